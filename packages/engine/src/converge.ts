@@ -1,5 +1,5 @@
 import type { Draft } from "./draft.ts";
-import { differences, references } from "./fields.ts";
+import { differences, parentOf, references } from "./fields.ts";
 import type { Fields } from "./kind.ts";
 import { specOf, type Match } from "./match.ts";
 import type { Live } from "./resources.ts";
@@ -31,7 +31,7 @@ export function converge(matches: ReadonlyMap<string, Match>, live: readonly Liv
 
 function usedBy({ step }: Draft, { kind, spec }: Match): Handle[] {
   if (step.action !== "move") return references(kind, spec);
-  return mentions([step.input, kind.parent === undefined ? undefined : spec[kind.parent]]);
+  return mentions([step.input, parentOf(kind, spec)]);
 }
 
 function draftsFor(match: Match, live: readonly Live[]): Draft[] {

@@ -24,3 +24,8 @@ export function references(kind: AnyKind, spec: Fields): Handle[] {
     field.exclusive ? [] : mentions(spec[name]),
   );
 }
+
+/** The handle of, or the reference to, the resource that this one lives in. */
+export function parentOf(kind: AnyKind, spec: Fields): unknown {
+  return kind.parent === undefined ? undefined : spec[kind.parent];
+}

@@ -1,4 +1,4 @@
-import { differences, references } from "./fields.ts";
+import { differences, parentOf, references } from "./fields.ts";
 import { kindNamed, type AnyKind, type Fields } from "./kind.ts";
 import type { Desired, Live, Observed } from "./resources.ts";
 import { addressOf, mapLeaves, Ref } from "./values.ts";
@@ -19,7 +19,7 @@ export function specOf(resource: Desired | Live): Fields {
 }
 
 export function isUnread(observed: Observed, kind: AnyKind, spec: Fields): boolean {
-  const parent = kind.parent === undefined ? undefined : spec[kind.parent];
+  const parent = parentOf(kind, spec);
   // Whatever lives in a parent that is yet to be created is known to be absent.
   if (parent instanceof Ref) return false;
   return (observed.unread ?? []).some(

@@ -1,5 +1,5 @@
 import type { Draft } from "./draft.ts";
-import { references } from "./fields.ts";
+import { parentOf, references } from "./fields.ts";
 import { kindNamed, type AnyKind } from "./kind.ts";
 import { isUnread, specOf, type Match } from "./match.ts";
 import type { Live, Observed } from "./resources.ts";
@@ -13,7 +13,9 @@ export function prune(
   updates: ReadonlyMap<string, readonly Draft[]>,
 ): Draft[] {
   const kindOf = (live: Live): AnyKind => kindNamed(kinds, live.kind);
-  const byHandle = new Map<unknown, Live>(observed.live.map((live) => [live.handle ?? live, live]));
+  const byHandle = new Map<unknown, Live>(
+    observed.live.filter(({ handle }) => handle !== undefined).map((live) => [live.handle, live]),
+  );
   const deletes = new Map<Live, Draft | undefined>();
 
   /** The step that removes `live`: its own delete, or that of something it lives in. */
@@ -22,7 +24,7 @@ export function prune(
     const kind = kindOf(live);
     const match = matches.get(addressOf(live));
     const stays = !live.owned || match?.current === live || match?.deferred;
-    const parent = kind.parent === undefined ? undefined : byHandle.get(specOf(live)[kind.parent]);
+    const parent = byHandle.get(parentOf(kind, specOf(live)));
     const deletable = kind.delete !== undefined && !isUnread(observed, kind, specOf(live));
     const removal = stays
       ? undefined
@@ -83,7 +85,7 @@ function deletion(kind: AnyKind, live: Live, successor: Match | undefined): Draf
 /** The address itself, and those of the desired resources that live in it at any depth. */
 function within(address: string, matches: ReadonlyMap<string, Match>): string[] {
   const children = [...matches].filter(([, { kind, desired }]) => {
-    const parent = kind.parent === undefined ? undefined : specOf(desired)[kind.parent];
+    const parent = parentOf(kind, specOf(desired));
     return parent instanceof Ref && parent.address === address;
   });
   return [address, ...children.flatMap(([child]) => within(child, matches))];
