@@ -2,10 +2,11 @@
 // Argo Rollouts reads it, and so does LBC after a rollback.
 
 import { targetGroupNameIn, type Admission, type BindingSpec, type TargetGroupBinding } from "./binding.ts";
+import { unique } from "./collections.ts";
 import { TAG } from "./identity.ts";
 import { portOf, type Service } from "./objects.ts";
 import type { Backend } from "./spec.ts";
-import { unique, type TextMap } from "./text.ts";
+import type { TextMap } from "./text.ts";
 
 const NAMESPACE_LABEL = `${TAG.stack}-namespace`;
 const NAME_LABEL = `${TAG.stack}-name`;

@@ -1,6 +1,7 @@
 // One group's pass through the model: resolve each member, admit what fits, assemble the spec.
 
 import { isHttps } from "./annotations/values.ts";
+import { uniqueBy } from "./collections.ts";
 import type { Context } from "./context.ts";
 import type { Accepted, Contribution } from "./contribution.ts";
 import { diagnose, formatDiagnostic, type Diagnostic, type Hold } from "./diagnostic.ts";
@@ -109,9 +110,7 @@ export function build(input: BuildInput): Build {
   return {
     intent,
     spec,
-    diagnostics: [
-      ...new Map(diagnostics.map((each) => [each.ingress + formatDiagnostic(each), each])).values(),
-    ],
+    diagnostics: uniqueBy(diagnostics, (each) => each.ingress + formatDiagnostic(each)),
     holds: objections.filter((objection) => !("severity" in objection)),
     accepted:
       intent === "leave"

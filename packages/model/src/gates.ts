@@ -5,6 +5,7 @@ import { labelledGroupOf, looksLikeOutput } from "./binding-output.ts";
 import type { TargetGroupBinding } from "./binding.ts";
 import { contextOf } from "./build.ts";
 import type { ClassSources } from "./classes.ts";
+import { unique } from "./collections.ts";
 import { assignGroups } from "./groups.ts";
 import {
   GATE_PREFIX,
@@ -21,7 +22,7 @@ import { assumedSecret } from "./secrets.ts";
 import { selects } from "./selector.ts";
 import type { Settings } from "./settings.ts";
 import type { IngressKey } from "./spec.ts";
-import { compare, unique } from "./text.ts";
+import { compare } from "./text.ts";
 
 /** The label that opts a namespace in, with the value `enabled`. */
 export const GATE_LABEL = "elbv2.k8s.aws/pod-readiness-gate-inject";

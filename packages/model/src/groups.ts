@@ -4,10 +4,11 @@ import { fullName, invalidAnnotation, parse } from "./annotations/read.ts";
 import { approves, awaitApproval, tokenFor } from "./approval.ts";
 import type { IngressClassParams } from "./class-params.ts";
 import { classifier, type Classification, type ClassSources } from "./classes.ts";
+import { unique } from "./collections.ts";
 import type { Hold, Problem } from "./diagnostic.ts";
 import { keyOf, type Ingress } from "./objects.ts";
 import type { Settings } from "./settings.ts";
-import { compare, unique } from "./text.ts";
+import { compare } from "./text.ts";
 
 const IMPLICIT_FINALIZER = "ingress.k8s.aws/resources";
 const GROUP_FINALIZER_PREFIX = "group.ingress.k8s.aws/";

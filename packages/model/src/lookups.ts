@@ -1,9 +1,10 @@
 // Finding AWS resources by name, and certificates by host. While a fact is absent, a stand-in is given.
 
+import { unique } from "./collections.ts";
 import type { Context } from "./context.ts";
 import type { Problem } from "./diagnostic.ts";
 import type { FactReader } from "./facts.ts";
-import { compare, nearest, quote, unique } from "./text.ts";
+import { compare, nearest, quote } from "./text.ts";
 
 /** Why nothing was found. The cause lies in AWS, or may be mended there. */
 export type Failure = Pick<Problem, "code" | "message" | "fix">;

@@ -1,11 +1,12 @@
 // Subnets and security groups: finding the named ones, and discovering subnets when none is named.
 
+import { unique } from "./collections.ts";
 import type { Context } from "./context.ts";
 import { FactReader, type Facts, type Subnet } from "./facts.ts";
 import { unreadable, type Failure } from "./lookups.ts";
 import type { Settings } from "./settings.ts";
 import type { LoadBalancerSpec, Scheme } from "./spec.ts";
-import { compare, lookUp, quote, unique } from "./text.ts";
+import { compare, lookUp, quote } from "./text.ts";
 
 export type Lookup = { readonly ids: readonly string[] } | Failure;
 

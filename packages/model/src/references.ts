@@ -1,10 +1,10 @@
 // The other objects that an Ingress depends on.
 
 import { declared, textsOf } from "./annotations/read.ts";
+import { unique, uniqueBy } from "./collections.ts";
 import { targetGroupId } from "./identity.ts";
 import { keyOf, type Ingress, type IngressBackend, type Service } from "./objects.ts";
 import type { Backend } from "./spec.ts";
-import { unique } from "./text.ts";
 
 /** The port name that makes a backend stand for the annotation `actions.<name>`. */
 export const USE_ANNOTATION = "use-annotation";
@@ -18,7 +18,7 @@ export function backendsOf({
 }: Pick<Ingress, "defaultBackend" | "rules">): ServiceReference[] {
   const written = [defaultBackend, ...rules.flatMap(({ paths }) => paths.map(({ backend }) => backend))];
   const references = written.flatMap((backend) => backend?.service ?? []);
-  return [...new Map(references.map((each) => [`${each.name}:${each.port}`, each])).values()];
+  return uniqueBy(references, ({ name, port }) => `${name}:${port}`);
 }
 
 /** Those of its backends, and those that its actions forward to. */

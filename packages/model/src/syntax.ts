@@ -1,5 +1,6 @@
 // The value syntax of annotations and flags: all of LBC's, and what people type besides.
 
+import { sum, unique } from "./collections.ts";
 import { quote, type TextMap } from "./text.ts";
 
 export type Parsed<T> =
@@ -70,12 +71,9 @@ export function formatMap(map: TextMap): string {
     .join(",");
 }
 
-function listOf<T>(item: Parser<T>): Parser<readonly T[]> {
-  return refine(parseList, (items) => all(items.map(item)));
-}
-
 export function setOf(item: Parser<string>): Parser<readonly string[]> {
-  return refine(listOf(item), (items) => ({ value: [...new Set(items)] }));
+  const list = refine(parseList, (texts) => all(texts.map(item)));
+  return refine(list, (items) => ({ value: unique(items) }));
 }
 
 export function oneOf<const T extends string>(...choices: readonly T[]): Parser<T> {
@@ -113,10 +111,7 @@ const LONGEST_MS = 24 * 24 * UNIT_MS.h;
 /** In milliseconds, from Go's syntax. */
 export function parseDuration(text: string): Parsed<number> {
   const parts = [...text.slice(0, 40).matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/g)];
-  const value = parts.reduce(
-    (sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS],
-    0,
-  );
+  const value = sum(parts.map(([, amount, unit]) => Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]));
   if (parts.length > 0 && parts.map(([whole]) => whole).join("") === text && value <= LONGEST_MS)
     return { value };
   return {

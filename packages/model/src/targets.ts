@@ -1,5 +1,6 @@
 // The targets that a target group should have.
 
+import { uniqueBy } from "./collections.ts";
 import {
   portOf,
   type EndpointSlice,
@@ -61,7 +62,7 @@ export function targetsOf(
   // When every node is Unknown, it is likelier that the control plane is cut off than that all are down.
   const best = !failsOpen || candidates.some(({ ready }) => ready === "True") ? "True" : "Unknown";
   const targets = candidates.filter(({ ready }) => ready === best).map(({ target }) => target);
-  return [...new Map(targets.map((target) => [`${target.id} ${target.port}`, target])).values()].sort(
+  return uniqueBy(targets, (target) => `${target.id} ${target.port}`).sort(
     (a, b) => compare(a.id, b.id) || a.port - b.port,
   );
 }

@@ -15,14 +15,6 @@ export function compare(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
-export function unique<T>(items: Iterable<T>): T[] {
-  return [...new Set(items)];
-}
-
-export function sum(numbers: readonly number[]): number {
-  return numbers.reduce((total, each) => total + each, 0);
-}
-
 /** A user's text on one line, cut short enough for an Event. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
@@ -50,13 +42,4 @@ export function matchesPattern(pattern: string, key: string): boolean {
 /** The inputs are joined with no separator, as LBC joins them for its resource names. */
 export function shortHash(...inputs: readonly (string | number)[]): string {
   return createHash("sha256").update(inputs.join("")).digest("hex").slice(0, 10);
-}
-
-export function remember<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new Map<Key, Value>();
-  return (key) => {
-    const value = known.get(key) ?? compute(key);
-    known.set(key, value);
-    return value;
-  };
 }

@@ -1,4 +1,5 @@
-import { compare, unique, type TextMap } from "../text.ts";
+import { unique } from "../collections.ts";
+import { compare, type TextMap } from "../text.ts";
 
 /** How the members of a group share a setting. */
 export interface MergeRule<T> {

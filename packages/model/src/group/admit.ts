@@ -1,10 +1,10 @@
 // Which new versions may replace the ones in force, so that one bad Ingress harms only itself.
 
+import { remember } from "../collections.ts";
 import type { Context } from "../context.ts";
 import { inGroupOrder, type Contribution } from "../contribution.ts";
 import { diagnose } from "../diagnostic.ts";
 import type { IngressKey } from "../spec.ts";
-import { remember } from "../text.ts";
 import { settledSlots, stakesOf, type Stake, type Stakes } from "./conflicts.ts";
 import type { Objection } from "./fault.ts";
 import { faultsOf } from "./faults.ts";

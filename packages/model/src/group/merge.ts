@@ -3,6 +3,7 @@
 import { declared, reader, type Read } from "../annotations/read.ts";
 import { isHttps, type ListenPort } from "../annotations/values.ts";
 import { approves, tokenFor } from "../approval.ts";
+import { uniqueBy } from "../collections.ts";
 import type { Context } from "../context.ts";
 import { inGroupOrder, type Contribution } from "../contribution.ts";
 import { discoverSubnets, type Lookup } from "../network.ts";
@@ -40,8 +41,8 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
   const settled = read("subnets") ?? live.find((each) => each.scheme === scheme)?.subnets;
 
   const redirectPort = read("ssl-redirect");
-  const ports = new Map(members.flatMap((member) => member.ports.map((each) => [each.port, each])));
-  const listeners = [...ports.values()]
+  const ports = members.flatMap((member) => member.ports);
+  const listeners = uniqueBy(ports, ({ port }) => port)
     .sort((a, b) => a.port - b.port)
     .map((listener) => {
       const listening = members.filter((member) => member.ports.some(({ port }) => port === listener.port));

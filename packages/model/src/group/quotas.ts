@@ -1,12 +1,12 @@
 // An ALB's quotas are counted before any write, so that the member that would pass one is refused, and no other.
 
+import { sum } from "../collections.ts";
 import type { Context } from "../context.ts";
 import type { Contribution } from "../contribution.ts";
 import { diagnose } from "../diagnostic.ts";
 import type { Quotas } from "../facts.ts";
 import { split } from "../rules/split.ts";
 import type { AlbSpec } from "../spec.ts";
-import { sum } from "../text.ts";
 import { assemble } from "./assemble.ts";
 import type { Fault } from "./fault.ts";
 import type { Merged } from "./merge.ts";

@@ -3,6 +3,7 @@
 import { annotationField, check, declared } from "../annotations/read.ts";
 import { conditionRegex, hostPattern, pathPattern } from "../annotations/shapes/conditions.ts";
 import { isHttps } from "../annotations/values.ts";
+import { remember } from "../collections.ts";
 import type { Answer, Route } from "../contribution.ts";
 import type { Problem } from "../diagnostic.ts";
 import { limits } from "../limits.ts";
@@ -12,7 +13,7 @@ import { goesNowhere, isLoop } from "../rules/redirects.ts";
 import { split } from "../rules/split.ts";
 import type { Condition, Transform } from "../spec.ts";
 import { all, type Parsed } from "../syntax.ts";
-import { quote, remember, sentence } from "../text.ts";
+import { quote, sentence } from "../text.ts";
 import type { Backends } from "./backends.ts";
 import type { Subject } from "./subject.ts";
 

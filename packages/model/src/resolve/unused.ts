@@ -3,10 +3,11 @@
 import { annotationField, areSound, declared, nameOf, unusedAnnotation } from "../annotations/read.ts";
 import { annotations, type Name } from "../annotations/table.ts";
 import { isHttps, suffixOf } from "../annotations/values.ts";
+import { unique } from "../collections.ts";
 import type { Problem } from "../diagnostic.ts";
 import { backendsOf, servicePortsOf, USE_ANNOTATION } from "../references.ts";
 import type { Settings } from "../settings.ts";
-import { nearest, unique } from "../text.ts";
+import { nearest } from "../text.ts";
 import type { Subject } from "./subject.ts";
 
 const MOST_SUFFIXES_SHOWN = 5;

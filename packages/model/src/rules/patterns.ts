@@ -1,6 +1,7 @@
 // The patterns that tenants write. None can make matching take more than polynomial time.
 
 import { RE2JS, RE2JSException } from "re2js";
+import { sum } from "../collections.ts";
 import { limits } from "../limits.ts";
 import type { Parser } from "../syntax.ts";
 import { quote } from "../text.ts";
@@ -105,7 +106,7 @@ interface Cost {
 
 function costOf(tokens: readonly string[]): Cost {
   const total = (parts: readonly Cost[]): Cost => ({
-    size: parts.reduce((sum, { size }) => sum + size, 0),
+    size: sum(parts.map(({ size }) => size)),
     repeat: Math.max(1, ...parts.map(({ repeat }) => repeat)),
   });
   const parts: Cost[] = [];

@@ -1,9 +1,9 @@
 // A match that is too large for one ALB rule, as several that together match the same requests.
 
+import { sum } from "../collections.ts";
 import { limits } from "../limits.ts";
 import type { Condition, QueryPair } from "../spec.ts";
 import type { Parsed } from "../syntax.ts";
-import { sum } from "../text.ts";
 import { isRegex } from "./matches.ts";
 
 const MOST_VALUES = 5;

@@ -1,5 +1,6 @@
 // The JSON values of the annotations that authenticate clients, checked against AWS's rules.
 
+import { uniqueBy } from "../../collections.ts";
 import type {
   CognitoAuthentication,
   JwtValidation,
@@ -126,7 +127,5 @@ const portAuthentication = convert(
 
 /** The last entry for a port counts. */
 export const mutualAuthentication: Parser<readonly PortAuthentication[]> = json(
-  convert(listOf(portAuthentication, { least: 1 }), (entries) => [
-    ...new Map(entries.map((entry) => [entry.port, entry])).values(),
-  ]),
+  convert(listOf(portAuthentication, { least: 1 }), (entries) => uniqueBy(entries, ({ port }) => port)),
 );
