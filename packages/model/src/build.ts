@@ -1,6 +1,5 @@
 // One group's pass through the model: resolve each member, admit what fits, assemble the spec.
 
-import { isHttps } from "./annotations/values.ts";
 import { uniqueBy } from "./collections.ts";
 import type { Context } from "./context.ts";
 import type { Accepted, Contribution } from "./contribution.ts";
@@ -16,6 +15,7 @@ import { finalVersion, protectionHold, withoutProtectionDefault } from "./group/
 import { routingOf } from "./group/routing.ts";
 import type { Group, Member } from "./groups.ts";
 import { keyOf, type Service } from "./objects.ts";
+import { isHttps } from "./ports.ts";
 import { resolve } from "./resolve/resolve.ts";
 import type { SecretLookup } from "./secrets.ts";
 import type { Settings } from "./settings.ts";

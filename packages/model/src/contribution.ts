@@ -1,6 +1,6 @@
 import { declared, type Texts } from "./annotations/read.ts";
-import { isHttps, type ListenPort } from "./annotations/values.ts";
 import type { Diagnostic } from "./diagnostic.ts";
+import { isHttps, type ListenPort } from "./ports.ts";
 import type {
   Authentication,
   FixedResponse,

@@ -2,24 +2,11 @@
 
 import ipaddr from "ipaddr.js";
 import * as z from "zod";
+import type { ListenPort } from "../ports.ts";
 import type { Protocol } from "../spec.ts";
 import { integer, matching, parseList, parseMap, refine, type Parsed, type Parser } from "../syntax.ts";
 import { quote, type TextMap } from "../text.ts";
 import { readJson } from "./json.ts";
-
-export interface ListenPort {
-  readonly port: number;
-  readonly protocol: Protocol;
-}
-
-/** The suffix of the annotations that are about this listener. */
-export function suffixOf({ protocol, port }: ListenPort): string {
-  return `${protocol}-${port}`;
-}
-
-export function isHttps({ protocol }: ListenPort): boolean {
-  return protocol === "HTTPS";
-}
 
 const portNumber = z.int().min(1).max(65_535).optional();
 const listenPortsJson = z.array(z.strictObject({ HTTP: portNumber, HTTPS: portNumber }));

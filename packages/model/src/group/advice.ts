@@ -1,10 +1,11 @@
 // Warnings about annotations that the rest of the group, or a flag, leaves without effect.
 
 import { annotationField, reader, unusedAnnotation, type Read } from "../annotations/read.ts";
-import { isIpv6, suffixOf } from "../annotations/values.ts";
+import { isIpv6 } from "../annotations/values.ts";
 import { isUnmanaged } from "../attributes/table.ts";
 import type { Contribution } from "../contribution.ts";
 import { diagnose, type Diagnostic, type Problem } from "../diagnostic.ts";
+import { suffixOf } from "../ports.ts";
 import type { Settings } from "../settings.ts";
 import { quote, type TextMap } from "../text.ts";
 import { unmanagedBy, type Merged } from "./merge.ts";

@@ -1,10 +1,11 @@
 import type { Read } from "../annotations/read.ts";
-import { CAPACITY_UNITS, isHttps, isIpv6, NO_WEB_ACL, suffixOf } from "../annotations/values.ts";
+import { CAPACITY_UNITS, isIpv6, NO_WEB_ACL } from "../annotations/values.ts";
 import { listenerAttributes, loadBalancerAttributes, targetGroupAttributes } from "../attributes/rows.ts";
 import { completeAttributes } from "../attributes/table.ts";
 import type { Context } from "../context.ts";
 import { servedMembers, type Contribution } from "../contribution.ts";
 import { loadBalancerName, managedSecurityGroup } from "../identity.ts";
+import { isHttps, suffixOf } from "../ports.ts";
 import { split } from "../rules/split.ts";
 import type { Settings } from "../settings.ts";
 import type {

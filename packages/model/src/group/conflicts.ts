@@ -3,9 +3,9 @@
 import { WHOLE } from "../annotations/merge-rules.ts";
 import { annotationField, nameOf, termsOf } from "../annotations/read.ts";
 import { annotations, type Name } from "../annotations/table.ts";
-import { isHttps, type ListenPort } from "../annotations/values.ts";
 import type { Contribution } from "../contribution.ts";
 import type { Problem } from "../diagnostic.ts";
+import { isHttps, type ListenPort } from "../ports.ts";
 import type { IngressKey } from "../spec.ts";
 import { quote } from "../text.ts";
 

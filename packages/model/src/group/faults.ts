@@ -2,13 +2,13 @@
 
 import { annotationField, declared } from "../annotations/read.ts";
 import type { Name } from "../annotations/table.ts";
-import { isHttps, suffixOf } from "../annotations/values.ts";
 import { awaitApproval } from "../approval.ts";
 import { listenerAttributes, loadBalancerAttributes } from "../attributes/rows.ts";
 import { attributeFaults, type AttributeFault } from "../attributes/table.ts";
 import type { Context } from "../context.ts";
 import type { Contribution } from "../contribution.ts";
 import { diagnose, type Problem } from "../diagnostic.ts";
+import { hasHttpsPort, hasPort, isHttps, suffixOf } from "../ports.ts";
 import { checkTags, withDefaultTags } from "../tags.ts";
 import type { Fault } from "./fault.ts";
 import { claimsOf, hasIpv6Targets, lacksCertificate, needsHttps, type Merged } from "./merge.ts";
@@ -124,13 +124,9 @@ function tooManyTags({ read }: Merged, { settings }: Context): Fault[] {
   ];
 }
 
-function listensOn({ ports }: Contribution, port: number): boolean {
-  return ports.some((each) => each.port === port);
-}
-
 function noCertificate({ listeners }: Merged): Fault[] {
   return listeners.filter(lacksCertificate).map(({ port }) =>
-    fault((member) => (listensOn(member, port) ? (member.claims["certificate-arn"] ?? "none") : ""), {
+    fault((member) => (hasPort(member.ports, port) ? (member.claims["certificate-arn"] ?? "none") : ""), {
       code: "CertificateNotFound",
       field: annotationField("listen-ports"),
       message: `There can be no HTTPS listener on port ${port}: no Ingress there names a certificate, or a host to find one by.`,
@@ -141,9 +137,8 @@ function noCertificate({ listeners }: Merged): Fault[] {
 
 function redirectToNowhere({ read, listeners }: Merged): Fault[] {
   const port = read("ssl-redirect");
-  if (port === undefined || listeners.some((each) => each.port === port && isHttps(each))) return [];
-  const serves = ({ ports }: Contribution): boolean =>
-    ports.some((each) => each.port === port && isHttps(each));
+  if (port === undefined || hasHttpsPort(listeners, port)) return [];
+  const serves = ({ ports }: Contribution): boolean => hasHttpsPort(ports, port);
   return [
     fault((member) => part([declared("ssl-redirect", [member.claims]), serves(member) || undefined]), {
       code: "InvalidAnnotation",
@@ -163,7 +158,9 @@ function http2OverHttp({ listeners }: Merged): Fault[] {
           .slice(0, 1)
           .map(({ backend, protocolVersion }) => {
             const isOwner = (member: Contribution): boolean =>
-              member.ingress === owner.ingress && listensOn(member, port) && needsHttps(member).length > 0;
+              member.ingress === owner.ingress &&
+              hasPort(member.ports, port) &&
+              needsHttps(member).length > 0;
             return fault(
               (member) => part([declared("ssl-redirect", [member.claims]), isOwner(member) || undefined]),
               {

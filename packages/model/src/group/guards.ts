@@ -1,7 +1,7 @@
 // Keeps requests that an Ingress wants authenticated from being served open while its version is not in force.
 
-import type { ListenPort } from "../annotations/values.ts";
 import { UNAUTHENTICATED, type Answer, type Contribution, type Route } from "../contribution.ts";
+import type { ListenPort } from "../ports.ts";
 import { keyOfMatch } from "../rules/matches.ts";
 import { isLoop } from "../rules/redirects.ts";
 

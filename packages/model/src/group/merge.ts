@@ -1,12 +1,12 @@
 // What a set of contributions asks of the ALB together. The spec and the checks on it both start here.
 
 import { declared, reader, type Read } from "../annotations/read.ts";
-import { isHttps, type ListenPort } from "../annotations/values.ts";
 import { approves, tokenFor } from "../approval.ts";
 import { uniqueBy } from "../collections.ts";
 import type { Context } from "../context.ts";
 import { inGroupOrder, type Contribution } from "../contribution.ts";
 import { discoverSubnets, type Lookup } from "../network.ts";
+import { hasPort, isHttps, type ListenPort } from "../ports.ts";
 import type { Settings } from "../settings.ts";
 import type { LoadBalancerSpec, Scheme } from "../spec.ts";
 
@@ -45,7 +45,7 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
   const listeners = uniqueBy(ports, ({ port }) => port)
     .sort((a, b) => a.port - b.port)
     .map((listener) => {
-      const listening = members.filter((member) => member.ports.some(({ port }) => port === listener.port));
+      const listening = members.filter((member) => hasPort(member.ports, listener.port));
       return {
         ...listener,
         ...sharers(listening, settings),

@@ -1,7 +1,6 @@
 // What each listener does with requests: its members' routes in order, less those that LBC drops.
 
 import { annotationField } from "../annotations/read.ts";
-import { isHttps } from "../annotations/values.ts";
 import {
   inGroupOrder,
   unavailable,
@@ -12,6 +11,7 @@ import {
   type Route,
 } from "../contribution.ts";
 import { diagnose, formatField, type Diagnostic, type Problem } from "../diagnostic.ts";
+import { hasHttpsPort, isHttps } from "../ports.ts";
 import { CLOSED } from "../resolve/authentication.ts";
 import { HostIndex } from "../rules/host-index.ts";
 import { covers, describeMatch } from "../rules/matches.ts";
@@ -92,7 +92,7 @@ function sharesOf(
   );
   for (const draft of drafts) {
     const { ingress, order, ports } = draft;
-    if (!shares.has(ingress) && !ports.some((each) => isHttps(each) && each.port === listener.port)) continue;
+    if (!shares.has(ingress) && !hasHttpsPort(ports, listener.port)) continue;
     const before = shares.get(ingress) ?? { ingress, order, rules: [], unreachable: new Set<string>() };
     const after = { ...before, ...guarded(before, draft, listener) };
     shares.set(ingress, after);

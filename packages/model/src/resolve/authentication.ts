@@ -4,10 +4,10 @@ import { annotationField, check, reader, unusedAnnotation, type Texts } from "..
 import type { OidcProvider } from "../annotations/shapes/authentication.ts";
 import { authenticationRows } from "../annotations/rows/rule.ts";
 import type { Name, Values } from "../annotations/table.ts";
-import { isHttps } from "../annotations/values.ts";
 import type { Answer } from "../contribution.ts";
 import type { Problem } from "../diagnostic.ts";
 import { keyOf, type Service } from "../objects.ts";
+import { isHttps } from "../ports.ts";
 import type { OidcAuthentication, Session } from "../spec.ts";
 import type { Subject } from "./subject.ts";
 

@@ -2,7 +2,7 @@
 
 import { annotationField, areSound, declared, nameOf, type Texts } from "../annotations/read.ts";
 import { annotations, type Name } from "../annotations/table.ts";
-import { isHttps, NO_WEB_ACL, suffixOf } from "../annotations/values.ts";
+import { NO_WEB_ACL } from "../annotations/values.ts";
 import type { Problem } from "../diagnostic.ts";
 import { discoverCertificates, findArn, type Failure } from "../lookups.ts";
 import {
@@ -12,6 +12,7 @@ import {
   selectSubnets,
   type Lookup,
 } from "../network.ts";
+import { hasHttpsPort, isHttps, suffixOf } from "../ports.ts";
 import { formatMap } from "../syntax.ts";
 import { externalTagsIn } from "../tags.ts";
 import type { Subject } from "./subject.ts";
@@ -50,7 +51,7 @@ const RESOLVERS: { readonly [N in Name]?: Resolver } = {
 
   "mutual-authentication"({ texts, ports, context }, fail) {
     const entries = (declared("mutual-authentication", [texts]) ?? [])
-      .filter(({ port }) => ports.some((each) => isHttps(each) && each.port === port))
+      .filter(({ port }) => hasHttpsPort(ports, port))
       .map((entry) => {
         if (entry.mode !== "verify") return entry;
         const found = findArn("trustStores", entry.trustStore, context.facts);

@@ -1,11 +1,11 @@
 import { checkAnnotations, reader, type Read } from "../annotations/read.ts";
-import { isHttps, type ListenPort } from "../annotations/values.ts";
 import type { Context } from "../context.ts";
 import { answersOf, type Contribution } from "../contribution.ts";
 import { Report, type Diagnostic } from "../diagnostic.ts";
 import type { Member } from "../groups.ts";
 import { LONGEST_TAG_VALUE } from "../identity.ts";
 import { keyOf } from "../objects.ts";
+import { isHttps, type ListenPort } from "../ports.ts";
 import { CLOSED } from "./authentication.ts";
 import { Backends } from "./backends.ts";
 import { claimsOf } from "./claims.ts";

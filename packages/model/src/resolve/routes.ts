@@ -2,12 +2,12 @@
 
 import { annotationField, check, declared } from "../annotations/read.ts";
 import { conditionRegex, hostPattern, pathPattern } from "../annotations/shapes/conditions.ts";
-import { isHttps } from "../annotations/values.ts";
 import { remember } from "../collections.ts";
 import type { Answer, Route } from "../contribution.ts";
 import type { Problem } from "../diagnostic.ts";
 import { limits } from "../limits.ts";
 import type { IngressPath } from "../objects.ts";
+import { isHttps } from "../ports.ts";
 import { describeMatch, isRegex } from "../rules/matches.ts";
 import { goesNowhere, isLoop } from "../rules/redirects.ts";
 import { split } from "../rules/split.ts";

@@ -1,9 +1,9 @@
 import type { Texts } from "../annotations/read.ts";
-import type { ListenPort } from "../annotations/values.ts";
 import type { Context } from "../context.ts";
 import type { Contribution } from "../contribution.ts";
 import type { Report } from "../diagnostic.ts";
 import type { Ingress } from "../objects.ts";
+import type { ListenPort } from "../ports.ts";
 import type { ClassTexts } from "./parameters.ts";
 
 /** What every step of resolving one Ingress may look at. */

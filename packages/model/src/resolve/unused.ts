@@ -2,9 +2,9 @@
 
 import { annotationField, areSound, declared, nameOf, unusedAnnotation } from "../annotations/read.ts";
 import { annotations, type Name } from "../annotations/table.ts";
-import { isHttps, suffixOf } from "../annotations/values.ts";
 import { unique } from "../collections.ts";
 import type { Problem } from "../diagnostic.ts";
+import { isHttps, suffixOf } from "../ports.ts";
 import { backendsOf, servicePortsOf, USE_ANNOTATION } from "../references.ts";
 import type { Settings } from "../settings.ts";
 import { nearest } from "../text.ts";

@@ -1,7 +1,7 @@
 // LBC drops two kinds of rule around redirects. Dropping the same ones keeps a takeover from changing routes.
 
-import type { ListenPort } from "../annotations/values.ts";
 import type { Route } from "../contribution.ts";
+import type { ListenPort } from "../ports.ts";
 import type { Redirect } from "../spec.ts";
 import { patternsIn } from "./matches.ts";
 

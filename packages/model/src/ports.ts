@@ -1,0 +1,23 @@
+import type { Protocol } from "./spec.ts";
+
+export interface ListenPort {
+  readonly port: number;
+  readonly protocol: Protocol;
+}
+
+/** The suffix of the annotations that are about this listener. */
+export function suffixOf({ protocol, port }: ListenPort): string {
+  return `${protocol}-${port}`;
+}
+
+export function isHttps({ protocol }: ListenPort): boolean {
+  return protocol === "HTTPS";
+}
+
+export function hasPort(ports: readonly ListenPort[], port: number): boolean {
+  return ports.some((each) => each.port === port);
+}
+
+export function hasHttpsPort(ports: readonly ListenPort[], port: number): boolean {
+  return ports.some((each) => each.port === port && isHttps(each));
+}
