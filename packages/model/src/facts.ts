@@ -85,4 +85,10 @@ export class FactReader {
     this.#asked.add(name);
     return this.#facts[name];
   }
+
+  /** For a check that is skipped while the fact is absent or unreadable. */
+  known<Name extends FactName>(name: Name): FactTypes[Name] | undefined {
+    const fact = this.read(name);
+    return fact && "value" in fact ? fact.value : undefined;
+  }
 }

@@ -1,5 +1,5 @@
 import type { Contribution } from "../contribution.ts";
-import type { Diagnostic, Hold } from "../diagnostic.ts";
+import { diagnose, type Diagnostic, type Hold, type Problem } from "../diagnostic.ts";
 import type { IngressKey } from "../spec.ts";
 
 export type Objection = Diagnostic | Hold;
@@ -8,4 +8,8 @@ export interface Fault {
   /** A contribution's part in it, or "" for none. A new version is to blame when its part differs. */
   readonly partOf: (contribution: Contribution) => string;
   readonly objection: (ingress: IngressKey) => Objection;
+}
+
+export function fault(partOf: Fault["partOf"], problem: Problem): Fault {
+  return { partOf, objection: (ingress) => diagnose("error", ingress, problem) };
 }

@@ -7,12 +7,11 @@ import { listenerAttributes, loadBalancerAttributes } from "../attributes/rows.t
 import { attributeFaults, type AttributeFault } from "../attributes/table.ts";
 import type { Context } from "../context.ts";
 import type { Contribution } from "../contribution.ts";
-import { diagnose, type Problem } from "../diagnostic.ts";
 import { hasHttpsPort, hasPort, isHttps, suffixOf } from "../ports.ts";
 import { checkTags, withDefaultTags } from "../tags.ts";
-import type { Fault } from "./fault.ts";
-import { claimsOf, hasIpv6Targets, lacksCertificate, needsHttps, type Merged } from "./merge.ts";
-import { quotasPassed } from "./quotas.ts";
+import { fault, type Fault } from "./fault.ts";
+import { hasIpv6Targets, isIpv6Group, lacksCertificate, needsHttps, type Merged } from "./merge.ts";
+import { quotasExceeded } from "./quotas.ts";
 
 type Check = (merged: Merged, context: Context) => Fault[];
 
@@ -27,15 +26,11 @@ const CHECKS: readonly Check[] = [
   noCertificate,
   redirectToNowhere,
   http2OverHttp,
-  quotasPassed,
+  quotasExceeded,
 ];
 
 export function faultsOf(merged: Merged, context: Context): Fault[] {
   return CHECKS.flatMap((check) => check(merged, context));
-}
-
-function fault(partOf: Fault["partOf"], problem: Problem): Fault {
-  return { partOf, objection: (ingress) => diagnose("error", ingress, problem) };
 }
 
 function part(values: readonly unknown[]): string {
@@ -44,6 +39,11 @@ function part(values: readonly unknown[]): string {
 
 function claimsOn(...names: readonly Name[]): Fault["partOf"] {
   return ({ claims, overrides = {} }) => part(names.map((name) => declared(name, [overrides, claims])));
+}
+
+/** For a fault between one claim and something that a member has, such as a listener or a target group. */
+function claimOr(name: Name, isInvolved: (member: Contribution) => boolean): Fault["partOf"] {
+  return (member) => part([declared(name, [member.claims]), isInvolved(member) || undefined]);
 }
 
 function schemeChange({ scheme, heldScheme }: Merged): Fault[] {
@@ -63,8 +63,7 @@ function noSubnets({ subnets }: Merged): Fault[] {
 function subnetsWithoutIpv6({ read, ipAddressType }: Merged, { facts }: Context): Fault[] {
   const named = read("subnets");
   if (named === undefined || ipAddressType === "ipv4") return [];
-  const fact = facts.read("subnets");
-  const known = fact && "value" in fact ? fact.value : [];
+  const known = facts.known("subnets") ?? [];
   const lacking = known.filter(({ id, hasIpv6 }) => !hasIpv6 && named.includes(id)).map(({ id }) => id);
   if (lacking.length === 0) return [];
   return [
@@ -80,21 +79,15 @@ function subnetsWithoutIpv6({ read, ipAddressType }: Merged, { facts }: Context)
 
 function ipv6TargetsOnIpv4({ members, read }: Merged): Fault[] {
   if (read("ip-address-type") !== "ipv4") return [];
-  const ipv6Groups = ({ targetGroups }: Contribution): Contribution["targetGroups"] =>
-    targetGroups.filter(({ backend }) => backend.ipAddressType === "ipv6");
-  const backend = members.flatMap(ipv6Groups)[0]?.backend;
+  const backend = members.flatMap(({ targetGroups }) => targetGroups).find(isIpv6Group)?.backend;
   if (backend === undefined) return [];
   return [
-    fault(
-      (member) =>
-        part([declared("ip-address-type", claimsOf([member])), hasIpv6Targets(member) || undefined]),
-      {
-        code: "NeedsDualStack",
-        field: annotationField("ip-address-type"),
-        message: `Service ${backend.namespace}/${backend.service} has IPv6 addresses, which an IPv4 ALB cannot reach.`,
-        fix: "Set ip-address-type to dualstack.",
-      },
-    ),
+    fault(claimOr("ip-address-type", hasIpv6Targets), {
+      code: "NeedsDualStack",
+      field: annotationField("ip-address-type"),
+      message: `Service ${backend.namespace}/${backend.service} has IPv6 addresses, which an IPv4 ALB cannot reach.`,
+      fix: "Set ip-address-type to dualstack.",
+    }),
   ];
 }
 
@@ -140,7 +133,7 @@ function redirectToNowhere({ read, listeners }: Merged): Fault[] {
   if (port === undefined || hasHttpsPort(listeners, port)) return [];
   const serves = ({ ports }: Contribution): boolean => hasHttpsPort(ports, port);
   return [
-    fault((member) => part([declared("ssl-redirect", [member.claims]), serves(member) || undefined]), {
+    fault(claimOr("ssl-redirect", serves), {
       code: "InvalidAnnotation",
       field: annotationField("ssl-redirect"),
       message: `ssl-redirect is ${port}, but the group would have no HTTPS listener on that port.`,
@@ -153,25 +146,18 @@ function http2OverHttp({ listeners }: Merged): Fault[] {
   return listeners
     .filter((listener) => !isHttps(listener) && listener.redirectPort === undefined)
     .flatMap(({ port, members }) =>
-      members.flatMap((owner) =>
-        needsHttps(owner)
-          .slice(0, 1)
-          .map(({ backend, protocolVersion }) => {
-            const isOwner = (member: Contribution): boolean =>
-              member.ingress === owner.ingress &&
-              hasPort(member.ports, port) &&
-              needsHttps(member).length > 0;
-            return fault(
-              (member) => part([declared("ssl-redirect", [member.claims]), isOwner(member) || undefined]),
-              {
-                code: "InvalidAnnotation",
-                field: annotationField("backend-protocol-version"),
-                message: `${owner.ingress} would send HTTP port ${port} to Service ${backend.service} by ${protocolVersion}, which AWS allows only behind an HTTPS listener.`,
-                fix: "Listen only on HTTPS, set ssl-redirect, or use HTTP1.",
-              },
-            );
-          }),
-      ),
+      members.flatMap((owner) => {
+        const group = owner.targetGroups.find(needsHttps);
+        if (group === undefined) return [];
+        const isOwner = ({ ingress, ports, targetGroups }: Contribution): boolean =>
+          ingress === owner.ingress && hasPort(ports, port) && targetGroups.some(needsHttps);
+        return fault(claimOr("ssl-redirect", isOwner), {
+          code: "InvalidAnnotation",
+          field: annotationField("backend-protocol-version"),
+          message: `${owner.ingress} would send HTTP port ${port} to Service ${group.backend.service} by ${group.protocolVersion}, which AWS allows only behind an HTTPS listener.`,
+          fix: "Listen only on HTTPS, set ssl-redirect, or use HTTP1.",
+        });
+      }),
     );
 }
 

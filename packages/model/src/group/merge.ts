@@ -4,7 +4,7 @@ import { declared, reader, type Read } from "../annotations/read.ts";
 import { approves, tokenFor } from "../approval.ts";
 import { uniqueBy } from "../collections.ts";
 import type { Context } from "../context.ts";
-import { inGroupOrder, type Contribution } from "../contribution.ts";
+import { inGroupOrder, type Contribution, type DeclaredTargetGroup } from "../contribution.ts";
 import { discoverSubnets, type Lookup } from "../network.ts";
 import { hasPort, isHttps, type ListenPort } from "../ports.ts";
 import type { Settings } from "../settings.ts";
@@ -75,13 +75,17 @@ export function unmanagedBy(members: readonly Contribution[], settings: Settings
   ];
 }
 
-export function hasIpv6Targets({ targetGroups }: Contribution): boolean {
-  return targetGroups.some(({ backend }) => backend.ipAddressType === "ipv6");
+export function isIpv6Group({ backend }: DeclaredTargetGroup): boolean {
+  return backend.ipAddressType === "ipv6";
 }
 
-/** The target groups that AWS allows only behind an HTTPS listener. */
-export function needsHttps({ targetGroups }: Contribution): Contribution["targetGroups"] {
-  return targetGroups.filter(({ protocolVersion }) => protocolVersion !== "HTTP1");
+export function hasIpv6Targets({ targetGroups }: Contribution): boolean {
+  return targetGroups.some(isIpv6Group);
+}
+
+/** AWS allows HTTP2 and GRPC only behind an HTTPS listener. */
+export function needsHttps({ protocolVersion }: DeclaredTargetGroup): boolean {
+  return protocolVersion !== "HTTP1";
 }
 
 /** AWS makes no HTTPS listener without one. */
@@ -89,7 +93,7 @@ export function lacksCertificate(listener: Listener): boolean {
   return isHttps(listener) && listener.read("certificate-arn").length === 0;
 }
 
-export function claimsOf(members: readonly Contribution[]): Contribution["claims"][] {
+function claimsOf(members: readonly Contribution[]): Contribution["claims"][] {
   return members.map(({ claims }) => claims);
 }
 

@@ -1,14 +1,13 @@
-// An ALB's quotas are counted before any write, so that the member that would pass one is refused, and no other.
+// An ALB's quotas are counted before any write, so that the member that would exceed one is refused, and no other.
 
 import { sum } from "../collections.ts";
 import type { Context } from "../context.ts";
 import type { Contribution } from "../contribution.ts";
-import { diagnose } from "../diagnostic.ts";
 import type { Quotas } from "../facts.ts";
 import { split } from "../rules/split.ts";
 import type { AlbSpec } from "../spec.ts";
 import { assemble } from "./assemble.ts";
-import type { Fault } from "./fault.ts";
+import { fault, type Fault } from "./fault.ts";
 import type { Merged } from "./merge.ts";
 import { routingOf } from "./routing.ts";
 
@@ -78,9 +77,8 @@ export function quotaUse(spec: AlbSpec): Required<Quotas> {
   return byQuota(({ used }) => used(spec));
 }
 
-export function quotasPassed(merged: Merged, context: Context): Fault[] {
-  const fact = context.facts.read("quotas");
-  const limits = fact && "value" in fact ? fact.value : {};
+export function quotasExceeded(merged: Merged, context: Context): Fault[] {
+  const limits = context.facts.known("quotas") ?? {};
   const atRisk = NAMES.filter(
     (name) =>
       limits[name] !== undefined &&
@@ -99,12 +97,7 @@ export function quotasPassed(merged: Merged, context: Context): Fault[] {
     if (count <= (limits[name] ?? Infinity)) return [];
     const message = `The ALB of group ${context.group.id} would have ${count} ${noun}, and this account's quota is ${limits[name]}.`;
     const problem = { code: "QuotaExceeded", field: ["spec"], message, fix, recheck: true };
-    return [
-      {
-        partOf: (member) => String(boundsOf(member)[name] || ""),
-        objection: (ingress) => diagnose("error", ingress, problem),
-      },
-    ];
+    return [fault((member) => String(boundsOf(member)[name] || ""), problem)];
   });
 }
 

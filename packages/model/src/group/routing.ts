@@ -86,7 +86,8 @@ function sharesOf(
 ): OwnedShare[] {
   const shares = new Map(
     listener.members.map((member): [IngressKey, OwnedShare] => {
-      const unreachable = new Set(isHttps(listener) ? [] : needsHttps(member).map(({ id }) => id));
+      const groups = isHttps(listener) ? [] : member.targetGroups.filter(needsHttps);
+      const unreachable = new Set(groups.map(({ id }) => id));
       return [member.ingress, { ...member, unreachable }];
     }),
   );
