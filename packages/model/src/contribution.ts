@@ -2,9 +2,11 @@ import { declared, type Texts } from "./annotations/read.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import { isHttps, type ListenPort } from "./ports.ts";
 import type {
+  Action,
   Authentication,
   FixedResponse,
   Forward,
+  ForwardTarget,
   IngressKey,
   Redirect,
   RuleSpec,
@@ -64,6 +66,19 @@ export function inGroupOrder<T extends Pick<Contribution, "ingress" | "order">>(
 
 export function answersOf({ rules, defaultBackend }: Contribution): readonly (Answer | Route)[] {
   return defaultBackend ? [...rules, defaultBackend] : rules;
+}
+
+/** Whether any of its answers has authentication that could be built. */
+export function hasAuthentication(version: Contribution): boolean {
+  return answersOf(version).some(({ authentication }) => typeof authentication === "object");
+}
+
+export function targetsIn(action: Action): readonly ForwardTarget[] {
+  return action.type === "forward" ? action.targets : [];
+}
+
+export function idOfTarget(target: ForwardTarget): string {
+  return "arn" in target ? target.arn : target.targetGroup;
 }
 
 /** Under ssl-redirect, a member that listens only on HTTP has no rules, and so no target groups. */

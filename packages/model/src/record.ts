@@ -4,7 +4,7 @@ import * as z from "zod";
 import { nameOf, parse, type Texts } from "./annotations/read.ts";
 import { conditionRegex, rewriteRegex } from "./annotations/shapes/conditions.ts";
 import { cidr } from "./annotations/values.ts";
-import { answersOf, type Accepted, type Contribution } from "./contribution.ts";
+import { answersOf, targetsIn, type Accepted, type Contribution } from "./contribution.ts";
 import { isRegex } from "./rules/matches.ts";
 import { split } from "./rules/split.ts";
 import type { Condition } from "./spec.ts";
@@ -189,6 +189,6 @@ function isDeployable(conditions: readonly Condition[]): boolean {
 function holdsItsTargets(version: Contribution): boolean {
   const ids = new Set(version.targetGroups.map(({ id }) => id));
   return answersOf(version)
-    .flatMap((each) => (each.action.type === "forward" ? each.action.targets : []))
+    .flatMap((each) => targetsIn(each.action))
     .every((target) => "arn" in target || ids.has(target.targetGroup));
 }

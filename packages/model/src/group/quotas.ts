@@ -2,7 +2,7 @@
 
 import { sum } from "../collections.ts";
 import type { Context } from "../context.ts";
-import type { Contribution } from "../contribution.ts";
+import { answersOf, idOfTarget, targetsIn, type Contribution } from "../contribution.ts";
 import type { Quotas } from "../facts.ts";
 import { split } from "../rules/split.ts";
 import type { AlbSpec } from "../spec.ts";
@@ -50,15 +50,10 @@ const COUNTED: Readonly<Record<keyof Quotas, Counted>> = {
             ...defaultActions,
             ...rules.flatMap(({ actions }) => actions),
           ])
-          .flatMap((action) => (action.type === "forward" ? action.targets : []))
-          .map((target) => ("arn" in target ? target.arn : target.targetGroup)),
+          .flatMap(targetsIn)
+          .map(idOfTarget),
       ).size,
-    atMost: ({ rules, defaultBackend }) =>
-      sum(
-        [...rules, defaultBackend].map((answer) =>
-          answer?.action.type === "forward" ? answer.action.targets.length : 0,
-        ),
-      ),
+    atMost: (member) => sum(answersOf(member).map(({ action }) => targetsIn(action).length)),
   },
   certificates: {
     noun: "certificates in its listeners' lists",

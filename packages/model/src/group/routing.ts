@@ -2,10 +2,12 @@
 
 import { annotationField } from "../annotations/read.ts";
 import {
-  inGroupOrder,
-  unavailable,
-  UNAUTHENTICATED,
   answersOf,
+  hasAuthentication,
+  inGroupOrder,
+  targetsIn,
+  UNAUTHENTICATED,
+  unavailable,
   type Answer,
   type Contribution,
   type Route,
@@ -113,10 +115,10 @@ function actionsOf(
     if (authentication === "unavailable") return [UNAUTHENTICATED];
     return authentication ? [authentication, action] : [action];
   }
-  const targets = action.type === "forward" ? action.targets : [];
-  return [
-    targets.some((each) => "targetGroup" in each && unreachable.has(each.targetGroup)) ? NEEDS_HTTPS : action,
-  ];
+  const isUnreachable = targetsIn(action).some(
+    (each) => "targetGroup" in each && unreachable.has(each.targetGroup),
+  );
+  return [isUnreachable ? NEEDS_HTTPS : action];
 }
 
 function survivors(
@@ -215,7 +217,7 @@ function servedOpen(member: Contribution, listener: Listener): Diagnostic[] {
 
 /** Authentication that cannot be built has been reported already. */
 function notYetAuthenticated(draft: Contribution): Diagnostic[] {
-  if (!answersOf(draft).some(({ authentication }) => typeof authentication === "object")) return [];
+  if (!hasAuthentication(draft)) return [];
   return [
     diagnose("error", draft.ingress, {
       field: [],

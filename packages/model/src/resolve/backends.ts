@@ -2,7 +2,13 @@
 
 import { annotationField, check, checkAnnotations } from "../annotations/read.ts";
 import type { DeclaredAction, DeclaredForward, DeclaredTarget } from "../annotations/shapes/actions.ts";
-import { answersOf, unavailable, type Answer, type DeclaredTargetGroup } from "../contribution.ts";
+import {
+  answersOf,
+  idOfTarget,
+  unavailable,
+  type Answer,
+  type DeclaredTargetGroup,
+} from "../contribution.ts";
 import type { Diagnostic, Problem } from "../diagnostic.ts";
 import { targetGroupId } from "../identity.ts";
 import { findArn } from "../lookups.ts";
@@ -127,7 +133,7 @@ export class Backends {
         fix: "Keep one target, or switch the gate on.",
       };
     }
-    const ids = targets.map(idOf);
+    const ids = targets.map(idOfTarget);
     const repeated = ids.find((id, index) => ids.indexOf(id) !== index);
     if (repeated !== undefined) {
       return {
@@ -207,13 +213,9 @@ export class Backends {
 
   #recordedAuthentication(targets: readonly ForwardTarget[]): Answer["authentication"] {
     const { recorded } = this.#subject;
-    const wanted = targets.map(idOf).join();
+    const wanted = targets.map(idOfTarget).join();
     return (recorded ? answersOf(recorded) : []).find(
-      ({ action }) => action.type === "forward" && action.targets.map(idOf).join() === wanted,
+      ({ action }) => action.type === "forward" && action.targets.map(idOfTarget).join() === wanted,
     )?.authentication;
   }
-}
-
-function idOf(target: ForwardTarget): string {
-  return "arn" in target ? target.arn : target.targetGroup;
 }

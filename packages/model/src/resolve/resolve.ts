@@ -1,6 +1,6 @@
 import { checkAnnotations, reader, type Read } from "../annotations/read.ts";
 import type { Context } from "../context.ts";
-import { answersOf, type Contribution } from "../contribution.ts";
+import { hasAuthentication, type Contribution } from "../contribution.ts";
 import { Report, type Diagnostic } from "../diagnostic.ts";
 import type { Member } from "../groups.ts";
 import { LONGEST_TAG_VALUE } from "../identity.ts";
@@ -76,6 +76,5 @@ function portsOf(read: Read): readonly ListenPort[] {
 }
 
 function authenticates(version: Contribution | undefined): boolean {
-  if (!version?.ports.some(isHttps)) return false;
-  return answersOf(version).some(({ authentication }) => typeof authentication === "object");
+  return version !== undefined && version.ports.some(isHttps) && hasAuthentication(version);
 }
