@@ -1,6 +1,5 @@
 // Which pods stand behind an `ip` backend, and what their readiness gates are called.
 
-import { createHash } from "node:crypto";
 import { labelledGroupOf, looksLikeOutput } from "./binding-output.ts";
 import type { TargetGroupBinding } from "./binding.ts";
 import { contextOf } from "./build.ts";
@@ -22,13 +21,12 @@ import { assumedSecret } from "./secrets.ts";
 import { selects } from "./selector.ts";
 import type { Settings } from "./settings.ts";
 import type { IngressKey } from "./spec.ts";
-import { compare } from "./text.ts";
+import { compare, shortHash } from "./text.ts";
 
 /** The label that opts a namespace in, with the value `enabled`. */
 export const GATE_LABEL = "elbv2.k8s.aws/pod-readiness-gate-inject";
 
 const LONGEST_GATE_NAME = 63;
-const DIGEST_LENGTH = 10;
 
 /** The objects of one namespace that decide its pods' gates. */
 export interface Neighbourhood {
@@ -56,8 +54,8 @@ type PodFacts = Pick<Pod, "labels" | "namedPorts">;
 /** LBC's name for the gate of a TargetGroupBinding, shortened where Kubernetes would refuse the pod for it. */
 export function gateNamedAfter(name: string): string {
   if (name.length <= LONGEST_GATE_NAME) return GATE_PREFIX + name;
-  const digest = createHash("sha256").update(name).digest("hex").slice(0, DIGEST_LENGTH);
-  return GATE_PREFIX + name.slice(0, LONGEST_GATE_NAME - DIGEST_LENGTH) + digest;
+  const digest = shortHash(name);
+  return GATE_PREFIX + name.slice(0, LONGEST_GATE_NAME - digest.length) + digest;
 }
 
 /** Every Service port that leads to one of the pods, claimed or not. */

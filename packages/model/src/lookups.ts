@@ -9,6 +9,8 @@ import { compare, nearest, quote } from "./text.ts";
 /** Why nothing was found. The cause lies in AWS, or may be mended there. */
 export type Failure = Pick<Problem, "code" | "message" | "fix">;
 
+export type Lookup = { readonly ids: readonly string[] } | Failure;
+
 export const UNDISCOVERED_CERTIFICATE = "arn:aws:acm:::certificate/to-be-discovered";
 const MOST_HOSTS_SHOWN = 5;
 
@@ -42,10 +44,7 @@ export function findArn(
 }
 
 /** Every certificate that fits a host, by ARN, as LBC chooses them. */
-export function discoverCertificates(
-  hosts: readonly string[],
-  { facts, settings }: Context,
-): { readonly ids: readonly string[] } | Failure {
+export function discoverCertificates(hosts: readonly string[], { facts, settings }: Context): Lookup {
   if (hosts.length === 0) return { ids: [] };
   const fact = facts.read("certificates");
   if (fact === undefined) return { ids: [UNDISCOVERED_CERTIFICATE] };

@@ -3,12 +3,10 @@
 import { unique } from "./collections.ts";
 import type { Context } from "./context.ts";
 import { FactReader, type Facts, type Subnet } from "./facts.ts";
-import { unreadable, type Failure } from "./lookups.ts";
+import { unreadable, type Lookup } from "./lookups.ts";
 import type { Settings } from "./settings.ts";
 import type { LoadBalancerSpec, Scheme } from "./spec.ts";
 import { compare, lookUp, quote } from "./text.ts";
-
-export type Lookup = { readonly ids: readonly string[] } | Failure;
 
 const FEWEST_FREE_ADDRESSES = 8;
 const MOST_REFUSALS_SHOWN = 6;

@@ -125,8 +125,15 @@ interface RawBackend {
   service?: { name?: string; port?: { name?: string; number?: number } };
 }
 
+interface RawCondition {
+  type?: string;
+  status?: string;
+  reason?: string;
+  message?: string;
+}
+
 interface RawConditions {
-  conditions?: readonly { type?: string; status?: string; reason?: string; message?: string }[];
+  conditions?: readonly RawCondition[];
 }
 
 export interface RawIngress extends RawObject {
@@ -280,7 +287,7 @@ const EXCLUDING_LABELS = [
 
 export function projectNode(raw: RawNode): Node {
   const labels = raw.metadata?.labels ?? {};
-  const ready = conditionOf(raw.status, "Ready");
+  const ready = conditionOf(raw.status, "Ready").status;
   const aboutToGo = (raw.spec?.taints ?? []).some(
     ({ key, effect }) =>
       key === "ToBeDeletedByClusterAutoscaler" ||
@@ -305,10 +312,10 @@ export function projectPod(raw: RawPod): Pod {
     nodeName: raw.spec?.nodeName,
     labels: raw.metadata?.labels ?? {},
     deleting: Boolean(raw.metadata?.deletionTimestamp),
-    containersReady: conditionOf(raw.status, "ContainersReady") === "True",
+    containersReady: conditionOf(raw.status, "ContainersReady").status === "True",
     gates: (raw.spec?.readinessGates ?? []).flatMap(({ conditionType: type }) => {
-      const { status, reason, message } = raw.status?.conditions?.find((it) => it.type === type) ?? {};
       if (!type.startsWith(GATE_PREFIX)) return [];
+      const { status, reason, message } = conditionOf(raw.status, type);
       return [status === "True" ? { type, isOpen: true } : { type, isOpen: false, reason, message }];
     }),
     interfaceId: interfaceOf(raw.metadata?.annotations?.["vpc.amazonaws.com/pod-eni"]),
@@ -356,6 +363,6 @@ function projectBackend(raw: RawBackend | undefined): IngressBackend {
   return { service: { name: service.name ?? "", port: service.port?.name || (service.port?.number ?? 0) } };
 }
 
-function conditionOf(status: RawConditions | undefined, type: string): string | undefined {
-  return status?.conditions?.find((condition) => condition.type === type)?.status;
+function conditionOf(status: RawConditions | undefined, type: string): RawCondition {
+  return status?.conditions?.find((condition) => condition.type === type) ?? {};
 }

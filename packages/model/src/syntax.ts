@@ -93,6 +93,13 @@ export function integer(min: number, max: number): Parser<number> {
   };
 }
 
+export const portNumber = integer(1, 65_535);
+
+/** Gives the value back as text, in the one spelling that AWS reports. */
+export function canonical(parser: Parser<number | boolean>): Parser<string> {
+  return refine(parser, (value) => ({ value: String(value) }));
+}
+
 export function boolean(text: string): Parsed<boolean> {
   if (["1", "t", "T", "true", "True", "TRUE"].includes(text)) return { value: true };
   if (["0", "f", "F", "false", "False", "FALSE"].includes(text)) return { value: false };

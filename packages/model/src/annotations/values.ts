@@ -4,12 +4,21 @@ import ipaddr from "ipaddr.js";
 import * as z from "zod";
 import type { ListenPort } from "../ports.ts";
 import type { Protocol } from "../spec.ts";
-import { integer, matching, parseList, parseMap, refine, type Parsed, type Parser } from "../syntax.ts";
+import {
+  integer,
+  matching,
+  parseList,
+  parseMap,
+  portNumber,
+  refine,
+  type Parsed,
+  type Parser,
+} from "../syntax.ts";
 import { quote, type TextMap } from "../text.ts";
 import { readJson } from "./json.ts";
 
-const portNumber = z.int().min(1).max(65_535).optional();
-const listenPortsJson = z.array(z.strictObject({ HTTP: portNumber, HTTPS: portNumber }));
+const optionalPort = z.int().min(1).max(65_535).optional();
+const listenPortsJson = z.array(z.strictObject({ HTTP: optionalPort, HTTPS: optionalPort }));
 
 export function listenPorts(text: string): Parsed<readonly ListenPort[]> {
   const parsed = readJson(text);
@@ -56,7 +65,7 @@ export const subnetList = refine(parseList, (value) =>
 );
 
 export function healthCheckPort(text: string): Parsed<number | string> {
-  if (/^[+-]?\d+$/.test(text)) return integer(1, 65_535)(text);
+  if (/^[+-]?\d+$/.test(text)) return portNumber(text);
   return matching(/^[a-z0-9-]{1,63}$/, "traffic-port, a port number or the name of a Service port")(text);
 }
 

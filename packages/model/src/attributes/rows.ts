@@ -1,16 +1,16 @@
 // Every attribute of an ALB, a target group and a listener, with AWS's default and AWS's rules.
 
 import type { ListenerSpec, LoadBalancerSpec, TargetGroupSpec } from "../spec.ts";
-import { boolean, integer, matching, oneOf, refine, type Parser } from "../syntax.ts";
+import { boolean, canonical, integer, matching, oneOf, refine, type Parser } from "../syntax.ts";
 import { lookUp } from "../text.ts";
 import type { Attribute, AttributeTable, Combination } from "./table.ts";
 
 export const DELETION_PROTECTION = "deletion_protection.enabled";
 
-const onOff = refine(boolean, (value) => ({ value: String(value) }));
+const onOff = canonical(boolean);
 
 function range(min: number, max: number): Parser<string> {
-  return refine(integer(min, max), (value) => ({ value: String(value) }));
+  return canonical(integer(min, max));
 }
 
 function rangeOr(word: string, min: number, max: number): Parser<string> {

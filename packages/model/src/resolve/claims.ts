@@ -4,14 +4,8 @@ import { annotationField, areSound, declared, nameOf, type Texts } from "../anno
 import { annotations, type Name } from "../annotations/table.ts";
 import { NO_WEB_ACL } from "../annotations/values.ts";
 import type { Problem } from "../diagnostic.ts";
-import { discoverCertificates, findArn, type Failure } from "../lookups.ts";
-import {
-  findSecurityGroups,
-  findSubnets,
-  findUnmanagedSecurityGroups,
-  selectSubnets,
-  type Lookup,
-} from "../network.ts";
+import { discoverCertificates, findArn, type Failure, type Lookup } from "../lookups.ts";
+import { findSecurityGroups, findSubnets, findUnmanagedSecurityGroups, selectSubnets } from "../network.ts";
 import { hasHttpsPort, isHttps, suffixOf } from "../ports.ts";
 import { formatMap } from "../syntax.ts";
 import { externalTagsIn } from "../tags.ts";

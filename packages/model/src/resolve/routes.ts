@@ -8,16 +8,14 @@ import type { Problem } from "../diagnostic.ts";
 import { limits } from "../limits.ts";
 import type { IngressPath } from "../objects.ts";
 import { isHttps } from "../ports.ts";
-import { describeMatch, isRegex } from "../rules/matches.ts";
+import { describeMatch, isRegex, type Match } from "../rules/matches.ts";
 import { goesNowhere, isLoop } from "../rules/redirects.ts";
 import { split } from "../rules/split.ts";
-import type { Condition, Transform } from "../spec.ts";
+import type { Transform } from "../spec.ts";
 import { all, type Parsed } from "../syntax.ts";
 import { quote, sentence } from "../text.ts";
 import type { Backends } from "./backends.ts";
 import type { Subject } from "./subject.ts";
-
-type Match = readonly Condition[];
 
 interface Extras {
   readonly conditions: Match;

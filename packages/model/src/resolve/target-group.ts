@@ -9,7 +9,7 @@ import type { DeclaredTargetGroup } from "../contribution.ts";
 import type { Diagnostic, Problem } from "../diagnostic.ts";
 import { LONGEST_TAG_VALUE, targetGroupId, targetGroupName } from "../identity.ts";
 import { keyOf, portOf, type Service, type ServicePort } from "../objects.ts";
-import type { Backend, HealthCheck } from "../spec.ts";
+import type { Backend, HealthCheck, TargetType } from "../spec.ts";
 import { checkTags, externalTagsIn, withDefaultTags } from "../tags.ts";
 import { quote } from "../text.ts";
 import type { AnnotatedService } from "./authentication.ts";
@@ -44,7 +44,7 @@ export function resolveTargetGroup(use: BackendUse, subject: Subject): DeclaredT
   const annotated = annotate(use, subject);
   const { read } = annotated;
   const targetType = read("target-type");
-  const port = targetType === "instance" ? servicePort.nodePort : numericTargetPort(servicePort);
+  const port = numberOf(servicePort, targetType);
   if (targetType === "instance" && port === undefined && annotated.areSound("target-type")) {
     report.error(noNodePort(use));
   }
@@ -115,7 +115,9 @@ function controlSuffixOf({ service, port }: Backend): string {
   return `${service}.${port}`;
 }
 
-function numericTargetPort({ targetPort }: ServicePort): number | undefined {
+/** The port that targets of this type listen on. Only the pods can tell that of a named targetPort. */
+function numberOf({ nodePort, targetPort }: ServicePort, targetType: TargetType): number | undefined {
+  if (targetType === "instance") return nodePort;
   return typeof targetPort === "number" ? targetPort : undefined;
 }
 
@@ -138,12 +140,12 @@ function healthCheckPortOf(service: Service, annotated: Annotated): HealthCheck[
   const wanted = annotated.read("healthcheck-port");
   if (typeof wanted === "number" || wanted === "traffic-port") return wanted;
 
-  const isInstance = annotated.read("target-type") === "instance";
+  const targetType = annotated.read("target-type");
   const named = portOf(service, wanted);
-  const port = named && (isInstance ? named.nodePort : numericTargetPort(named));
+  const port = named && numberOf(named, targetType);
   if (port === undefined && annotated.areSound("target-type")) {
     const lack = named
-      ? `no ${isInstance ? "node port" : "numeric targetPort"} for it`
+      ? `no ${targetType === "instance" ? "node port" : "numeric targetPort"} for it`
       : "no port of that name";
     annotated.refuse(
       "healthcheck-port",

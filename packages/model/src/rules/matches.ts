@@ -4,7 +4,7 @@ import type { Condition, QueryPair } from "../spec.ts";
 import { quote } from "../text.ts";
 import { coversGlob } from "./patterns.ts";
 
-type Match = readonly Condition[];
+export type Match = readonly Condition[];
 
 export function isRegex(condition: Condition): boolean {
   return "regex" in condition && condition.regex === true;

@@ -4,12 +4,10 @@ import { sum } from "../collections.ts";
 import { limits } from "../limits.ts";
 import type { Condition, QueryPair } from "../spec.ts";
 import type { Parsed } from "../syntax.ts";
-import { isRegex } from "./matches.ts";
+import { isRegex, type Match } from "./matches.ts";
 
 const MOST_VALUES = 5;
 const MOST_WILDCARDS = 5;
-
-type Match = readonly Condition[];
 
 /** A run of one condition's values. */
 type Run = readonly [from: number, to: number];

@@ -1,6 +1,6 @@
 import { listenerAttributes } from "../../attributes/rows.ts";
 import { attributeMap } from "../../attributes/table.ts";
-import { integer, matching, setOf } from "../../syntax.ts";
+import { matching, portNumber, setOf } from "../../syntax.ts";
 import { examplePlaceholders as example, onHttps } from "../examples.ts";
 import { byKey, byPort, mustAgree, sameSet, union } from "../merge-rules.ts";
 import { noEntries, noItems, noKeys, ofGroup, ofIngress, ofPort, ofTls, unset } from "../row.ts";
@@ -18,7 +18,7 @@ export const listenerRows = {
   }),
   "ssl-redirect": ofGroup({
     type: "integer",
-    value: integer(1, 65_535),
+    value: portNumber,
     default: unset,
     merge: mustAgree,
     summary: "Makes every HTTP listener of the group redirect to this HTTPS port, and carry no rules.",

@@ -1,6 +1,6 @@
 import { targetGroupAttributes } from "../../attributes/rows.ts";
 import { attributeMap } from "../../attributes/table.ts";
-import { boolean, integer, matching, oneOf, parseMap } from "../../syntax.ts";
+import { boolean, integer, matching, oneOf, parseMap, portNumber } from "../../syntax.ts";
 import { examplePlaceholders as example, onHttps } from "../examples.ts";
 import { noKeys, ofBackend, unset } from "../row.ts";
 import { healthCheckPort, successCodes } from "../values.ts";
@@ -116,7 +116,7 @@ export const targetGroupRows = {
   }),
   "target-control-port.*": ofBackend({
     type: "integer",
-    value: integer(1, 65_535),
+    value: portNumber,
     default: unset,
     summary:
       "The port of the target optimizer's agent, for the ip targets that the suffix names as service.port.",

@@ -1,7 +1,16 @@
 // The value of `actions.<name>`, checked against AWS's rules.
 
 import type { FixedResponse, Forward, Redirect } from "../../spec.ts";
-import { boolean, integer, matching, oneOf, refine, type Parser } from "../../syntax.ts";
+import {
+  boolean,
+  canonical,
+  integer,
+  matching,
+  oneOf,
+  portNumber,
+  refine,
+  type Parser,
+} from "../../syntax.ts";
 import { quote } from "../../text.ts";
 import {
   convert,
@@ -114,9 +123,7 @@ function redirectPart(...placeholders: readonly string[]): Parser<string> {
 }
 
 const redirectPort: Parser<string> = (text) =>
-  text === "#{port}"
-    ? { value: text }
-    : refine(integer(1, 65_535), (port) => ({ value: String(port) }))(text);
+  text === "#{port}" ? { value: text } : canonical(portNumber)(text);
 
 const redirectStatus: Parser<Redirect["statusCode"]> = (text) =>
   oneOf("HTTP_301", "HTTP_302")(text.replace(/^30[12]$/, "HTTP_$&"));

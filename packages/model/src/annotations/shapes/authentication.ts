@@ -8,7 +8,7 @@ import type {
   OidcAuthentication,
   Session,
 } from "../../spec.ts";
-import { boolean, integer, matching, oneOf, type Parser } from "../../syntax.ts";
+import { boolean, matching, oneOf, portNumber, type Parser } from "../../syntax.ts";
 import { quote } from "../../text.ts";
 import {
   convert,
@@ -106,7 +106,7 @@ export const jwtValidation: Parser<JwtValidation> = json(
 
 const portAuthentication = convert(
   fields({
-    port: scalar(integer(1, 65_535)),
+    port: scalar(portNumber),
     mode: scalar(oneOf("off", "passthrough", "verify")),
     trustStore: omissible(someText),
     ignoreClientCertificateExpiry: optional(scalar(boolean)),
