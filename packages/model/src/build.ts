@@ -177,18 +177,18 @@ function serve(members: readonly Member[], accepted: Accepted, context: Context)
   }
 
   const candidates = offers.flatMap(({ candidate }) => candidate ?? []);
-  const admission = admit(recorded, candidates, context);
-  objections.push(...admission.objections);
-  const merged = admission.inForce.size > 0 ? merge(admission.inForce.values(), context) : undefined;
+  const ruling = admit(recorded, candidates, context);
+  objections.push(...ruling.objections);
+  const merged = ruling.inForce.size > 0 ? merge(ruling.inForce.values(), context) : undefined;
   const isInForce = (version?: Contribution): boolean =>
-    version !== undefined && admission.inForce.get(version.ingress) === version;
+    version !== undefined && ruling.inForce.get(version.ingress) === version;
   const drafts = offers.flatMap(({ candidate, draft }) => (draft && !isInForce(candidate) ? [draft] : []));
   const routings = (merged?.listeners ?? []).map((listener) => routingOf(listener, drafts));
   const spec = merged && assemble(merged, routings, context);
   if (merged) objections.push(...standingFaults(merged, context), ...adviceOn(merged, context.settings));
   objections.push(...routings.flatMap(({ diagnostics }) => diagnostics));
 
-  const inForce = spec ? admission.inForce : recorded;
+  const inForce = spec ? ruling.inForce : recorded;
   const verdicts = members.map(({ ingress }): [IngressKey, Verdict] => {
     const key = keyOf(ingress);
     const version = inForce.get(key);

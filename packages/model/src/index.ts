@@ -92,7 +92,7 @@ export { isPaused, PAUSED, retireGraceOf } from "./operations.ts";
 export { originOf, type Origin } from "./origin.ts";
 export { acceptedSchema } from "./record.ts";
 export { recognisedBackend, secretsOf, servicePortsOf, servicesOf } from "./references.ts";
-export { admits, holds, pathAndQuery, route, type Request, type Routing } from "./route.ts";
+export { admits, holds, pathAndQuery, route, type Request, type Routing } from "./request.ts";
 export { assumedSecret, projectSecret, summariseSecret, type RawSecret, type Secret } from "./secrets.ts";
 export { defaultSettings, type FeatureGates, type Settings } from "./settings.ts";
 export type * from "./spec.ts";

@@ -12,7 +12,7 @@ import { merge } from "./merge.ts";
 
 export type Versions = ReadonlyMap<IngressKey, Contribution>;
 
-export interface Admission {
+interface Ruling {
   readonly inForce: Versions;
   /** Why the candidates that are not in force were turned down. */
   readonly objections: readonly Objection[];
@@ -27,7 +27,7 @@ interface Judge {
  * Admits candidates until no more fit. The last round, which admits none, is the one that a later
  * build repeats, so the result is stable.
  */
-export function admit(recorded: Versions, candidates: readonly Contribution[], context: Context): Admission {
+export function admit(recorded: Versions, candidates: readonly Contribution[], context: Context): Ruling {
   const judge = { context, stakes: remember(stakesOf) };
   let inForce = recorded;
   let waiting = inGroupOrder(candidates);

@@ -49,7 +49,7 @@ export function assemble(
       }),
     },
     ...security,
-    targetGroups: servedMembers(merged.members).flatMap((member) => targetGroupsOf(member, settings)),
+    targetGroups: servedMembers(merged.members).flatMap((member) => targetGroupSpecsOf(member, settings)),
     listeners: routings
       .filter(({ listener }) => !lacksCertificate(listener))
       .map((routing) => listenerOf(routing, unmanaged, settings)),
@@ -110,7 +110,7 @@ function securityGroupOf(merged: Merged, { settings, group }: Context): Security
   };
 }
 
-function targetGroupsOf(member: Contribution, settings: Settings): TargetGroupSpec[] {
+function targetGroupSpecsOf(member: Contribution, settings: Settings): TargetGroupSpec[] {
   const unmanaged = unmanagedBy([member], settings);
   return member.targetGroups.map((group) => ({
     ...group,

@@ -69,7 +69,7 @@ const RESOLVERS: { readonly [N in Name]?: Resolver } = {
   },
 };
 
-export function claimsOf(subject: Subject): Texts {
+export function resolveClaims(subject: Subject): Texts {
   const { texts, ports, fromClass, report } = subject;
   const ownListeners = ports.map((port) => `listener-attributes.${suffixOf(port)}`);
   const verbatim = Object.entries(texts).filter(([key]) => {

@@ -8,7 +8,7 @@ import { keyOf } from "../objects.ts";
 import { isHttps, type ListenPort } from "../ports.ts";
 import { CLOSED } from "./authentication.ts";
 import { Backends } from "./backends.ts";
-import { claimsOf } from "./claims.ts";
+import { resolveClaims } from "./claims.ts";
 import { classTextsOf } from "./parameters.ts";
 import { resolveDefaultBackend, resolveRoutes } from "./routes.ts";
 import type { Subject } from "./subject.ts";
@@ -42,7 +42,7 @@ export function resolve(
       fix: "Give the Ingress a shorter name.",
     });
   }
-  const claims = claimsOf(subject);
+  const claims = resolveClaims(subject);
   const backends = new Backends(subject);
   const rules = resolveRoutes(backends, subject);
   const defaultBackend = resolveDefaultBackend(backends, subject);
