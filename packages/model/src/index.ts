@@ -26,7 +26,8 @@ export {
   type RawIngressClassParams,
   type RawNamespace,
 } from "./class-params.ts";
-export { classifier, CONTROLLER, type ClassSources } from "./classes.ts";
+export { classifier, CONTROLLER, type Classification, type ClassSources } from "./classes.ts";
+export { sum, unique } from "./collections.ts";
 export { targetGroupsOf, type Accepted, type Contribution } from "./contribution.ts";
 export { formatDiagnostic, formatField, type Diagnostic, type Hold } from "./diagnostic.ts";
 export type {
@@ -92,11 +93,11 @@ export { isPaused, PAUSED, retireGraceOf } from "./operations.ts";
 export { originOf, type Origin } from "./origin.ts";
 export { acceptedSchema } from "./record.ts";
 export { recognisedBackend, secretsOf, servicePortsOf, servicesOf } from "./references.ts";
-export { admits, holds, pathAndQuery, route, type Request, type Routing } from "./request.ts";
+export { admits, holds, pathAndQuery, route, sourcesOn, type Request, type Routing } from "./request.ts";
 export { assumedSecret, projectSecret, summariseSecret, type RawSecret, type Secret } from "./secrets.ts";
 export { defaultSettings, type FeatureGates, type Settings } from "./settings.ts";
 export type * from "./spec.ts";
 export { parseDuration, parseGrace, parseList, parseMap, type Parsed } from "./syntax.ts";
 export { checkTags } from "./tags.ts";
 export { targetsOf, type Target, type TargetSelection } from "./targets.ts";
-export { nearest, quote } from "./text.ts";
+export { compare, nearest, quote } from "./text.ts";

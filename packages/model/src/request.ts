@@ -40,10 +40,15 @@ export function route(spec: AlbSpec, request: Request): Routing | undefined {
   };
 }
 
+/** Whom the ALB's own security group lets in on a port. Undefined with security groups of the user's. */
+export function sourcesOn({ securityGroup }: AlbSpec, port: number): string[] | undefined {
+  return securityGroup?.inbound.filter((rule) => rule.port === port).map(({ source }) => source);
+}
+
 /** Whether the ALB's own security group lets the connection in. Undefined where only AWS can tell. */
-export function admits({ securityGroup }: AlbSpec, { port, sourceIp }: Request): boolean | undefined {
-  if (securityGroup === undefined || sourceIp === undefined) return undefined;
-  const sources = securityGroup.inbound.filter((rule) => rule.port === port).map(({ source }) => source);
+export function admits(spec: AlbSpec, { port, sourceIp }: Request): boolean | undefined {
+  const sources = sourcesOn(spec, port);
+  if (sources === undefined || sourceIp === undefined) return undefined;
   const networks = sources.filter((source) => ipaddr.isValidCIDR(source));
   if (networks.some((network) => isIn(network, sourceIp))) return true;
   return networks.length < sources.length ? undefined : false;

@@ -1,4 +1,12 @@
-import type { Accepted, AlbSpec, Build, Group, IngressKey } from "@albedo/model";
+import {
+  compare,
+  unique,
+  type Accepted,
+  type AlbSpec,
+  type Build,
+  type Group,
+  type IngressKey,
+} from "@albedo/model";
 import type { Note } from "../output/notes.ts";
 
 /** One group's ALB, as the model wants it. */
@@ -22,8 +30,8 @@ export function albsOf(built: readonly { readonly group: Group; readonly build: 
   return built
     .flatMap(({ group, build: { spec, accepted } }) => {
       const published = group.members.flatMap(({ ingress }) => ingress.published);
-      const hostnames = [...new Set(published.map(({ hostname }) => hostname.toLowerCase()))];
+      const hostnames = unique(published.map(({ hostname }) => hostname.toLowerCase()));
       return spec ? [{ group: group.id, spec, accepted, hostnames }] : [];
     })
-    .sort((a, b) => (a.group < b.group ? -1 : 1));
+    .sort((a, b) => compare(a.group, b.group));
 }

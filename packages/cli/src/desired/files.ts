@@ -80,10 +80,7 @@ function unseenParameters(
 }
 
 /** An Ingress that is written for an ALB but names no class would otherwise pass unchecked. */
-function unclearClass(
-  ingress: model.Ingress,
-  found: ReturnType<ReturnType<typeof model.classifier>>,
-): model.Diagnostic[] {
+function unclearClass(ingress: model.Ingress, found: model.Classification): model.Diagnostic[] {
   const isMeant = Object.keys(ingress.annotations).some((key) => key.startsWith(model.LBC_PREFIX));
   if (found.kind !== "unclear" || ingress.className !== undefined || !isMeant) return [];
   const effect = "It is not checked. In the cluster, a default class that is not in the files may take it.";
@@ -102,7 +99,5 @@ function whyIgnored({ deleting, annotations, className }: model.Ingress, manifes
 }
 
 function inFileOrder(notes: readonly Note[]): Note[] {
-  return notes.toSorted(({ file: a = "", line: aLine = 0 }, { file: b = "", line: bLine = 0 }) =>
-    a === b ? aLine - bLine : a < b ? -1 : 1,
-  );
+  return notes.toSorted((a, b) => model.compare(a.file ?? "", b.file ?? "") || (a.line ?? 0) - (b.line ?? 0));
 }

@@ -1,6 +1,6 @@
 import { eachOf, KubeClient, planFor, takeSnapshot } from "@albedo/controller";
 import { Rehearsal, type GroupPlan } from "@albedo/deployer";
-import type { Group } from "@albedo/model";
+import { compare, type Group } from "@albedo/model";
 import { locateCluster } from "../cluster.ts";
 import { settingsOf } from "../flags.ts";
 import { deployerOptionsOf, type OnlineFlags } from "../online.ts";
@@ -48,7 +48,7 @@ export async function examine(flags: OnlineFlags, serviceAccount: string | undef
       const groups = [...cluster.view.groups().values()];
       const plans = new Map<Group, GroupPlan>();
       await eachOf(groups, async (group) => plans.set(group, await planFor({ ...cluster, deployer }, group)));
-      return new Map([...plans].toSorted(([a], [b]) => (a.id < b.id ? -1 : 1)));
+      return new Map([...plans].toSorted(([a], [b]) => compare(a.id, b.id)));
     }),
   };
 

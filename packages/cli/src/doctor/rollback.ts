@@ -1,6 +1,6 @@
 // What would make it unsafe to hand the ALBs back to the AWS Load Balancer Controller.
 import { listeners, rules, type GroupPlan } from "@albedo/deployer";
-import { keyOf, type Group } from "@albedo/model";
+import { keyOf, unique, type Group } from "@albedo/model";
 import { orFine, unchecked, type Check, type Finding } from "./check.ts";
 
 export const rollback: Check = async ({ plans }) => {
@@ -30,7 +30,7 @@ async function risksOf(group: Group, { build, plan, members, stack }: GroupPlan)
     ...unsafe(
       "has a hold. LBC knows no holds, and would make the change at once",
       "Approve the change or undo it, and end any pause.",
-      [...new Set(build.holds.map(({ message }) => message))],
+      unique(build.holds.map(({ message }) => message)),
     ),
     ...unsafe(
       "is retiring something that may still get requests. LBC would delete it at once",
@@ -45,7 +45,7 @@ async function risksOf(group: Group, { build, plan, members, stack }: GroupPlan)
     ...unsafe(
       "serves an earlier version of an invalid Ingress. LBC may stop updating the whole group",
       "Mend the Ingress.",
-      [...new Set(invalid.map(({ ingress }) => ingress))],
+      unique(invalid.map(({ ingress }) => ingress)),
     ),
     ...unsafe(
       "has an OIDC rule among priorities that are not 1, 2, 3. LBC would make it anew, and could serve its path with no login meanwhile",

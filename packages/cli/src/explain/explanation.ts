@@ -108,9 +108,7 @@ function obstacleTo(request: Asked, spec: model.AlbSpec, listener?: model.Listen
   if (listener === undefined)
     return `Nothing listens on port ${port}. This ALB has ${spec.listeners.map(listenerName).join(" and ")}.`;
   if (model.admits(spec, request) === false) {
-    const sources = spec.securityGroup?.inbound
-      .filter((rule) => rule.port === port)
-      .map(({ source }) => source);
+    const sources = model.sourcesOn(spec, port);
     return `The security group drops ${sourceIp}. Port ${port} is open to ${sources?.join(", ") || "nobody"}.`;
   }
   return listener.protocol === protocol

@@ -84,9 +84,7 @@ function listenerReport(listener: model.ListenerSpec, spec: model.AlbSpec): List
     ...rest,
     defaultCertificate: defaultCertificate && shown(defaultCertificate),
     certificates: certificates?.map(shown),
-    sources: spec.securityGroup?.inbound
-      .filter(({ port }) => port === listener.port)
-      .map(({ source }) => source),
+    sources: model.sourcesOn(spec, listener.port),
     attributes: declared(attributes),
     rules: rules.map(({ askedBy: [ingress = ""], conditions, actions, transforms }) => ({
       ingress,

@@ -1,4 +1,4 @@
-import type { AlbSpec } from "@albedo/model";
+import { sum, unique, type AlbSpec } from "@albedo/model";
 import type { Desired } from "../desired/alb.ts";
 import { DEFAULT_QUOTAS } from "../desired/quotas.ts";
 import { answerWords, listenerName, matchWords, stepsBefore } from "../desired/words.ts";
@@ -40,7 +40,7 @@ export function ignoredLines({ ignored }: Desired): Text[] {
 }
 
 export function totals({ albs, notes }: Desired): Text {
-  const ingresses = albs.reduce((sum, { spec }) => sum + spec.loadBalancer.askedBy.length, 0);
+  const ingresses = sum(albs.map(({ spec }) => spec.loadBalancer.askedBy.length));
   return [
     bold(`${counted(albs.length, "ALB")} for ${counted(ingresses, "Ingress")}`),
     ": ",
@@ -143,7 +143,7 @@ function backendLines(groups: readonly TargetGroupReport[]): Text[] {
     ]),
   ]);
   const absent = groups.filter(({ isServiceInFiles }) => !isServiceInFiles);
-  const services = [...new Set(absent.map(({ backend }) => backend.replace(/:.*/, "")))];
+  const services = unique(absent.map(({ backend }) => backend.replace(/:.*/, "")));
   return [
     heading,
     ...groups.flatMap((group, index) => [

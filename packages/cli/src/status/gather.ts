@@ -1,6 +1,14 @@
 import { backendStatus, eachOf, planFor, type BackendStatus, type Snapshot } from "@albedo/controller";
 import { endpointKey, type Binding, type Deployer, type GroupPlan, type Holding } from "@albedo/deployer";
-import { formatDiagnostic, keyOf, quotaUse, targetsOf, type Ingress, type Quotas } from "@albedo/model";
+import {
+  compare,
+  formatDiagnostic,
+  keyOf,
+  quotaUse,
+  targetsOf,
+  type Ingress,
+  type Quotas,
+} from "@albedo/model";
 import { reportedStatus, type ReportedStatus } from "./reported.ts";
 
 export interface IngressStatus extends Pick<ReportedStatus, "problems" | "holds"> {
@@ -62,7 +70,7 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer): Prom
       ),
     });
   });
-  return all.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+  return all.toSorted((a, b) => compare(a.id, b.id));
 }
 
 function loadBalancersOf(
@@ -107,7 +115,7 @@ async function ingressStatus(
     ];
   };
   const own = bindings.filter(({ askedBy, retiring }) => !retiring && askedBy.includes(key));
-  const backends = (await Promise.all(own.map(healthOf))).toSorted(([a], [b]) => (a < b ? -1 : 1));
+  const backends = (await Promise.all(own.map(healthOf))).toSorted(([a], [b]) => compare(a, b));
 
   const reported = reportedStatus(view.ingress(key)?.status);
   const { state, problems, holds } =
