@@ -53,11 +53,7 @@ export type Locate = (origin: model.Origin) => Partial<Position>;
 
 export function explain(albs: readonly Alb[], request: Asked, locate: Locate): Explanation {
   const [alb, ...others] = likeliest(albs, request);
-  const nothing = { listener: null, rule: null, ingress: null, backends: [] };
-  if (alb === undefined) {
-    const outcome = { type: "unreachable", reason: "There is no ALB." } as const;
-    return { group: null, ...nothing, outcome, nearMisses: [], otherGroups: [] };
-  }
+  if (alb === undefined) return unreachable(null, "There is no ALB.");
 
   const { spec, accepted } = alb;
   const report = (listener: model.ListenerSpec, rule?: model.RuleSpec): RuleReport => {
@@ -71,26 +67,24 @@ export function explain(albs: readonly Alb[], request: Asked, locate: Locate): E
       actions: rule?.actions ?? listener.defaultActions,
     };
   };
-  const routing = model.route(spec, request);
-  const obstacle = obstacleTo(request, spec, routing?.listener);
-  const reached = obstacle === undefined ? routing : undefined;
-  const misses =
-    obstacle !== undefined && routing ? [] : missesOf(spec, request, reached?.listener, reached?.rule);
-  const rest = {
-    nearMisses: misses.map(({ listener, rule, reason }) => ({ ...report(listener, rule), reason })),
-    otherGroups: others.map(({ group }) => group),
-  };
-  if (reached === undefined)
-    return {
-      group: alb.group,
-      ...nothing,
-      outcome: { type: "unreachable", reason: obstacle ?? "" },
-      ...rest,
-    };
+  const otherGroups = others.map(({ group }) => group);
+  const reportMisses = (listener?: model.ListenerSpec, winner?: model.RuleSpec): Explanation["nearMisses"] =>
+    missesOf(spec, request, listener, winner).map((miss) => ({
+      ...report(miss.listener, miss.rule),
+      reason: miss.reason,
+    }));
 
-  const { protocol, port } = reached.listener;
-  const rule = report(reached.listener, reached.rule);
-  const outcome = outcomeOf(reached, spec);
+  const routing = model.route(spec, request);
+  if (routing === undefined) {
+    const reason = `Nothing listens on port ${request.port}. This ALB has ${spec.listeners.map(listenerName).join(" and ")}.`;
+    return { ...unreachable(alb.group, reason), nearMisses: reportMisses(), otherGroups };
+  }
+  const obstacle = obstacleTo(request, spec, routing.listener);
+  if (obstacle !== undefined) return { ...unreachable(alb.group, obstacle), otherGroups };
+
+  const { protocol, port } = routing.listener;
+  const rule = report(routing.listener, routing.rule);
+  const outcome = outcomeOf(routing, spec);
   const destinations = outcome.type === "forward" ? outcome.destinations : [];
   return {
     group: alb.group,
@@ -99,14 +93,26 @@ export function explain(albs: readonly Alb[], request: Asked, locate: Locate): E
     ingress: rule.ingress ?? null,
     outcome,
     backends: destinations.flatMap(({ backend, percent }) => (backend && percent > 0 ? [backend] : [])),
-    ...rest,
+    nearMisses: reportMisses(routing.listener, routing.rule),
+    otherGroups,
   };
 }
 
-function obstacleTo(request: Asked, spec: model.AlbSpec, listener?: model.ListenerSpec): string | undefined {
+function unreachable(group: string | null, reason: string): Explanation {
+  return {
+    group,
+    listener: null,
+    rule: null,
+    ingress: null,
+    backends: [],
+    outcome: { type: "unreachable", reason },
+    nearMisses: [],
+    otherGroups: [],
+  };
+}
+
+function obstacleTo(request: Asked, spec: model.AlbSpec, listener: model.ListenerSpec): string | undefined {
   const { port, protocol, sourceIp } = request;
-  if (listener === undefined)
-    return `Nothing listens on port ${port}. This ALB has ${spec.listeners.map(listenerName).join(" and ")}.`;
   if (model.admits(spec, request) === false) {
     const sources = model.sourcesOn(spec, port);
     return `The security group drops ${sourceIp}. Port ${port} is open to ${sources?.join(", ") || "nobody"}.`;

@@ -30,33 +30,40 @@ export function missesOf(
   listener?: ListenerSpec,
   winner?: RuleSpec,
 ): Miss[] {
-  const here = (listener?.rules ?? []).flatMap((rule): Ranked[] => {
-    if (listener === undefined || rule === winner) return [];
+  const elsewhere = winner ? [] : spec.listeners.filter((other) => other !== listener);
+  return [
+    ...elsewhere.flatMap((other) => matchOn(other, request)),
+    ...(listener ? missesOn(listener, request, winner) : []),
+  ].sort((a, b) => a.distance - b.distance);
+}
+
+/** The rule that would have taken the request on another listener. */
+function matchOn(listener: ListenerSpec, request: Request): Ranked[] {
+  const rule = listener.rules.find(({ conditions }) => conditions.every((each) => holds(each, request)));
+  const reason = `It matches, but only on ${listenerName(listener)}.`;
+  return rule ? [{ listener, rule, reason, distance: DISTANCE.matches }] : [];
+}
+
+function missesOn(listener: ListenerSpec, request: Request, winner: RuleSpec | undefined): Ranked[] {
+  return listener.rules.flatMap((rule): Ranked[] => {
+    if (rule === winner) return [];
     const unmet = rule.conditions.filter((condition) => !holds(condition, request));
     if (unmet.length === 0 && winner) {
       const reason = `It matches too, but rule ${listener.rules.indexOf(winner) + 1} comes first.`;
       return [{ listener, rule, reason, distance: DISTANCE.matches }];
     }
     const failures = unmet.map((condition) => failureOf(condition, request));
-    const far = failures.filter(({ distance }) => distance >= DISTANCE.otherPath);
-    const distance = Math.max(...failures.map((each) => each.distance)) + failures.length / 10;
-    const isElsewhere = far.length > 1 || (far.length > 0 && failures.length > 1);
-    // Once a rule has taken the request, those for other hosts and paths are plainly for something else.
-    const isTelling =
-      !winner || far.length === 0 || sharedStart(unmet, request) > sharedStart(winner.conditions, request);
-    if (isElsewhere || !isTelling) return [];
-    const reason = failures.map((each) => each.reason).join(" ");
-    return [{ listener, rule, reason, distance: distance - sharedStart(unmet, request) / 10_000 }];
+    const shared = sharedStart(unmet, request);
+    if (failures.some(({ distance }) => distance >= DISTANCE.otherPath)) {
+      if (failures.length > 1) return [];
+      // Once a rule has taken the request, those for other hosts and paths are plainly for something else.
+      if (winner && shared <= sharedStart(winner.conditions, request)) return [];
+    }
+    // The worst failure ranks a rule. Ties go to fewer failures, then to more of the path in common.
+    const distance =
+      Math.max(...failures.map((each) => each.distance)) + failures.length / 10 - shared / 10_000;
+    return [{ listener, rule, reason: failures.map((each) => each.reason).join(" "), distance }];
   });
-
-  const beyond = (winner ? [] : spec.listeners.filter((other) => other !== listener)).flatMap(
-    (other): Ranked[] => {
-      const rule = other.rules.find(({ conditions }) => conditions.every((each) => holds(each, request)));
-      const reason = `It matches, but only on ${listenerName(other)}.`;
-      return rule ? [{ listener: other, rule, reason, distance: DISTANCE.matches }] : [];
-    },
-  );
-  return [...beyond, ...here].sort((a, b) => a.distance - b.distance);
 }
 
 /** How many characters of the request's path the best of the path patterns starts with. */
