@@ -52,3 +52,8 @@ export function noteCounts(notes: readonly Note[]): Text {
     warnings > 0 ? yellow(counted(warnings, "warning")) : "no warnings",
   ];
 }
+
+/** For an error that has no object, code or fix. */
+export function errorLine(message: string): Text {
+  return [bold(red("error")), ": ", message];
+}

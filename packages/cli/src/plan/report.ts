@@ -1,6 +1,7 @@
 import type { Forecast, Section } from "@albedo/controller";
 import type { PlannedStep, Stage, Subject } from "@albedo/deployer";
-import { noteLines, type Note } from "../output/notes.ts";
+import { RESOURCE_ID, unique } from "@albedo/model";
+import { errorLine, noteLines, type Note } from "../output/notes.ts";
 import { table } from "../output/table.ts";
 import {
   bold,
@@ -46,7 +47,7 @@ export function planLines(report: PlanReport): Text[] {
   return paragraphs([
     ...sections.map(sectionLines),
     noteLines(diagnostics),
-    errors.map((message) => [bold(red("error")), ": ", message]),
+    errors.map(errorLine),
     unappliedServices.map((key) =>
       dim(
         `Service ${key} is not yet as in the files. Its pods and node ports, and the names of its target groups, are known once it is applied.`,
@@ -109,8 +110,8 @@ function merged(steps: readonly PlannedStep[]): PlannedStep[] {
 function stepLines(step: PlannedStep): Text[] {
   const { action, kind, id, resource, replacement, changes, calls, warning } = step;
   // A group has one of each of these, so their ids say nothing.
-  const name = /^(LoadBalancer|ManagedLBSecurityGroup)$/.test(id) ? kind : `${kind} ${id}`;
-  const operations = [...new Set(calls)].map((operation) => {
+  const name = Object.values<string>(RESOURCE_ID).includes(id) ? kind : `${kind} ${id}`;
+  const operations = unique(calls).map((operation) => {
     const times = calls.filter((it) => it === operation).length;
     return times > 1 ? `${operation} x${times}` : operation;
   });
@@ -129,26 +130,14 @@ function stepLines(step: PlannedStep): Text[] {
 }
 
 function changeRows({ field, before, after }: Change, isReplacement: boolean): Text[][] {
+  const row = (sign: Text, ...value: readonly Text[]): Text[] => [[sign, " ", field], value];
   const [old, wanted] = [valueText(before), valueText(after)];
-  const added = [[SIGNS.add, " ", field], wanted];
-  const removed = [[SIGNS.delete, " ", field], old];
-  if (before === undefined) return [added];
   const cause = isReplacement ? red("  # forces replacement") : "";
-  if (after === undefined)
-    return [
-      [
-        [SIGNS.delete, " ", field],
-        [old, cause],
-      ],
-    ];
+  if (before === undefined) return [row(SIGNS.add, wanted)];
+  if (after === undefined) return [row(SIGNS.delete, old, cause)];
   const isLong = old.length + wanted.length > LONGEST_INLINE || old.includes("->");
-  if (isLong && !isReplacement) return [removed, added];
-  return [
-    [
-      [SIGNS.change, " ", field],
-      [old, yellow(" -> "), wanted, cause],
-    ],
-  ];
+  if (isLong && !isReplacement) return [row(SIGNS.delete, old), row(SIGNS.add, wanted)];
+  return [row(SIGNS.change, old, yellow(" -> "), wanted, cause)];
 }
 
 function valueText(value: unknown): string {
