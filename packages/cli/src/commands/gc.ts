@@ -1,16 +1,17 @@
 import { createInterface } from "node:readline/promises";
 import type { Snapshot } from "@albedo/controller";
-import { Deployer, type Holding } from "@albedo/deployer";
+import type { Holding } from "@albedo/deployer";
 import { Command } from "commander";
 import { locateCluster, withCluster } from "../cluster.ts";
 import { clusterFlags, modelFlags, settingsOf } from "../flags.ts";
 import { describeOrphans, isOrphan, type Orphan } from "../gc/orphans.ts";
-import { removeOrphan } from "../gc/remove.ts";
+import { removeOrphans } from "../gc/remove.ts";
+import { hintFor, orphanLines } from "../gc/report.ts";
 import { addOnlineFlags, deployerOptionsOf, readingAws } from "../online.ts";
 import { addExamples, addOutputFlag } from "../output/format.ts";
+import { errorLine } from "../output/notes.ts";
 import { print, printJson } from "../output/print.ts";
-import { withProgress } from "../output/progress.ts";
-import { bold, counted, dim, indented, paragraphs, red, yellow, type Text } from "../output/text.ts";
+import { paragraphs } from "../output/text.ts";
 
 export function gcCommand(): Command {
   const command = new Command("gc")
@@ -58,11 +59,8 @@ export function gcCommand(): Command {
             cluster,
           );
         if (clusterGone) return describe();
-        return withCluster(
-          { ...(await locateCluster(flags, settings)), watchNamespace: undefined },
-          [],
-          describe,
-        );
+        const options = await locateCluster(flags, settings);
+        return withCluster({ ...options, watchNamespace: undefined }, [], describe);
       });
 
     let orphans = await look();
@@ -80,28 +78,14 @@ export function gcCommand(): Command {
       kept && names.length > 0 ? [`${name} is refused, so nothing is deleted. ${kept}`] : [],
     );
     if (mayDelete && !isRefused()) {
-      const deployer = new Deployer({ ...aws, settleMs: Infinity });
       const tell = (message: string): void => {
         changes.push(message);
         if (!isJson) print([message]);
       };
-      try {
-        for (const orphan of orphans)
-          errors.push(
-            ...(await withProgress(`Deleting ${orphan.name}`, () =>
-              removeOrphan(deployer, orphan, settings, tell),
-            )),
-          );
-      } finally {
-        deployer.close();
-      }
+      errors.push(...(await removeOrphans(orphans, aws, settings, tell)));
     }
     if (isJson) printJson({ orphans, changes, errors });
-    else
-      print(
-        errors.map((message) => [bold(red("error")), ": ", message]),
-        process.stderr,
-      );
+    else print(errors.map(errorLine), process.stderr);
     process.exitCode = errors.length > 0 ? 1 : 0;
   });
 }
@@ -122,33 +106,6 @@ function named(holdings: readonly Holding[], names: readonly string[]): Holding[
     return match;
   });
   return holdings.filter((it) => chosen.includes(it));
-}
-
-function orphanLines({
-  name,
-  loadBalancers,
-  targetGroups,
-  securityGroups,
-  healthyTargets,
-  kept,
-}: Orphan): Text[] {
-  return [
-    bold(name),
-    ...indented([
-      ...loadBalancers.map((it) => [`ALB ${it.name}  `, dim(it.hostname)]),
-      ...targetGroups.map((arn) => `target group ${arn.split("/")[1]}`),
-      ...securityGroups.map((id) => `security group ${id}`),
-      ...(healthyTargets > 0
-        ? [yellow(`It has ${counted(healthyTargets, "healthy target")}, so it may still be serving clients.`)]
-        : []),
-      ...(kept ? [red(`Kept: ${kept}`)] : []),
-    ]),
-  ];
-}
-
-function hintFor(orphans: readonly Orphan[]): Text {
-  if (orphans.length === 0) return "No orphans.";
-  return [`${counted(orphans.length, "orphan")}. `, dim("To delete some, run this again with their names.")];
 }
 
 async function confirm(orphans: readonly Orphan[]): Promise<void> {

@@ -1,13 +1,33 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Deployer } from "@albedo/deployer";
+import { Deployer, type ReadOnlyOptions } from "@albedo/deployer";
 import type { Settings } from "@albedo/model";
+import { withProgress } from "../output/progress.ts";
 import type { Orphan } from "./orphans.ts";
 
 /** AWS holds a security group for some minutes after its ALB has gone. */
 const PATIENCE_MS = 10 * 60_000;
 
 /** Tells `onChange` of each write. Returns what went wrong, which is nothing once all is gone. */
-export async function removeOrphan(
+export async function removeOrphans(
+  orphans: readonly Orphan[],
+  options: ReadOnlyOptions,
+  settings: Settings,
+  onChange: (message: string) => void,
+): Promise<string[]> {
+  const deployer = new Deployer({ ...options, settleMs: Infinity });
+  const errors: string[] = [];
+  try {
+    for (const orphan of orphans) {
+      const remove = (): Promise<string[]> => removeOrphan(deployer, orphan, settings, onChange);
+      errors.push(...(await withProgress(`Deleting ${orphan.name}`, remove)));
+    }
+    return errors;
+  } finally {
+    deployer.close();
+  }
+}
+
+async function removeOrphan(
   deployer: Deployer,
   { name: id, loadBalancers, targetGroups, securityGroups }: Orphan,
   settings: Settings,
