@@ -11,13 +11,20 @@ import { counted } from "./output/text.ts";
 
 export type OnlineFlags = ValuesOf<typeof controllerFlags>;
 
-/** Takes all of the controller's flags, so that its arguments can be pasted. `--help` shows those that matter. */
-export function addOnlineFlags(command: Command, ...shown: readonly FlagTable[]): () => OnlineFlags {
+/**
+ * Takes all of the controller's flags, so that its arguments can be pasted.
+ * `--help` shows those of AWS, and the tables and single flags in `shown`.
+ */
+export function addOnlineFlags(
+  command: Command,
+  ...shown: readonly (FlagTable | keyof OnlineFlags)[]
+): () => OnlineFlags {
+  const names = [awsFlags, ...shown].flatMap((it) => (typeof it === "string" ? it : Object.keys(it)));
   const read = addFlags(command, controllerFlags);
   acceptIgnoredFlags(command);
   for (const option of command.options) {
     const name = option.name();
-    if (name in controllerFlags && ![awsFlags, ...shown].some((it) => name in it)) option.hideHelp();
+    if (name in controllerFlags && !names.includes(name)) option.hideHelp();
   }
   return read;
 }

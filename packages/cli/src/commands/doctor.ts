@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { checks, examine, type Diagnosis } from "../doctor/examine.ts";
 import { addFlags } from "../flag.ts";
-import { clusterFlags, modelFlags, processFlags, webhookFlags } from "../flags.ts";
+import { clusterFlags, modelFlags } from "../flags.ts";
 import { addOnlineFlags } from "../online.ts";
 import { addExamples, addOutputFlag } from "../output/format.ts";
 import { print, printJson } from "../output/print.ts";
@@ -30,10 +30,15 @@ export function doctorCommand(): Command {
       summary: "Check the rights of this ServiceAccount, as NAMESPACE/NAME, rather than your own.",
     },
   });
-  const election = Object.entries({ ...processFlags, ...webhookFlags }).filter(([name]) =>
-    /leader-election|webhook-name/.test(name),
+  const readFlags = addOnlineFlags(
+    command,
+    modelFlags,
+    clusterFlags,
+    "enable-leader-election",
+    "leader-election-id",
+    "leader-election-namespace",
+    "webhook-name",
   );
-  const readFlags = addOnlineFlags(command, modelFlags, clusterFlags, Object.fromEntries(election));
   addExamples(command, {
     "Before an install, a takeover or a rollback":
       "albedo doctor --cluster-name prod --aws-vpc-id vpc-0123abcd",

@@ -3,7 +3,7 @@ import type { Snapshot } from "@albedo/controller";
 import type { Holding } from "@albedo/deployer";
 import { Command } from "commander";
 import { locateCluster, withCluster } from "../cluster.ts";
-import { clusterFlags, modelFlags, settingsOf } from "../flags.ts";
+import { settingsOf } from "../flags.ts";
 import { describeOrphans, isOrphan, type Orphan } from "../gc/orphans.ts";
 import { removeOrphans } from "../gc/remove.ts";
 import { hintFor, orphanLines } from "../gc/report.ts";
@@ -27,15 +27,13 @@ export function gcCommand(): Command {
       "The cluster has been torn down. Kubernetes is not asked, and all it owned is an orphan.",
     );
   const readFormat = addOutputFlag(command, ["text", "json"]);
-  const { "cluster-name": clusterName, "ingress-class": ingressClass } = modelFlags;
-  const { kubeconfig, "record-namespace": records } = clusterFlags;
-  const shown = {
-    "cluster-name": clusterName,
-    "ingress-class": ingressClass,
-    kubeconfig,
-    "record-namespace": records,
-  };
-  const readFlags = addOnlineFlags(command, shown);
+  const readFlags = addOnlineFlags(
+    command,
+    "cluster-name",
+    "ingress-class",
+    "kubeconfig",
+    "record-namespace",
+  );
   addExamples(command, {
     "List the orphans": "albedo gc --cluster-name prod --aws-vpc-id vpc-0123abcd",
     "Delete one": "albedo gc shop/web --cluster-name prod --aws-vpc-id vpc-0123abcd",
