@@ -1,18 +1,13 @@
 import { surveySubnets, type Scheme } from "@albedo/model";
 import { settingsOf } from "../flags.ts";
 import { counted } from "../output/text.ts";
-import { orFine, unchecked, type Check, type Finding } from "./check.ts";
+import { orFine, reached, unchecked, type Check, type Finding } from "./check.ts";
 
 export const credentials: Check = ({ probes }) =>
-  probes().then(
-    () => [{ level: "ok", message: "AWS accepts the credentials." }],
-    ({ message }: Error) => [
-      {
-        level: "error",
-        message,
-        fix: "Check that the AWS SDK finds credentials for the cluster's account, and --aws-region and --aws-vpc-id.",
-      },
-    ],
+  reached(
+    probes(),
+    "AWS accepts the credentials.",
+    "Check that the AWS SDK finds credentials for the cluster's account, and --aws-region and --aws-vpc-id.",
   );
 
 /** Without these, only the annotations that need them fail, or quotas go uncounted. */
@@ -80,19 +75,15 @@ export const nodeSecurityGroups: Check = async ({ aws, probes, cluster }) => {
   }));
   const others = nodes.filter(({ instanceId }) => !instanceId).map(({ name }) => name);
   const groups = grants.map(({ group }) => group).join(", ");
+  const gap: Finding = {
+    level: "unchecked",
+    message: others.length > 0 ? "These nodes are not EC2 instances." : "The cluster has no nodes.",
+    details: others,
+    fix: "Run albedo plan once an Ingress has pods there. It looks at each pod's own interface.",
+  };
+  if (targets.length === 0) return [gap];
   return [
-    ...(targets.length > 0
-      ? orFine(findings, `The rules that admit ALBs to ${counted(targets.length, "node")} go in ${groups}.`)
-      : []),
-    ...(others.length > 0 || targets.length === 0
-      ? [
-          {
-            level: "unchecked",
-            message: others.length > 0 ? "These nodes are not EC2 instances." : "The cluster has no nodes.",
-            details: others,
-            fix: "Run albedo plan once an Ingress has pods there. It looks at each pod's own interface.",
-          } as const,
-        ]
-      : []),
+    ...orFine(findings, `The rules that admit ALBs to ${counted(targets.length, "node")} go in ${groups}.`),
+    ...(others.length > 0 ? [gap] : []),
   ];
 };

@@ -25,8 +25,20 @@ export interface Patient {
 
 export type Check = (patient: Patient) => Promise<Finding[]>;
 
+export function fine(message: string): Finding {
+  return { level: "ok", message };
+}
+
 export function orFine(findings: readonly Finding[], message: string): Finding[] {
-  return findings.length > 0 ? [...findings] : [{ level: "ok", message }];
+  return findings.length > 0 ? [...findings] : [fine(message)];
+}
+
+/** For the check of a part itself, whose failure is an error there and leaves other checks unmade. */
+export function reached(part: Promise<unknown>, success: string, fix: string): Promise<Finding[]> {
+  return part.then(
+    () => [fine(success)],
+    ({ message }: Error) => [{ level: "error", message, fix }],
+  );
 }
 
 export function unchecked(message: string): Finding {

@@ -30,17 +30,17 @@ export type Diagnosis = Finding & { readonly check: keyof typeof checks };
 export async function examine(flags: OnlineFlags, serviceAccount: string | undefined): Promise<Diagnosis[]> {
   const settings = settingsOf(flags);
   const opened: { close(): unknown }[] = [];
-  const closed = <Part extends { close(): unknown }>(part: Part): Part => {
+  const closedAtEnd = <Part extends { close(): unknown }>(part: Part): Part => {
     opened.push(part);
     return part;
   };
   const patient: Patient = {
     flags,
     serviceAccount,
-    client: once(async () => closed(KubeClient.fromKubeconfig(flags.kubeconfig, { isReadOnly: true }))),
+    client: once(async () => closedAtEnd(KubeClient.fromKubeconfig(flags.kubeconfig, { isReadOnly: true }))),
     options: once(() => locateCluster(flags, settings)),
-    cluster: once(async () => closed(await takeSnapshot(await patient.options()))),
-    aws: once(async () => closed(new Rehearsal(await deployerOptionsOf(flags, settings)))),
+    cluster: once(async () => closedAtEnd(await takeSnapshot(await patient.options()))),
+    aws: once(async () => closedAtEnd(new Rehearsal(await deployerOptionsOf(flags, settings)))),
     probes: once(async () => (await patient.aws()).probeReads(settings)),
     plans: once(async () => {
       await patient.probes();

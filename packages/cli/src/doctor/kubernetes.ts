@@ -1,7 +1,7 @@
 import { hasStatus, permissionsFor, resourceType, types, type Permission } from "@albedo/controller";
 import { secretsOf } from "@albedo/model";
 import { ownNamespace } from "../cluster.ts";
-import { orFine, type Check, type Finding } from "./check.ts";
+import { fine, orFine, reached, type Check, type Finding } from "./check.ts";
 
 const OWN_REVIEW = resourceType(
   "authorization.k8s.io/v1",
@@ -12,15 +12,10 @@ const OWN_REVIEW = resourceType(
 const REVIEW = resourceType("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", false);
 
 export const connection: Check = ({ cluster }) =>
-  cluster().then(
-    () => [{ level: "ok", message: "All that the controller watches can be listed." }],
-    ({ message }: Error) => [
-      {
-        level: "error",
-        message,
-        fix: "Use a kubeconfig that reaches the cluster, and may list what the controller does.",
-      },
-    ],
+  reached(
+    cluster(),
+    "All that the controller watches can be listed.",
+    "Use a kubeconfig that reaches the cluster, and may list what the controller does.",
   );
 
 export const rbac: Check = async ({ flags, serviceAccount, ...patient }) => {
@@ -70,7 +65,7 @@ export const rbac: Check = async ({ flags, serviceAccount, ...patient }) => {
     fix: "Pass --service-account NAMESPACE/NAME.",
   };
   return [
-    ...orFine(details.length > 0 ? [lack] : [], `${who} may do all that the controller does.`),
+    details.length > 0 ? lack : fine(`${who} may do all that the controller does.`),
     ...(serviceAccount || isOwnPod ? [] : [gap]),
   ];
 };

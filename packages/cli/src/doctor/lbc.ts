@@ -15,7 +15,7 @@ import {
   type RawEndpointSlice,
   type RawIngress,
 } from "@albedo/model";
-import { orFine, unchecked, type Check, type Finding, type Patient } from "./check.ts";
+import { fine, orFine, unchecked, type Check, type Finding, type Patient } from "./check.ts";
 
 interface WebhookConfiguration extends KubeObject {
   readonly webhooks?: readonly {
@@ -111,7 +111,7 @@ export const running: Check = async ({ flags, ...patient }) => {
     ...held.map((it) => `${it.spec?.holderIdentity} holds ${nameOf(it)}`),
     ...pods.map(nameOf),
   ];
-  if (details.length === 0) return orFine([], "LBC holds no Lease and has no running pod.");
+  if (details.length === 0) return [fine("LBC holds no Lease and has no running pod.")];
   const waits =
     flags["enable-leader-election"] && leases.some((it) => it.metadata?.name === flags["leader-election-id"]);
   return [
