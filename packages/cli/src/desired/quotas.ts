@@ -11,6 +11,9 @@ export const DEFAULT_QUOTAS = {
 
 export const QUOTA_NAMES = Object.keys(DEFAULT_QUOTAS) as (keyof Quotas)[];
 
+/** The share of a quota from which its use stands out. */
+export const NEARLY_FULL = 0.8;
+
 export function quotaWarnings({ group, spec }: Alb): Diagnostic[] {
   const used = quotaUse(spec);
   const ingress = spec.loadBalancer.askedBy.at(-1) ?? "";

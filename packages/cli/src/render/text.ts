@@ -1,6 +1,6 @@
 import { sum, unique, type AlbSpec } from "@albedo/model";
 import type { Desired } from "../desired/alb.ts";
-import { DEFAULT_QUOTAS } from "../desired/quotas.ts";
+import { DEFAULT_QUOTAS, NEARLY_FULL } from "../desired/quotas.ts";
 import { answerWords, listenerName, matchWords, stepsBefore } from "../desired/words.ts";
 import { noteCounts } from "../output/notes.ts";
 import { table } from "../output/table.ts";
@@ -18,9 +18,6 @@ import {
   type Text,
 } from "../output/text.ts";
 import { KNOWN_AT_DEPLOY, type AlbReport, type ListenerReport, type TargetGroupReport } from "./report.ts";
-
-/** The share of a quota from which its use stands out. */
-const NEARLY_FULL = 0.8;
 
 export function albLines(alb: AlbReport, spec: AlbSpec): Text[] {
   const body = paragraphs([

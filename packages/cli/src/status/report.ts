@@ -1,4 +1,5 @@
 import type { BackendStatus } from "@albedo/controller";
+import { DEFAULT_QUOTAS, NEARLY_FULL, QUOTA_NAMES } from "../desired/quotas.ts";
 import { table } from "../output/table.ts";
 import { bold, dim, green, indented, magenta, paragraphs, red, yellow, type Text } from "../output/text.ts";
 import type { GroupStatus, IngressStatus } from "./gather.ts";
@@ -13,15 +14,6 @@ const COLOURS: Readonly<Record<IngressStatus["state"] | BackendStatus["health"],
   Unhealthy: red,
   Unknown: dim,
 };
-const QUOTAS = {
-  listeners: "LISTENERS",
-  rules: "RULES",
-  targetGroups: "TARGET GROUPS",
-  certificates: "CERTIFICATES",
-};
-/** From this share of a quota, it is worth a look. */
-const NEARLY_FULL = 0.8;
-
 export function statusLines(groups: readonly GroupStatus[]): Text[] {
   if (groups.length === 0) return ["No Ingress is Albedo's, and this cluster owns no ALB."];
   const ingresses = groups.flatMap(({ id, ingresses: members }) =>
@@ -31,8 +23,9 @@ export function statusLines(groups: readonly GroupStatus[]): Text[] {
     rows.length > 0 ? table([titles.map((title) => dim(title)), ...rows]) : [];
   const listed = (title: string, lines: readonly Text[]): Text[] =>
     lines.length > 0 ? [bold(title), ...indented(lines)] : [];
+  const quotaTitles = QUOTA_NAMES.map((name) => DEFAULT_QUOTAS[name].noun.toUpperCase());
   return paragraphs([
-    headed(["GROUP", "ALB", ...Object.values(QUOTAS), "HOSTNAME"], groups.flatMap(groupRows)),
+    headed(["GROUP", "ALB", ...quotaTitles, "HOSTNAME"], groups.flatMap(groupRows)),
     headed(["INGRESS", "GROUP", "STATE", "BACKEND", "TARGETS"], ingresses.flatMap(ingressRows)),
     listed(
       "Holds",
@@ -52,8 +45,8 @@ export function statusLines(groups: readonly GroupStatus[]): Text[] {
 
 function groupRows({ id, isOrphan, loadBalancers, quotas }: GroupStatus): Text[][] {
   const cells = (isCurrent: boolean): Text[] =>
-    Object.keys(QUOTAS).map((name) => {
-      const quota = isCurrent ? quotas[name as keyof typeof QUOTAS] : undefined;
+    QUOTA_NAMES.map((name) => {
+      const quota = isCurrent ? quotas[name] : undefined;
       if (quota?.limit === undefined) return String(quota?.used ?? "-");
       const text = `${quota.used}/${quota.limit}`;
       return quota.used >= quota.limit * NEARLY_FULL ? yellow(text) : text;
