@@ -58,8 +58,9 @@ export const tags: Parser<Tags> = (value) => unwrap(checkTags(map(value)));
 export const delay: Parser<number> = (value) => unwrap(parseDuration(value));
 
 export const duration: Parser<number> = (value) => {
-  if (delay(value) === 0) throw new Error("Use a duration such as 30s, 5m or 1h30m, above zero.");
-  return delay(value);
+  const ms = delay(value);
+  if (ms === 0) throw new Error("Use a duration such as 30s, 5m or 1h30m, above zero.");
+  return ms;
 };
 
 export const grace: Parser<number | "manual"> = (value) => unwrap(parseGrace(value));

@@ -24,9 +24,9 @@ export function servicesFor(
       const key = model.keyOf({ namespace, name });
       if (!services.has(key)) missing.add(key);
       if (!missing.has(key)) continue;
-      const service = services.get(key) ?? {
-        ...model.projectService({ metadata: { namespace, name }, spec: { type: "NodePort" } }),
-      };
+      const service =
+        services.get(key) ??
+        model.projectService({ metadata: { namespace, name }, spec: { type: "NodePort" } });
       const added = [port, ...(healthPort ? [healthPort] : [])].filter(
         (each) => !model.portOf(service, each),
       );

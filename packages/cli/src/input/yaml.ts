@@ -37,9 +37,9 @@ const schema = yaml.CORE_SCHEMA.withTags(
 );
 
 function withoutTimes(
-  ...tags: readonly [yaml.ScalarTagDefinition<number>, yaml.ScalarTagDefinition<number>]
+  old: yaml.ScalarTagDefinition<number>,
+  current: yaml.ScalarTagDefinition<number>,
 ): yaml.TagDefinition {
-  const [old, current] = tags;
   return yaml.defineScalarTag(old.tagName, {
     ...old,
     resolve(text, ...rest) {

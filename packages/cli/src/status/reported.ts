@@ -1,5 +1,5 @@
 import { states } from "@albedo/controller";
-import { z } from "zod";
+import * as z from "zod";
 
 const schema = z.object({
   state: z.enum(states),
