@@ -67,6 +67,11 @@ describe("the reference", () => {
     expect(built([broken], { ...world, after: result }).spec).toEqual(result.spec);
   });
 
+  test("gives a duration's default and its flag as a user would type them", () => {
+    const row = annotationReference.find(({ name }) => name === "albedo.ingress/retire-grace");
+    expect(row).toMatchObject({ default: "10m", flag: "--retire-grace" });
+  });
+
   test("has all of LBC's ALB annotations but WAF Classic's two", () => {
     expect(annotationReference.filter(({ name }) => name.startsWith("alb."))).toHaveLength(51);
   });

@@ -60,6 +60,7 @@ export const annotationReference: readonly AnnotationReference[] = NAMES.map((na
 });
 
 function defaultOf(name: Name): string | undefined {
-  const value = annotations[name].default({ ...defaultSettings, clusterName: "" });
-  return value === undefined || typeof value === "object" ? annotations[name].otherwise : String(value);
+  const row = annotations[name];
+  const value = row.default({ ...defaultSettings, clusterName: "" });
+  return row.otherwise ?? (value === undefined || typeof value === "object" ? undefined : String(value));
 }

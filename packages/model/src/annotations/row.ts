@@ -11,7 +11,7 @@ export interface Row<T, Default> {
   readonly type: "string" | "enum" | "boolean" | "integer" | "list" | "map" | "JSON";
   readonly value: Parser<T>;
   readonly default: (settings: Settings) => Default;
-  /** The default in words, where it is not one value. */
+  /** The default in words, where it is not one value or does not print as it is typed. */
   readonly otherwise?: string;
   /** The flag that sets the default. */
   readonly flag?: string;

@@ -190,7 +190,7 @@ export const loadBalancerRows = {
     value: parseGrace,
     default: ({ retireGrace }) => retireGrace,
     otherwise: "10m",
-    flag: "retire-grace",
+    flag: "--retire-grace",
     summary:
       "How long the old ALB keeps serving after the hostname has changed, or `manual` to keep it until a second approval.",
     example: "1h",
