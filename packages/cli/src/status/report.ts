@@ -14,6 +14,7 @@ const COLOURS: Readonly<Record<IngressStatus["state"] | BackendStatus["health"],
   Unhealthy: red,
   Unknown: dim,
 };
+
 export function statusLines(groups: readonly GroupStatus[]): Text[] {
   if (groups.length === 0) return ["No Ingress is Albedo's, and this cluster owns no ALB."];
   const ingresses = groups.flatMap(({ id, ingresses: members }) =>
