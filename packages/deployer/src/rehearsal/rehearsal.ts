@@ -82,7 +82,7 @@ export class Rehearsal extends Deployer {
     for (const arn of this.#understudy.targetGroups) {
       this.cloud.update(targetHealth, arn, (all) =>
         all
-          .filter(({ state }) => !state.endsWith("draining"))
+          .filter(({ state }) => state !== "draining")
           .map((it) => (it.state === "initial" || it.state === "unused" ? { ...it, state: "healthy" } : it)),
       );
     }
