@@ -33,6 +33,16 @@ test.for([
   expect(sacrificed(live, wanted, fallback)).toBeUndefined();
 });
 
+test("nor does the 503 that stands in for authentication which cannot be built", () => {
+  const unavailable = {
+    Type: "fixed-response",
+    FixedResponseConfig: { StatusCode: "503", MessageBody: "Authentication is unavailable" },
+  };
+  const live = [rule("/admin/*", unavailable), rule("/staff/*", unavailable)];
+  const wanted = [rule("/admin*", LOGIN, FORWARD), rule("/staff*", LOGIN, FORWARD)];
+  expect(sacrificed(live, wanted, FORWARD)).toBeUndefined();
+});
+
 test("authenticated rules may go first when their paths would only be refused", () => {
   const live = [rule("/admin/*", LOGIN, FORWARD), rule("/staff/*", LOGIN, FORWARD)];
   const wanted = [rule("/admin*", LOGIN, FORWARD), rule("/staff*", LOGIN, FORWARD)];

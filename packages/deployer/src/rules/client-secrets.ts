@@ -14,15 +14,18 @@ export interface Digested {
   readonly digest?: string;
 }
 
+const UNAVAILABLE_BODY = "Authentication is unavailable";
+
 /** Stands in for a rule whose secret neither Albedo nor AWS has. It is never served open, and never falls through. */
 const UNAVAILABLE: WireAction = {
   Type: "fixed-response",
-  FixedResponseConfig: {
-    StatusCode: "503",
-    ContentType: "text/plain",
-    MessageBody: "Authentication is unavailable",
-  },
+  FixedResponseConfig: { StatusCode: "503", ContentType: "text/plain", MessageBody: UNAVAILABLE_BODY },
 };
+
+/** Whether the rule authenticates, or stands in for one that would. The model's stand-in has the same body. */
+export function guardsItsPath({ actions }: RuleContent): boolean {
+  return actions.length > 1 || actions[0]?.FixedResponseConfig?.MessageBody === UNAVAILABLE_BODY;
+}
 
 function oidcOf({ actions }: Digested): WireAction["AuthenticateOidcConfig"] {
   return actions.find(({ AuthenticateOidcConfig }) => AuthenticateOidcConfig)?.AuthenticateOidcConfig;

@@ -1,4 +1,5 @@
 // The safe order creates before it deletes, which needs spare rule quota. This is what happens without it.
+import { guardsItsPath } from "./client-secrets.ts";
 import type { RuleContent } from "./describe.ts";
 import { mayOverlap } from "./overlap.ts";
 import { transition, type Keyed, type Placed, type Transition } from "./transition.ts";
@@ -26,7 +27,7 @@ export function transitionWithin<Live extends Placed & RuleContent, Wanted exten
     ({ actions }) => actions.length === 1 && actions[0]?.Type === "forward",
   );
   const opensAPath = (rule: Live): boolean =>
-    rule.actions.length > 1 && open.some((other) => mayOverlap(rule.conditions, other.conditions));
+    guardsItsPath(rule) && open.some((other) => mayOverlap(rule.conditions, other.conditions));
   // A rule whose requests no new rule wants is only losing its last moments.
   const isMissed = (rule: Live): boolean =>
     wanted.some((other) => mayOverlap(rule.conditions, other.conditions));
