@@ -123,14 +123,16 @@ describe("a standalone binding", () => {
 
   test("yields to an older one, and inherits without a gap", async ({ site, outside }) => {
     const targetGroupARN = await outside.targetGroup();
-    const rival = (name) => binding(name, { targetGroupARN, serviceRef: { name: "next", port: 80 } });
+    const rival = (name, target) => binding(name, { ...target, serviceRef: { name: "next", port: 80 } });
     await outside.bind(app("web"), app("next"), binding("older", { targetGroupARN }));
     const [web, next] = [await outside.addresses("web"), await outside.addresses("next")];
     await expect.poll(() => outside.targets(targetGroupARN)).toEqual(web);
 
     site.mark();
-    await site.apply(rival("heir"), rival("passing"));
-    await outside.says("passing", /^TargetGroupConflict: TargetGroupBinding \S+\/older came first/);
+    const targetGroupName = targetGroupARN.split("/")[1];
+    await site.apply(rival("heir", { targetGroupName }), rival("passing", { targetGroupARN }));
+    for (const name of ["heir", "passing"])
+      await outside.says(name, /^TargetGroupConflict: TargetGroupBinding \S+\/older came first/);
     await site.delete(KIND, "passing");
     await isGone(site, "passing");
     expect(site.written()).toEqual([]);

@@ -65,18 +65,28 @@ export class StandalonePass {
     }
 
     const arn = found.targetGroupARN;
-    const isInLedger = ledger.ingressBinding(arn) !== undefined;
-    if (!isInLedger && found.groupId !== undefined && found.groupId === labelledGroupOf(object)) {
+    const ofIngress = ledger.ingressBinding(arn);
+    if (!ofIngress && found.groupId !== undefined && found.groupId === labelledGroupOf(object)) {
       // It is an orphan's, or that of a group whose pass is still to come.
       if (object.deleting) await bindings.release(object);
       return {};
     }
-    const conflict = this.#conflictOn(found);
-    if (conflict) {
-      if (this.#served?.arn === arn) share(this.#context, this.#key, undefined);
-      return this.#refuse({ code: "TargetGroupConflict", message: conflict });
+    const owner = ofIngress?.groupId ?? found.groupId;
+    if (owner !== undefined) {
+      const message = `${arn} belongs to the Ingress group ${owner}, which keeps its targets. Name another target group.`;
+      return this.#giveWay(arn, message);
     }
     const faults = bindingFaults(spec, found);
+    const rival = rivalOf(object, bindings.on(arn));
+    if (rival) {
+      // Rivals find each other by ARN, so one that has only a name would not be seen as the heir.
+      if (!spec.targetGroupARN && faults.length === 0 && !object.deleting)
+        await bindings.edit(object, { spec: { targetGroupARN: arn } });
+      const message =
+        `TargetGroupBinding ${keyOf(rival)} came first to ${arn}, and keeps its targets. ` +
+        "Delete one of the two, or set multiClusterTargetGroup on both.";
+      return this.#giveWay(arn, message);
+    }
     if (faults.length > 0) return this.#refuse({ code: "InvalidBinding", message: faults.join(" ") });
 
     if (this.#served && this.#served.arn !== arn && !(await this.#withdraw(this.#served))) return {};
@@ -92,17 +102,9 @@ export class StandalonePass {
     await this.#report([trouble]);
   }
 
-  #conflictOn({ targetGroupARN: arn, groupId }: FoundTargetGroup): string | undefined {
-    const { bindings, ledger } = this.#context;
-    const owner = ledger.ingressBinding(arn)?.groupId ?? groupId;
-    if (owner !== undefined)
-      return `${arn} belongs to the Ingress group ${owner}, which keeps its targets. Name another target group.`;
-    const rival = rivalOf(this.#object, bindings.on(arn));
-    return (
-      rival &&
-      `TargetGroupBinding ${keyOf(rival)} came first to ${arn}, and keeps its targets. ` +
-        "Delete one of the two, or set multiClusterTargetGroup on both."
-    );
+  #giveWay(arn: string, message: string): Promise<Verdict> {
+    if (this.#served?.arn === arn) share(this.#context, this.#key, undefined);
+    return this.#refuse({ code: "TargetGroupConflict", message });
   }
 
   #bindingOn(found: FoundTargetGroup, role: Binding["role"]): Binding {
