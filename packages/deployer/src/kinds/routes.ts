@@ -3,12 +3,17 @@ import { addressOf, type Change, type Handle, type Move } from "@albedo/engine";
 import { TAG, type RuleSpec, type Tags } from "@albedo/model";
 import { flatMapAsync } from "../lists.ts";
 import { actionsKey, matchKey } from "../rules/canonical.ts";
-import { writable, type Digested } from "../rules/client-secrets.ts";
-import { describeRule, type RuleContent } from "../rules/describe.ts";
-import { forwardsOf } from "../rules/overlap.ts";
+import { writable, type DigestedRule } from "../rules/client-secrets.ts";
+import { describeRule } from "../rules/describe.ts";
 import { FORCED_ORDER, transitionWithin } from "../rules/quota.ts";
 import type { Edit, Keyed } from "../rules/transition.ts";
-import { toWireAction, toWireCondition, toWireTransform } from "../rules/wire.ts";
+import {
+  forwardsOf,
+  toWireAction,
+  toWireCondition,
+  toWireTransform,
+  type RuleContent,
+} from "../rules/wire.ts";
 import { writeRule, type RuleWrite } from "../rules/writes.ts";
 import { rules } from "../state/listeners.ts";
 import { elbTags } from "../state/tags.ts";
@@ -18,16 +23,14 @@ import { defineStackKind, type Scope } from "./stack-kind.ts";
 import { setStickinessAside } from "./stickiness.ts";
 import { claimTags, retag, retagMoves, type Retag } from "./tags.ts";
 
-type Content = RuleContent & Digested;
-
-interface WantedRule extends Content {
+interface WantedRule extends DigestedRule {
   /** Undefined when rules are not tagged. */
   readonly tags: Tags | undefined;
   readonly removableTags: readonly string[];
   readonly askedBy: readonly string[];
 }
 
-interface LiveRule extends Content {
+interface LiveRule extends DigestedRule {
   readonly handle: string;
   readonly priority: number;
   readonly tags: Tags | undefined;
@@ -36,7 +39,7 @@ interface LiveRule extends Content {
 interface Spec {
   readonly listener: Handle;
   readonly port: number;
-  readonly defaultRule: Content;
+  readonly defaultRule: DigestedRule;
   readonly wanted?: readonly WantedRule[];
   /** How many more rules the listener may have for a moment. */
   readonly room?: number;
@@ -56,23 +59,23 @@ const NO_ROOM = {
     "Raise the quota, or change one authenticated rule at a time.",
 };
 
-function effectOf({ actions, transforms, digest = "" }: Content): string {
+function effectOf({ actions, transforms, digest = "" }: DigestedRule): string {
   return actionsKey(actions, transforms) + digest;
 }
 
-function keyed<Rule extends Content>(rule: Rule): Rule & Keyed {
+function keyed<Rule extends DigestedRule>(rule: Rule): Rule & Keyed {
   return { ...rule, match: matchKey(rule.conditions), effect: effectOf(rule) };
 }
 
-function areEqual(left: Content, right: Content): boolean {
+function areEqual(left: DigestedRule, right: DigestedRule): boolean {
   return effectOf(left) === effectOf(right) && matchKey(left.conditions) === matchKey(right.conditions);
 }
 
-function contentOf({ conditions, actions, transforms, digest }: Content): Content {
+function contentOf({ conditions, actions, transforms, digest }: DigestedRule): DigestedRule {
   return { conditions, actions, transforms, digest };
 }
 
-function changeOf(field: string, live: Content, wanted: Content): Change {
+function changeOf(field: string, live: DigestedRule, wanted: DigestedRule): Change {
   const [before, after] = [describeRule(live), describeRule(wanted)];
   if (before !== after) return { field, before, after };
   const difference = live.digest === wanted.digest ? "other settings" : "a new client secret";
@@ -191,7 +194,7 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
       const { id, handle, Port: port = 0, DefaultActions = [], LoadBalancerArn = "" } = listener;
       const found = await stack.read(rules, handle, NAME);
       if (!found) return [];
-      const digested = (arn: string, content: RuleContent): Content => ({
+      const digested = (arn: string, content: RuleContent): DigestedRule => ({
         ...content,
         digest: stack.clientSecrets.heldBy(arn, port, content),
       });

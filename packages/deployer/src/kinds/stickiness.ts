@@ -1,8 +1,8 @@
 // LBC leaves a forward sticky when its targetGroupStickinessConfig is taken away, so a takeover can find one that
 // nothing declares. Like an attribute, it stays until its reset is approved, or the rule is edited.
 import type { Change } from "@albedo/engine";
-import { describeRule, type RuleContent } from "../rules/describe.ts";
-import type { WireAction } from "../rules/wire.ts";
+import { describeRule } from "../rules/describe.ts";
+import type { RuleContent, WireAction } from "../rules/wire.ts";
 import { mayBeInherited, type InheritedKeys } from "./reset.ts";
 
 type Stickiness = NonNullable<WireAction["ForwardConfig"]>["TargetGroupStickinessConfig"];

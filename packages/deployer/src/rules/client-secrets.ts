@@ -4,8 +4,7 @@ import { Secret, type Resolved } from "@albedo/engine";
 import type { SecretDigests } from "../group/record.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { matchKey } from "./canonical.ts";
-import type { RuleContent } from "./describe.ts";
-import type { WireAction } from "./wire.ts";
+import type { RuleContent, WireAction } from "./wire.ts";
 
 /** Actions, and which client secret goes with them. */
 export interface Digested {
@@ -13,6 +12,8 @@ export interface Digested {
   /** Absent when they use none, or it is not known. */
   readonly digest?: string;
 }
+
+export type DigestedRule = RuleContent & Digested;
 
 const UNAVAILABLE_BODY = "Authentication is unavailable";
 

@@ -1,13 +1,13 @@
 // Rules in one line, for plans and Events. Of an authentication they show only who performs it.
 import { Ref, type Handle } from "@albedo/engine";
 import { canonicalCondition, canonicalTransform, redirectOf, targetsOf } from "./canonical.ts";
-import { inOrder, type WireAction, type WireCondition, type WireTransform } from "./wire.ts";
-
-export interface RuleContent {
-  readonly conditions: readonly WireCondition[];
-  readonly actions: readonly WireAction[];
-  readonly transforms?: readonly WireTransform[];
-}
+import {
+  inOrder,
+  type RuleContent,
+  type WireAction,
+  type WireCondition,
+  type WireTransform,
+} from "./wire.ts";
 
 /** A default rule has no conditions. */
 export function describeRule({ conditions, actions, transforms = [] }: RuleContent): string {

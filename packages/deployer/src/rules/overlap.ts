@@ -1,4 +1,4 @@
-import type { WireAction, WireCondition } from "./wire.ts";
+import type { WireCondition } from "./wire.ts";
 
 /** False only if no request can match both. Regexes, and conditions other than host and path, count as matching all. */
 export function mayOverlap(left: readonly WireCondition[], right: readonly WireCondition[]): boolean {
@@ -32,12 +32,4 @@ function patternsMayOverlap(one: string, other: string): boolean {
     (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
     (tail.endsWith(otherTail) || otherTail.endsWith(tail))
   );
-}
-
-/** The ARNs of the target groups that the actions name, with or without weight. */
-export function forwardsOf(actions: readonly WireAction[]): string[] {
-  return actions
-    .flatMap((action) => [action, ...(action.ForwardConfig?.TargetGroups ?? [])])
-    .map(({ TargetGroupArn }) => TargetGroupArn)
-    .filter((arn) => typeof arn === "string");
 }

@@ -1,8 +1,8 @@
 // The safe order creates before it deletes, which needs spare rule quota. This is what happens without it.
 import { guardsItsPath } from "./client-secrets.ts";
-import type { RuleContent } from "./describe.ts";
 import { mayOverlap } from "./overlap.ts";
 import { transition, type Keyed, type Placed, type Transition } from "./transition.ts";
+import type { RuleContent } from "./wire.ts";
 
 export const FORCED_ORDER =
   "There was no quota left to add before removing, so some requests may have failed for a moment.";

@@ -1,4 +1,4 @@
-// The model's conditions, actions and transforms in AWS's shapes.
+// Rules in AWS's shapes, and the way there from the model's.
 import type * as elb from "@aws-sdk/client-elastic-load-balancing-v2";
 import { Ref, type Handle, type Resolved, type Secret } from "@albedo/engine";
 import type { Action, Condition, Forward, OidcAuthentication, Session, Transform } from "@albedo/model";
@@ -19,6 +19,12 @@ export interface WireAction extends Omit<
   AuthenticateOidcConfig?: Omit<elb.AuthenticateOidcActionConfig, "ClientSecret"> & {
     ClientSecret?: Secret | string;
   };
+}
+
+export interface RuleContent {
+  readonly conditions: readonly WireCondition[];
+  readonly actions: readonly WireAction[];
+  readonly transforms?: readonly WireTransform[];
 }
 
 export interface ActionOptions {
@@ -152,6 +158,14 @@ function toWireSession(session: Session): WireSession {
 /** AWS lists a rule's actions in any order. */
 export function inOrder(actions: readonly WireAction[]): WireAction[] {
   return actions.toSorted((left, right) => (left.Order ?? 0) - (right.Order ?? 0));
+}
+
+/** The ARNs of the target groups that the actions name, with or without weight. */
+export function forwardsOf(actions: readonly WireAction[]): string[] {
+  return actions
+    .flatMap((action) => [action, ...(action.ForwardConfig?.TargetGroups ?? [])])
+    .map(({ TargetGroupArn }) => TargetGroupArn)
+    .filter((arn) => typeof arn === "string");
 }
 
 export function toSendable(actions: Resolved<readonly WireAction[]>): elb.Action[] {

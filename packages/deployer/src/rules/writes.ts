@@ -1,5 +1,5 @@
 // The calls that edit a listener's rules, and what each does to the cache.
-import type { ModifyRuleInput } from "@aws-sdk/client-elastic-load-balancing-v2";
+import type { CreateRuleInput } from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { Handle, Resolved } from "@albedo/engine";
 import type { Tags } from "@albedo/model";
 import { required } from "../aws/errors.ts";
@@ -7,15 +7,16 @@ import { listing } from "../lists.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { listeners, rules, toRule, type Rule } from "../state/listeners.ts";
 import { noteCreated, toWireTags } from "../state/tags.ts";
-import { sendActions, type Digested } from "./client-secrets.ts";
-import type { RuleContent } from "./describe.ts";
+import { sendActions, type Digested, type DigestedRule } from "./client-secrets.ts";
 import { toSendable } from "./wire.ts";
 
-type Content = RuleContent & Digested;
-
 export type RuleWrite = { readonly listener: Handle } & (
-  | (Content & { readonly operation: "CreateRule"; readonly priority: number; readonly tags?: Tags })
-  | (Content & { readonly operation: "ModifyRule"; readonly rule: string; readonly resetTransforms: boolean })
+  | (DigestedRule & { readonly operation: "CreateRule"; readonly priority: number; readonly tags?: Tags })
+  | (DigestedRule & {
+      readonly operation: "ModifyRule";
+      readonly rule: string;
+      readonly resetTransforms: boolean;
+    })
   | {
       readonly operation: "SetRulePriorities";
       /** A shift without `rule` is of the one that an earlier write created at `from`. */
@@ -25,12 +26,9 @@ export type RuleWrite = { readonly listener: Handle } & (
   | { readonly operation: "DeleteRule"; readonly rule: string }
 );
 
-function toRequest({
-  conditions,
-  actions,
-  transforms = [],
-}: Resolved<Content>): Required<Pick<ModifyRuleInput, "Conditions" | "Actions">> &
-  Pick<ModifyRuleInput, "Transforms"> {
+type RuleRequest = Pick<CreateRuleInput, "Conditions" | "Actions" | "Transforms">;
+
+function toRequest({ conditions, actions, transforms = [] }: Resolved<DigestedRule>): RuleRequest {
   const Transforms = transforms.length > 0 ? [...transforms] : undefined;
   return { Conditions: [...conditions], Actions: toSendable(actions), Transforms };
 }

@@ -3,8 +3,7 @@ import type { Action, AlbSpec } from "@albedo/model";
 import type { Stack } from "../group/stack.ts";
 import { foundListeners } from "../kinds/listener.ts";
 import { flatMapAsync } from "../lists.ts";
-import { forwardsOf } from "../rules/overlap.ts";
-import type { WireCondition } from "../rules/wire.ts";
+import { forwardsOf, type WireCondition } from "../rules/wire.ts";
 import { targetHealth } from "../state/health.ts";
 import { rules } from "../state/listeners.ts";
 
