@@ -15,21 +15,26 @@ function patternsOf(conditions: readonly WireCondition[], field: string): string
   return field === "host-header" ? Values.map((host) => host.toLowerCase()) : Values;
 }
 
-// Whatever matches a pattern begins with the text before its first wildcard, and ends with that after its last.
 function patternsMayOverlap(one: string, other: string): boolean {
-  const [ours, theirs] = [one.split(/[*?]/), other.split(/[*?]/)];
-  const fits = (outer: string[], inner: string[]): boolean =>
-    (outer[0] ?? "").startsWith(inner[0] ?? "") && (outer.at(-1) ?? "").endsWith(inner.at(-1) ?? "");
-  if (ours.length === 1) return theirs.length === 1 ? one === other : fits(ours, theirs);
-  if (theirs.length === 1) return fits(theirs, ours);
-  const [head = "", otherHead = "", tail = "", otherTail = ""] = [
-    ours[0],
-    theirs[0],
-    ours.at(-1),
-    theirs.at(-1),
-  ];
+  const [ours, theirs] = [endsOf(one), endsOf(other)];
+  const fits = (text: string, { head, tail }: Ends): boolean => text.startsWith(head) && text.endsWith(tail);
+  if (!ours) return theirs ? fits(one, theirs) : one === other;
+  if (!theirs) return fits(other, ours);
   return (
-    (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
-    (tail.endsWith(otherTail) || otherTail.endsWith(tail))
+    (ours.head.startsWith(theirs.head) || theirs.head.startsWith(ours.head)) &&
+    (ours.tail.endsWith(theirs.tail) || theirs.tail.endsWith(ours.tail))
   );
+}
+
+/** What every match of a pattern begins and ends with. */
+interface Ends {
+  readonly head: string;
+  readonly tail: string;
+}
+
+/** Undefined for a pattern without wildcards. */
+function endsOf(pattern: string): Ends | undefined {
+  const [head = "", ...rest] = pattern.split(/[*?]/);
+  const tail = rest.at(-1);
+  return tail === undefined ? undefined : { head, tail };
 }

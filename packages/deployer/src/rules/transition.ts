@@ -21,14 +21,17 @@ export interface Placed extends Keyed {
 export type Edit<Live, Wanted> =
   | { readonly type: "create"; readonly wanted: Wanted; readonly priority: number }
   | { readonly type: "modify"; readonly live: Live; readonly wanted: Wanted }
-  /** A shift without `live` is of the rule that an earlier edit created at `from`. */
   | { readonly type: "reorder"; readonly shifts: readonly Shift<Live>[] }
   | { readonly type: "default" }
   | { readonly type: "delete"; readonly live: Live };
 
-interface Shift<Live> {
+interface Origin<Live> {
+  /** Absent for the rule that an earlier edit created at `from`. */
   readonly live?: Live;
   readonly from: number;
+}
+
+interface Shift<Live> extends Origin<Live> {
   readonly to: number;
 }
 
@@ -45,8 +48,8 @@ export function transition<Live extends Placed, Wanted extends Keyed>(
 ): Transition<Live, Wanted> {
   const live = unordered.toSorted((left, right) => left.priority - right.priority);
   const identical = pair(live, wanted, new Map(), ({ match, effect }) => match + effect);
-  const kept = defaultChanges ? undefined : loneDifference(live, wanted);
-  const alike = kept ?? pair(live, wanted, identical, ({ match }) => match);
+  const byPosition = defaultChanges ? undefined : loneDifference(live, wanted);
+  const alike = byPosition ?? pair(live, wanted, identical, ({ match }) => match);
   // A rule that changes place may catch other requests than before, so its action cannot be changed as well.
   const inOrder = [alike, identical].find((pairs) => keepsOrder(wanted, pairs));
   const pairs = inOrder ?? identical;
@@ -57,12 +60,15 @@ export function transition<Live extends Placed, Wanted extends Keyed>(
     ? insert(live, wanted, pairs)
     : reorder(live, wanted, pairs, doomed);
   for (const [rule, old] of pairs) {
-    if (old.match !== rule.match || old.effect !== rule.effect)
-      edits.push({ type: "modify", live: old, wanted: rule });
+    if (differ(old, rule)) edits.push({ type: "modify", live: old, wanted: rule });
   }
   if (defaultChanges) edits.push({ type: "default" });
   for (const rule of doomed.toReversed()) edits.push({ type: "delete", live: rule });
   return { edits, kept: pairs };
+}
+
+function differ(left: Keyed, right: Keyed): boolean {
+  return left.match !== right.match || left.effect !== right.effect;
 }
 
 /** Adds to `pairs` the unpaired rules that have equal keys, first with first. */
@@ -91,7 +97,7 @@ function loneDifference<Live extends Placed, Wanted extends Keyed>(
 ): Map<Wanted, Live> | undefined {
   if (live.length !== wanted.length) return undefined;
   const pairs = wanted.flatMap((rule, at) => (live[at] ? [[rule, live[at]] as const] : []));
-  const differing = pairs.filter(([rule, old]) => rule.match !== old.match || rule.effect !== old.effect);
+  const differing = pairs.filter(([rule, old]) => differ(old, rule));
   return differing.length === 1 ? new Map(pairs) : undefined;
 }
 
@@ -126,13 +132,14 @@ function insert<Live extends Placed, Wanted>(
   if (places.every((place) => place !== undefined)) return creations(added, places.flat());
 
   const runBefore = new Map(runs.map(({ before, rules }) => [before, rules]));
+  // The live rules in their order, with a hole for each new one.
   const merged = [...live, undefined].flatMap((old) => [
     ...(runBefore.get(old) ?? []).map(() => undefined),
     ...(old ? [old] : []),
   ]);
   const slots = spaced(merged.length);
   const free = slots.filter((_, at) => !merged[at]);
-  return [...shiftTo<Live, Wanted>(merged.map(asShiftable), slots), ...creations<Live, Wanted>(added, free)];
+  return [...shiftTo<Live, Wanted>(merged.map(originOf), slots), ...creations<Live, Wanted>(added, free)];
 }
 
 /** Creates the new rules behind all the old ones, then puts everything in its place at once. */
@@ -146,25 +153,25 @@ function reorder<Live extends Placed, Wanted>(
   const roomBehind = between(live.at(-1)?.priority ?? 0, undefined, added.length, new Set());
   const compact = spaced(live.length + added.length);
   const behind = roomBehind ?? compact.slice(live.length);
-  const priorityOf = (rule: Live): number =>
-    (roomBehind ? undefined : compact[live.indexOf(rule)]) ?? rule.priority;
-
-  const final = [...wanted.map((rule) => pairs.get(rule) ?? added.indexOf(rule)), ...doomed].map((rule) =>
-    typeof rule === "number" ? { from: behind[rule] ?? 0 } : { live: rule, from: priorityOf(rule) },
-  );
+  const squeezed = new Map(roomBehind ? [] : live.map((rule, at) => [rule, compact[at]]));
+  const ofOld = (rule: Live): Origin<Live> => ({ live: rule, from: squeezed.get(rule) ?? rule.priority });
+  const ofWanted = (rule: Wanted): Origin<Live> => {
+    const old = pairs.get(rule);
+    return old ? ofOld(old) : { from: behind[added.indexOf(rule)] ?? 0 };
+  };
   return [
-    ...(roomBehind ? [] : shiftTo<Live, Wanted>(live.map(asShiftable), compact)),
+    ...(roomBehind ? [] : shiftTo<Live, Wanted>(live.map(originOf), compact)),
     ...creations<Live, Wanted>(added, behind),
-    ...shiftTo<Live, Wanted>(final, compact),
+    ...shiftTo<Live, Wanted>([...wanted.map(ofWanted), ...doomed.map(ofOld)], compact),
   ];
 }
 
-function asShiftable<Live extends Placed>(live: Live | undefined): Omit<Shift<Live>, "to"> | undefined {
+function originOf<Live extends Placed>(live: Live | undefined): Origin<Live> | undefined {
   return live && { live, from: live.priority };
 }
 
 function shiftTo<Live, Wanted>(
-  rules: readonly (Omit<Shift<Live>, "to"> | undefined)[],
+  rules: readonly (Origin<Live> | undefined)[],
   slots: readonly number[],
 ): Edit<Live, Wanted>[] {
   const shifts = slots.flatMap((to, at) =>
