@@ -4,7 +4,7 @@ import { PAUSED, type Settings } from "@albedo/model";
 import { findOwnBackendSecurityGroup } from "./cluster/backend.ts";
 import { MARKER } from "./cluster/node-rules.ts";
 import { observe } from "./group/draft.ts";
-import { discover, Stack, type Estate } from "./group/stack.ts";
+import { borrowersOf, discover, Stack, type Estate } from "./group/stack.ts";
 import { stackKinds } from "./kinds/index.ts";
 import { isDeletionProtected } from "./kinds/load-balancer.ts";
 import { securityGroupRules } from "./kinds/security-group-rules.ts";
@@ -32,10 +32,7 @@ export async function holdings(cloud: Cloud, settings: Settings): Promise<Holdin
     id,
     isShared,
     ...owned,
-    borrowers: everyones
-      .filter((it) => owned.securityGroups.some(({ handle }) => it.securityGroups.includes(handle)))
-      .filter((it) => !owned.loadBalancers.some(({ handle }) => handle === it.handle))
-      .map(({ name }) => name),
+    borrowers: borrowersOf(owned, everyones).map(({ name }) => name),
   });
   const resources = [...estate.loadBalancers, ...estate.targetGroups, ...estate.securityGroups];
   const groups = [...new Set(resources.map(({ groupId }) => groupId))].toSorted().map((id) => {

@@ -1,4 +1,4 @@
-import { addressOf, type Plan } from "@albedo/engine";
+import type { Plan } from "@albedo/engine";
 import {
   targetGroupsOf,
   type Admission,
@@ -8,6 +8,7 @@ import {
 } from "@albedo/model";
 import type { Role } from "../aws/roles.ts";
 import { theSecurityGroup } from "../kinds/security-group.ts";
+import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import { carriersIn } from "../safety/traffic.ts";
 import type { GroupRecord, RetiringTargetGroup } from "./record.ts";
 import type { Estate } from "./stack.ts";
@@ -41,14 +42,14 @@ export interface Bound {
 /** A target group follows its pods for as long as it exists, wanted or not: a rule may still point at it. */
 export function bind(
   spec: AlbSpec | undefined,
-  { handles }: Plan,
+  plan: Plan,
   owned: Estate,
   record: GroupRecord,
   backendSecurityGroup: string | undefined,
   { disableRestrictedSgRules }: Settings,
 ): Bound {
   const sources = trafficSources(
-    trafficSourceOf(spec, handles, backendSecurityGroup),
+    trafficSourceOf(spec, plan, backendSecurityGroup),
     owned,
     backendSecurityGroup,
   );
@@ -60,7 +61,7 @@ export function bind(
 
   for (const live of owned.targetGroups) {
     const { id, groupId, handle: arn, TargetType } = live;
-    const wanted = handles[addressOf({ kind: "TargetGroup", id })] === arn ? wantedById.get(id) : undefined;
+    const wanted = keptTargetGroupArn(plan, id) === arn ? wantedById.get(id) : undefined;
     const known =
       wanted ??
       record.retiring[arn] ??
@@ -89,7 +90,7 @@ export function bind(
 /** The security group that targets are to admit, once it exists. */
 export function trafficSourceOf(
   spec: AlbSpec | undefined,
-  handles: Plan["handles"],
+  { handles }: Plan,
   backend: string | undefined,
 ): string | undefined {
   return spec?.trafficSource && { backend, managed: handles[theSecurityGroup.address] }[spec.trafficSource];

@@ -18,9 +18,8 @@ export class Memory {
 
   /** Declares the values now wanted there, and gives those that were claimed before. */
   claim(kind: string, id: string, values: readonly string[]): readonly string[] {
-    const subject = `${kind}/${id}`;
-    this.#add(subject, values);
-    return this.#recorded[subject] ?? [];
+    this.#add(`${kind}/${id}`, values);
+    return this.recorded(kind, id);
   }
 
   /** Whether anything is claimed there, now or from before. */

@@ -3,7 +3,7 @@ import { keyOf, type Build, type Hold, type IngressKey } from "@albedo/model";
 import { isNotFound } from "../aws/errors.ts";
 import { findBackendSecurityGroup } from "../cluster/backend.ts";
 import { describeExtras, extrasOn } from "../kinds/carry-over.ts";
-import { refreshState, theLoadBalancer } from "../kinds/load-balancer.ts";
+import { keptLoadBalancer, refreshState } from "../kinds/load-balancer.ts";
 import type { Finding } from "../result.ts";
 import { drainingFor } from "../safety/draining.ts";
 import { pauseOf } from "../safety/pause.ts";
@@ -150,7 +150,7 @@ async function planOnce(
 
   recordCreates(plan, unseen, timers);
 
-  const current = owned.loadBalancers.find(({ handle }) => handle === plan.handles[theLoadBalancer.address]);
+  const current = keptLoadBalancer(plan, owned);
   const ports = current && cloud.peek(listeners, current.handle)?.flatMap(({ Port }) => Port ?? []);
   const isActive = current?.state.startsWith("active") ?? false;
   if (current?.state === "provisioning")

@@ -38,7 +38,9 @@ export async function discover(
       : known;
     return resources
       .map((resource, at) => ownedAs(resource, allTags[at] ?? {}, cloud.clusterName, isOurKind))
-      .filter((it): it is Owned<Resource> => it !== undefined && (wanted ?? it.groupId) === it.groupId);
+      .filter(
+        (it): it is Owned<Resource> => it !== undefined && (wanted === undefined || it.groupId === wanted),
+      );
   };
   const [loadBalancers, targetGroups, securityGroups] = await Promise.all([
     owned(
@@ -69,6 +71,13 @@ function ownedAs<Resource extends object>(
   const owned = isOurs ? { ...resource, groupId, id } : undefined;
   verdicts.set(resource, { tags, owned });
   return owned;
+}
+
+/** The load balancers outside an estate that use its security groups, and so keep those from being deleted. */
+export function borrowersOf(owned: Estate, all: readonly inventory.LoadBalancer[]): inventory.LoadBalancer[] {
+  return all
+    .filter((it) => owned.securityGroups.some(({ handle }) => it.securityGroups.includes(handle)))
+    .filter((it) => !owned.loadBalancers.some(({ handle }) => handle === it.handle));
 }
 
 /** How far a stack goes for its parts: to AWS for what is missing or older than `since`, bar the tables it postpones. */

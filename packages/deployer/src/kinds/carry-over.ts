@@ -1,11 +1,12 @@
 // What other tools put on an ALB, copied to its successor before clients are sent there. It stays theirs.
 import type { Handle, Move } from "@albedo/engine";
-import { PAUSED, RESOURCE_ID, suitsLoadBalancer, TAG, type LoadBalancerSpec } from "@albedo/model";
+import { PAUSED, RESOURCE_ID, suitsLoadBalancer, type LoadBalancerSpec } from "@albedo/model";
 import type { Stack } from "../group/stack.ts";
 import { flatMapAsync } from "../lists.ts";
 import { elbTags, toWireTags } from "../state/tags.ts";
 import { OFF } from "./add-on.ts";
 import { loadBalancerAttributes, theLoadBalancer } from "./load-balancer.ts";
+import { IDENTITY_KEYS } from "./ownership.ts";
 import { shield, shieldProtection, shieldSubscription } from "./shield.ts";
 import { defineStackKind, type Extras } from "./stack-kind.ts";
 import { retag } from "./tags.ts";
@@ -50,7 +51,7 @@ export async function extrasOn(
   const all = await readAll(stack, arn);
   const ownTags = [
     ...Object.keys(spec.tags),
-    ...Object.values(TAG),
+    ...IDENTITY_KEYS,
     PAUSED,
     ...memory.recorded("LoadBalancerTags", id),
   ];

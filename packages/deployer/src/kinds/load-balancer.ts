@@ -1,7 +1,17 @@
 import type { IpAddressType } from "@aws-sdk/client-elastic-load-balancing-v2";
-import { asSet, ComeBack, equal, Ref, type Handle, type Move, type Resolved } from "@albedo/engine";
+import {
+  asSet,
+  ComeBack,
+  equal,
+  Ref,
+  type Handle,
+  type Move,
+  type Plan,
+  type Resolved,
+} from "@albedo/engine";
 import { RESOURCE_ID, trackingTags, type LoadBalancerSpec, type Scheme, type Tags } from "@albedo/model";
 import { hasCode, required } from "../aws/errors.ts";
+import { borrowersOf, type Estate } from "../group/stack.ts";
 import { listing } from "../lists.ts";
 import type { Cloud, Effect } from "../state/cloud.ts";
 import { frontend } from "../state/frontend.ts";
@@ -134,18 +144,16 @@ const loadBalancer = defineStackKind<Spec, Setting>({
   },
 
   async observe({ cloud, groupId, owned }) {
-    const isOwned = ({ handle }: LoadBalancer): boolean =>
-      owned.loadBalancers.some((it) => it.handle === handle);
-    // Someone else's load balancer that borrows the managed security group keeps it from being deleted.
-    const borrowers = (cloud.peek(loadBalancers, cloud.vpcId) ?? []).filter(
-      (it) => !isOwned(it) && owned.securityGroups.some(({ handle }) => it.securityGroups.includes(handle)),
-    );
     const tags = trackingTags(cloud.clusterName, groupId, id);
-    return [...owned.loadBalancers, ...borrowers].map((live) => {
-      const { handle, name, scheme, ipAddressType, subnets, securityGroups } = live;
-      const spec = { arn: handle, name, scheme, ipAddressType, subnets, securityGroups, tags };
-      return isOwned(live) ? { id, handle, spec } : { id: name, handle, spec, owned: false };
-    });
+    const specOf = (live: LoadBalancer): Spec => {
+      const { handle: arn, name, scheme, ipAddressType, subnets, securityGroups } = live;
+      return { arn, name, scheme, ipAddressType, subnets, securityGroups, tags };
+    };
+    const borrowers = borrowersOf(owned, cloud.peek(loadBalancers, cloud.vpcId) ?? []);
+    return [
+      ...owned.loadBalancers.map((it) => ({ id, handle: it.handle, spec: specOf(it) })),
+      ...borrowers.map((it) => ({ id: it.name, handle: it.handle, spec: specOf(it), owned: false as const })),
+    ];
   },
 
   async create(cloud, spec) {
@@ -213,6 +221,11 @@ const family: Family<LoadBalancerSpec> = {
 export const loadBalancerAttributes = attributesTable((cloud, LoadBalancerArn) =>
   cloud.call("DescribeLoadBalancerAttributes", { LoadBalancerArn }),
 );
+
+/** The ALB that the plan keeps, as against one that it replaces. */
+export function keptLoadBalancer({ handles }: Plan, owned: Estate): LoadBalancer | undefined {
+  return owned.loadBalancers.find(({ handle }) => handle === handles[theLoadBalancer.address]);
+}
 
 export async function isDeletionProtected(cloud: Cloud, arn: string, since: number): Promise<boolean> {
   return (await cloud.read(loadBalancerAttributes, arn, since))["deletion_protection.enabled"] === "true";

@@ -2,7 +2,7 @@ import { TAG, type Tags } from "@albedo/model";
 import type { Cloud } from "../state/cloud.ts";
 import { currentElbTags, elbTags, hasTags, noteCreated } from "../state/tags.ts";
 
-const IDENTITY_KEYS: readonly string[] = Object.values(TAG);
+export const IDENTITY_KEYS: readonly string[] = Object.values(TAG);
 
 export function identityIn(tags: Tags): Tags {
   return Object.fromEntries(Object.entries(tags).filter(([key]) => IDENTITY_KEYS.includes(key)));

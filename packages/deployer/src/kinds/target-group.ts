@@ -1,5 +1,5 @@
 import type { CreateTargetGroupInput } from "@aws-sdk/client-elastic-load-balancing-v2";
-import { mentions, type Handle } from "@albedo/engine";
+import { addressOf, mentions, type Handle, type Plan } from "@albedo/engine";
 import { trackingTags, type Tags, type TargetGroupSpec } from "@albedo/model";
 import { required } from "../aws/errors.ts";
 import type { Stack } from "../group/stack.ts";
@@ -155,6 +155,11 @@ const targetGroup = defineStackKind<Spec>({
     );
   },
 });
+
+/** The ARN of the target group that the plan keeps under this id. Undefined for one that is yet to be made. */
+export function keptTargetGroupArn({ handles }: Plan, id: string): string | undefined {
+  return handles[addressOf({ kind: targetGroup.name, id })];
+}
 
 const family: Family<TargetGroupSpec> = {
   name: targetGroup.name,

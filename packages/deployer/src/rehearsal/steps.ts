@@ -1,6 +1,7 @@
 // The engine's steps, as a person should see them. A step's input, which may hold a secret, is left behind.
 import { mapLeaves, Ref, type Change, type Step } from "@albedo/engine";
-import { TAG, type Tags } from "@albedo/model";
+import type { Tags } from "@albedo/model";
+import { IDENTITY_KEYS } from "../kinds/ownership.ts";
 import type { Digested } from "../rules/client-secrets.ts";
 import { describeRule } from "../rules/describe.ts";
 import { NOWHERE } from "../safety/traffic.ts";
@@ -24,8 +25,6 @@ export interface PlannedStep {
 
 /** A group's target groups, past and to come. */
 export type Cast = ReadonlyMap<string, { readonly id: string; readonly name: string }>;
-
-const IDENTITY_KEYS: readonly string[] = Object.values(TAG);
 
 /** What to show of these fields of a new resource. Any other is shown as it is. */
 const shown: Readonly<Record<string, (value: never) => Change[]>> = {

@@ -1,7 +1,8 @@
-import { addressOf, type Plan } from "@albedo/engine";
+import type { Plan } from "@albedo/engine";
 import { keyOf, type AlbSpec, type Ingress, type IngressKey } from "@albedo/model";
 import { discover, type Owned, type Stack } from "../group/stack.ts";
 import { CARRY_OVER } from "../kinds/carry-over.ts";
+import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import type { Cloud } from "../state/cloud.ts";
 import type { LoadBalancer } from "../state/inventory.ts";
 import type { Timers } from "./timers.ts";
@@ -42,7 +43,7 @@ export async function publishable(
     if (!isGuarded) return false;
     for (const { id, askedBy } of spec.targetGroups) {
       if (!carriers.has(id) || !askedBy.includes(keyOf(ingress))) continue;
-      const arn = plan.handles[addressOf({ kind: "TargetGroup", id })];
+      const arn = keptTargetGroupArn(plan, id);
       if (arn && (await hasHealthyTarget(stack, arn))) continue;
       return !timers.poll(`publish ${ingress.uid}`, stack.settings.healthDeadlineMs, "");
     }

@@ -72,14 +72,14 @@ function sum(numbers: Iterable<number>): number {
 
 /** An ALB keeps the security group that its targets admit until they admit its successor. */
 export function awaitAdmission(
-  { steps, handles }: Plan,
+  plan: Plan,
   spec: AlbSpec | undefined,
   { cloud, settings }: Stack,
   backend: string | undefined,
   timers: Timers,
 ): ComeBack | undefined {
-  const source = trafficSourceOf(spec, handles, backend);
-  const change = steps.find(({ label }) => label === "SetSecurityGroups")?.changes[0];
+  const source = trafficSourceOf(spec, plan, backend);
+  const change = plan.steps.find(({ label }) => label === "SetSecurityGroups")?.changes[0];
   if (!spec?.trafficSource || !change) return undefined;
   const permissions = (cloud.peek(securityGroups, cloud.vpcId) ?? []).flatMap((group) => group.permissions);
   const isAdmitted = (group: unknown): boolean =>

@@ -1,9 +1,10 @@
 // Healthy before traffic. AWS probes only attached target groups, so a new one is attached by a rule that matches
 // nothing, and its Ingress keeps its previous version until it has a healthy target. Siblings do not wait.
-import { addressOf, type Plan } from "@albedo/engine";
+import type { Plan } from "@albedo/engine";
 import type { Action, AlbSpec, IngressKey, RuleSpec, TargetGroupSpec } from "@albedo/model";
 import type { Stack } from "../group/stack.ts";
-import { theLoadBalancer } from "../kinds/load-balancer.ts";
+import { keptLoadBalancer } from "../kinds/load-balancer.ts";
+import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import type { Finding } from "../result.ts";
 import { mayOverlap } from "../rules/overlap.ts";
 import { toWireCondition } from "../rules/wire.ts";
@@ -33,12 +34,11 @@ export async function stagingFor(
   { spec, plan, stack }: { readonly spec: AlbSpec; readonly plan: Plan; readonly stack: Stack },
   timers: Timers,
 ): Promise<Staging> {
-  const current = stack.owned.loadBalancers.find(
-    ({ handle }) => handle === plan.handles[theLoadBalancer.address],
+  const current = keptLoadBalancer(plan, stack.owned);
+  const serving = (await liveRoutes(stack)).filter(
+    ({ loadBalancer, isStaging }) => loadBalancer === current?.handle && !isStaging,
   );
-  const routes = (await liveRoutes(stack)).filter(({ loadBalancer }) => loadBalancer === current?.handle);
-  const arnOf = (id: string): string | undefined => plan.handles[addressOf({ kind: "TargetGroup", id })];
-  const all = await takeoversIn(spec, members, routes, stack, arnOf);
+  const all = await takeoversIn(spec, members, serving, stack, plan);
   // A target group that the ALB cannot take as it now is cannot be attached ahead of the change.
   const attachable = all.filter(
     ({ targetGroup }) => targetGroup.backend.ipAddressType === "ipv4" || current?.ipAddressType !== "ipv4",
@@ -46,7 +46,7 @@ export async function stagingFor(
 
   const unready: Takeover[] = [];
   for (const takeover of attachable) {
-    const arn = arnOf(takeover.targetGroup.id);
+    const arn = keptTargetGroupArn(plan, takeover.targetGroup.id);
     if (!arn || !(await hasHealthyTarget(stack, arn))) unready.push(takeover);
   }
   const findingFor = (
@@ -58,7 +58,7 @@ export async function stagingFor(
     message: `Service ${backend.service}:${backend.port} ${text}`,
     askedBy: [member],
   });
-  if (unready.length > 0 && !hasRoom(stack, routes, attachable.length)) {
+  if (unready.length > 0 && !hasRoom(stack, serving, attachable.length)) {
     const text =
       "gets its traffic before it is known to be healthy, as the ALB has no quota left to probe it first.";
     return {
@@ -98,17 +98,17 @@ export async function stagingFor(
 async function takeoversIn(
   spec: AlbSpec,
   members: ReadonlySet<IngressKey>,
-  routes: readonly LiveRoute[],
+  serving: readonly LiveRoute[],
   stack: Stack,
-  arnOf: (id: string) => string | undefined,
+  plan: Plan,
 ): Promise<Takeover[]> {
-  const serving = routes.filter(({ isStaging }) => !isStaging);
   const inService = new Set<string | undefined>(serving.flatMap(({ targetGroups }) => targetGroups));
   const takeovers = new Map<string, Takeover>();
   for (const { port, protocol, rules, defaultActions } of spec.listeners) {
     const rivals = serving.filter((route) => route.port === port && route.protocol === protocol);
     for (const { conditions, actions } of [...rules, { conditions: undefined, actions: defaultActions }]) {
-      for (const id of carriersOf(actions).filter((it) => !inService.has(arnOf(it)) && !takeovers.has(it))) {
+      for (const id of carriersOf(actions).filter((it) => !takeovers.has(it))) {
+        if (inService.has(keptTargetGroupArn(plan, id))) continue;
         const targetGroup = spec.targetGroups.find((it) => it.id === id);
         const member = targetGroup?.askedBy.find((it) => members.has(it));
         if (!targetGroup || member === undefined) continue;
@@ -137,9 +137,8 @@ async function anyWorks(stack: Stack, routes: readonly LiveRoute[]): Promise<boo
   return false;
 }
 
-function hasRoom({ cloud }: Stack, routes: readonly LiveRoute[], needed: number): boolean {
+function hasRoom({ cloud }: Stack, serving: readonly LiveRoute[], needed: number): boolean {
   const limits = cloud.peek(quotas, cloud.vpcId) ?? {};
-  const serving = routes.filter(({ isStaging }) => !isStaging);
   return (
     serving.filter(({ conditions }) => conditions.length > 0).length + needed <= (limits.rules ?? Infinity) &&
     new Set(serving.flatMap(({ targetGroups }) => targetGroups)).size + needed <=

@@ -32,7 +32,7 @@ export class Timers {
 
   /** Whether it is so, or was at an earlier plan. Like a timer, it is forgotten once a plan does not ask. */
   remember(subject: string, isSo: boolean): boolean {
-    if (!isSo && !Object.hasOwn(this.#recorded, subject)) return false;
+    if (!isSo && !this.wasRunning(subject)) return false;
     this.startOf(subject);
     return true;
   }
