@@ -29,45 +29,46 @@ export function sequence(
   const shutPorts = spec.listeners.filter(
     ({ port }) => !managed?.permissions.some(({ fromPort }) => fromPort === port),
   );
+  const roomOn = ruleRoom(spec, live, current.handle, cloud.peek(quotas, cloud.vpcId)?.rules);
 
-  const ruleCounts = new Map(
-    live.flatMap(({ kind, id, spec: found }) => {
-      const { live: routes } = found as { live?: { loadBalancer: string; rules: unknown[] } };
-      return kind === "Routes" && routes?.loadBalancer === current.handle
+  return desired.map((it) => {
+    if (it.kind === "Routes") return { ...it, spec: { ...it.spec, room: roomOn(it.id) } };
+    if (managed && it.kind === "LoadBalancer") return { ...it, needs: [] };
+    if (managed && it.kind === "SecurityGroupRules") {
+      return { ...it, needs: shutPorts.map(({ port }) => new Ref("Routes", String(port))) };
+    }
+    if (managed || it.kind !== "Listener") return it;
+    // The user's security groups may admit the port already. The next plan sets the real default action.
+    const listener = spec.listeners.find(({ port }) => String(port) === it.id);
+    const wouldMisroute =
+      listener?.rules.length && listener.defaultActions.some(({ type }) => type === "forward");
+    return wouldMisroute ? { ...it, spec: { ...it.spec, defaultRule: NOT_YET } } : it;
+  });
+}
+
+/** How many rules a listener may add before it deletes any: what it grows by, and an even share of the spare quota. */
+function ruleRoom(
+  { listeners }: AlbSpec,
+  live: readonly Live[],
+  loadBalancer: string,
+  quota = Infinity,
+): (listenerId: string) => number {
+  const counts = new Map(
+    live.flatMap(({ kind, id, spec }) => {
+      const { live: routes } = spec as { live?: { loadBalancer: string; rules: unknown[] } };
+      return kind === "Routes" && routes?.loadBalancer === loadBalancer
         ? [[id, routes.rules.length] as const]
         : [];
     }),
   );
   const growth = new Map(
-    spec.listeners.map(({ port, rules }) => [
+    listeners.map(({ port, rules }) => [
       String(port),
-      Math.max(0, rules.length - (ruleCounts.get(String(port)) ?? 0)),
+      Math.max(0, rules.length - (counts.get(String(port)) ?? 0)),
     ]),
   );
-  const spare =
-    (cloud.peek(quotas, cloud.vpcId)?.rules ?? Infinity) - sum(ruleCounts.values()) - sum(growth.values());
-
-  return desired.map((it) => {
-    const listener = spec.listeners.find(({ port }) => String(port) === it.id);
-    if (it.kind === "Routes") {
-      const room = (growth.get(it.id) ?? 0) + Math.max(0, Math.floor(spare / spec.listeners.length));
-      return { ...it, spec: { ...it.spec, room } };
-    }
-    if (managed && it.kind === "LoadBalancer") return { ...it, needs: [] };
-    if (managed && it.kind === "SecurityGroupRules") {
-      return { ...it, needs: shutPorts.map(({ port }) => new Ref("Routes", String(port))) };
-    }
-    // The user's security groups may admit the port already. The next plan sets the real default action.
-    const wouldMisroute =
-      listener?.rules.length && listener.defaultActions.some(({ type }) => type === "forward");
-    return !managed && it.kind === "Listener" && wouldMisroute
-      ? { ...it, spec: { ...it.spec, defaultRule: NOT_YET } }
-      : it;
-  });
-}
-
-function sum(numbers: Iterable<number>): number {
-  return [...numbers].reduce((total, each) => total + each, 0);
+  const spare = [...counts.values(), ...growth.values()].reduce((left, used) => left - used, quota);
+  return (id) => (growth.get(id) ?? 0) + Math.max(0, Math.floor(spare / listeners.length));
 }
 
 /** An ALB keeps the security group that its targets admit until they admit its successor. */
