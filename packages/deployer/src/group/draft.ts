@@ -34,7 +34,7 @@ export interface Draft {
   readonly spec: AlbSpec | undefined;
   readonly plan: Plan;
   /** Nothing is planned, because nothing may be touched. */
-  readonly isLeft: boolean;
+  readonly isLeftAlone: boolean;
   readonly holds: readonly Hold[];
   readonly inherited: GroupRecord["inherited"];
 }
@@ -47,18 +47,18 @@ export async function draft(
   backendSecurityGroup: string | undefined,
 ): Promise<Draft> {
   const hasStrangers = unaccountedIn(build).length > 0;
-  const isLeft = build.intent === "leave" && !hasStrangers;
+  const isLeftAlone = build.intent === "leave" && !hasStrangers;
   const inheritance = spec && (await inheritanceOf(stack, spec, input, build));
   const scope = scopeOf(stack, input, backendSecurityGroup, inheritance?.extras);
   const named = spec && inheritance ? withFreeName(spec, inheritance.name) : spec;
   const wanted = named ? stackKinds.flatMap((kind) => kind.desire(named, scope)) : [];
-  const live = isLeft ? [] : await observe(stack);
+  const live = isLeftAlone ? [] : await observe(stack);
 
   const ordered = spec ? sequence(wanted, live, spec, stack) : wanted;
   const desired = hasStrangers ? sparing(build, ordered, live) : ordered;
   const whole = plan(stackKinds, desired, { live, unread: stack.unread });
   const sides = { desired, live, isWhole: stack.isWhole };
-  return { stack, build, spec, isLeft, ...holdInherited(whole, sides, stack.inherited, input) };
+  return { stack, build, spec, isLeftAlone, ...holdInherited(whole, sides, stack.inherited, input) };
 }
 
 export function observe(stack: Stack): Promise<Live[]> {

@@ -43,7 +43,7 @@ export function holdInherited(
     const left = own.filter((step) => held.includes(step));
     return left.length > 0 ? [awaitApproval(keyOf(ingress), tokenOf(left), explain(left))] : [];
   });
-  return { plan: without(plan, held), holds, inherited: toRecord(plan, sides, recorded, held) };
+  return { plan: withoutSteps(plan, held), holds, inherited: toRecord(plan, sides, recorded, held) };
 }
 
 // An approved key leaves the record before it is written, so a reset that fails is retried like any drift.
@@ -91,7 +91,7 @@ function explain(resets: readonly Step[]): string {
   );
 }
 
-function without(plan: Plan, unwanted: readonly Step[]): Plan {
+function withoutSteps(plan: Plan, unwanted: readonly Step[]): Plan {
   if (unwanted.length === 0) return plan;
   const kept = [...plan.steps.entries()].filter(([, step]) => !unwanted.includes(step));
   const positions = new Map(kept.map(([before], after) => [before, after]));

@@ -121,30 +121,25 @@ async function planOnce(
   const versions = pause
     ? await frozenVersions(planner, recorded, everyone)
     : await chooseVersions(planner, recorded, refusals, isNewcomer);
-  const { stack, build, spec, isLeft } = versions.draft;
+  const { stack, build, spec, isLeftAlone, plan: drafted } = versions.draft;
   const isReleased = (key: IngressKey): boolean => build.verdicts.get(key) === "released";
+  const isAbandoned = ({ askedBy }: Binding): boolean => askedBy.every(isReleased);
 
   const known = {
     ...recorded,
     retiring: { ...strayBackends(build, group, owned, service), ...recorded.retiring },
   };
-  const bound = bind(spec, versions.draft.plan, owned, known, backend, settings);
+  const bound = bind(spec, drafted, owned, known, backend, settings);
   const draining =
     pause || build.intent === "remove"
       ? undefined
-      : await drainingFor(
-          versions.draft.plan,
-          stack,
-          bound.bindings,
-          ({ askedBy }) => askedBy.every(isReleased),
-          timers,
-        );
-  const retiring = pause ? undefined : await retirement.waits(versions.draft.plan);
-  const admission = awaitAdmission(versions.draft.plan, spec, stack, backend, timers);
-  const plan = hold(versions.draft.plan, (step): string | ComeBack | undefined => {
+      : await drainingFor(drafted, stack, bound.bindings, isAbandoned, timers);
+  const reprieves = pause ? undefined : await retirement.waits(drafted);
+  const admission = awaitAdmission(drafted, spec, stack, backend, timers);
+  const plan = hold(drafted, (step): string | ComeBack | undefined => {
     if (pause) return pause;
     if (step.action === "delete")
-      return draining?.waits.get(step.handle ?? "") ?? retiring?.get(step.handle ?? "");
+      return draining?.waits.get(step.handle ?? "") ?? reprieves?.get(step.handle ?? "");
     return step.label === "SetSecurityGroups" ? admission : undefined;
   });
 
@@ -191,7 +186,7 @@ async function planOnce(
   };
   const ownsAnything = Object.values(owned).some((resources: readonly unknown[]) => resources.length > 0);
   const keepsRecord = equal(build.accepted, recorded.accepted);
-  const kept = isLeft || pause ? input.record : record;
+  const kept = isLeftAlone || pause ? input.record : record;
   const usesBackend = spec?.loadBalancer.securityGroups.includes("backend") ?? false;
 
   return {
@@ -208,7 +203,7 @@ async function planOnce(
     faults: [...stack.faults, ...(current?.state === "failed" ? [provisioningFailed(current.handle)] : [])],
     notices: [...versions.notices, ...retirement.notices],
     warnings: [...versions.warnings, ...retirement.warnings, ...frozenByStrangers(build, members.owning)],
-    bindings: isLeft
+    bindings: isLeftAlone
       ? []
       : bound.bindings.map((it) => (draining?.emptying.has(it.arn) ? { ...it, leaving: true } : it)),
     backendSecurityGroup: usesBackend ? (backend ? "present" : "missing") : "unused",

@@ -124,18 +124,18 @@ export function fallbacksOf(
   isNewcomer: (key: IngressKey) => boolean,
 ): Pick<GroupRecord, "previous" | "newcomers"> {
   const busy = new Set(plan.steps.filter(isBlocking).flatMap(({ askedBy }) => askedBy));
-  const isUnderWay = (key: IngressKey): boolean => busy.has(key) || stack.unread.some(isBlocking);
+  const isUnfinished = (key: IngressKey): boolean => busy.has(key) || stack.unread.some(isBlocking);
   const previous = Object.keys(build.accepted).flatMap((key) => {
     const earlier = record.previous[key] ?? base[key];
     const version = build.accepted[key];
-    return earlier && earlier.uid === version?.uid && !equal(earlier, version) && isUnderWay(key)
+    return earlier && earlier.uid === version?.uid && !equal(earlier, version) && isUnfinished(key)
       ? [[key, earlier] as const]
       : [];
   });
   const isStillNew = (key: IngressKey, verdict: Verdict): boolean =>
     verdict === "refused"
       ? staged.includes(key) || record.newcomers.includes(key)
-      : verdict !== "released" && isUnderWay(key);
+      : verdict !== "released" && isUnfinished(key);
   const newcomers = [...build.verdicts].flatMap(([key, verdict]) =>
     isNewcomer(key) && isStillNew(key, verdict) ? [key] : [],
   );

@@ -78,29 +78,29 @@ export function attributesKind(
       });
       // Regions differ in the keys they know, so a default counts only where AWS reports its key.
       const enforced = Object.entries(defaults).filter(([key]) => Object.hasOwn(live, key));
-      const isInherited = ([key]: [string, string]): boolean => mayBeInherited(key, inherited);
+      const mayPredate = ([key]: [string, string]): boolean => mayBeInherited(key, inherited);
       // Sorting keeps keys that AWS checks together, such as a log's switch and bucket, in one call.
       const calls = (entries: [string, string][]): [string, string][][] =>
         chunks(
           entries.filter(differs).toSorted(([a], [b]) => (a < b ? -1 : 1)),
           KEYS_PER_CALL,
         );
-      const known = [...Object.entries(declared), ...enforced.filter((entry) => !isInherited(entry))];
+      const known = [...Object.entries(declared), ...enforced.filter((entry) => !mayPredate(entry))];
       // One bad key fails a whole call, so a key that Albedo cannot check travels alone.
       const unknown = Object.entries(passthrough).filter(differs);
       return [
         calls(known).map((entries) => toMove(entries)),
-        calls(enforced.filter(isInherited)).map((entries) => toMove(entries, true)),
+        calls(enforced.filter(mayPredate)).map((entries) => toMove(entries, true)),
         ...unknown.map((entry) => [toMove([entry])]),
       ];
     },
 
     async move(cloud, { resource, values }) {
       // Members share these attributes, so one's refused value must not keep another's out.
-      const familyOf = (key: string): string | undefined => key.split(".")[0];
-      const send = (families: readonly (string | undefined)[]): Promise<unknown> => {
+      const prefixOf = (key: string): string | undefined => key.split(".")[0];
+      const send = (prefixes: readonly (string | undefined)[]): Promise<unknown> => {
         const some = Object.fromEntries(
-          Object.entries(values).filter(([key]) => families.includes(familyOf(key))),
+          Object.entries(values).filter(([key]) => prefixes.includes(prefixOf(key))),
         );
         return modify(cloud, resource, toWireTags(some), {
           table,
@@ -108,8 +108,8 @@ export function attributesKind(
           update: (live) => ({ ...live, ...some }),
         });
       };
-      const families = [...new Set(Object.keys(values).map(familyOf))];
-      const { failed, error } = await isolateFailures(families, send, (thrown) =>
+      const prefixes = [...new Set(Object.keys(values).map(prefixOf))];
+      const { failed, error } = await isolateFailures(prefixes, send, (thrown) =>
         hasCode(thrown, "ValidationError", "InvalidConfigurationRequest"),
       );
       if (failed.length > 0) throw error;

@@ -63,11 +63,10 @@ export const targets = defineKind<Cloud, Spec, Delta>({
       );
     const known = await cloud.read(refusedTargets, delta.arn);
     const fresh = without(delta.targets, known, endpointKey);
+    const asked = new Set(delta.targets.map(endpointKey));
+    const again = known.filter((it) => asked.has(endpointKey(it)));
     const news = await attempt(fresh, CALLS_TO_ISOLATE);
-    const retried = await attempt(
-      without(known, without(known, delta.targets, endpointKey), endpointKey),
-      CALLS_TO_RETRY,
-    );
+    const retried = await attempt(again, CALLS_TO_RETRY);
     if (delta.operation === "RegisterTargets") noteRegistration(cloud, delta.arn);
     const error = news.error ?? retried.error;
     if (!error) return;
@@ -132,9 +131,8 @@ export async function planTargets(
   const registered = known.filter(({ state }) => state !== "draining");
   const others = removable ? without<Endpoint>(registered, removable, endpointKey) : [];
   const distinct = [...new Map([...wanted, ...others].map((it) => [endpointKey(it), it])).values()];
-  const omitted = without(distinct, known, endpointKey).slice(
-    limit ? Math.max(0, limit - known.length) : Infinity,
-  );
+  const room = limit ? Math.max(0, limit - known.length) : Infinity;
+  const omitted = without(distinct, known, endpointKey).slice(room);
   const resource = (endpoints: readonly Endpoint[]): { kind: string; id: string; spec: Spec } => ({
     kind: targets.name,
     id: arn,

@@ -88,13 +88,10 @@ export class Rehearsal extends Deployer {
     }
     for (const { stages, plans } of this.#notes.values()) {
       const waitsFor = waitsIn(plans.at(-1));
-      const last = stages.at(-1);
       // A wait that led to no step is part of the next one.
-      const earlier =
-        last?.steps.length === 0
-          ? (stages.pop()?.waitsFor ?? [])
-          : ["The steps that it follows take effect."];
-      stages.push({ waitsFor: waitsFor.length > 0 ? waitsFor : earlier, steps: [] });
+      const idle = stages.at(-1)?.steps.length === 0 ? stages.pop() : undefined;
+      const otherwise = idle?.waitsFor ?? ["The steps that it follows take effect."];
+      stages.push({ waitsFor: waitsFor.length > 0 ? waitsFor : otherwise, steps: [] });
     }
   }
 

@@ -62,7 +62,8 @@ export class Refusals {
       const hasFallback = Object.keys(accepted).some(
         (key) => !newcomers.includes(key) || !suspects.includes(key),
       );
-      for (const [turn, key] of (isRefusal(error) && hasFallback ? changers : []).entries()) {
+      const refused = isRefusal(error) && hasFallback ? changers : [];
+      for (const [turn, key] of refused.entries()) {
         const last = known.get(key);
         const times = last && equal(last.version, accepted[key]) ? last.times + 1 : 1;
         // Several suspects come back one by one, so that the innocent get through.
@@ -84,13 +85,8 @@ export class Refusals {
 }
 
 /** Every member asks for what the group shares, but an edit of paths or backends alone changes none of it. */
-function mayCause({ kind }: Step, ...[before, after]: (Contribution | undefined)[]): boolean {
-  const shared = (it: Contribution | undefined): unknown => [
-    it?.claims,
-    it?.overrides,
-    it?.ports,
-    it?.defaultBackend,
-  ];
+function mayCause({ kind }: Step, before?: Contribution, after?: Contribution): boolean {
+  const shared = (it?: Contribution): unknown => [it?.claims, it?.overrides, it?.ports, it?.defaultBackend];
   return kind === "Routes" || kind === "TargetGroup" || !equal(shared(before), shared(after));
 }
 

@@ -12,7 +12,7 @@ import {
   type Ingress,
   type IngressKey,
 } from "@albedo/model";
-import type { Owned, Stack } from "../group/stack.ts";
+import type { Stack } from "../group/stack.ts";
 import { isDeletionProtected } from "../kinds/load-balancer.ts";
 import type { Finding } from "../result.ts";
 import { frontend } from "../state/frontend.ts";
@@ -48,13 +48,13 @@ export class Retirement {
   /** The members that have moved on, but whose routes must stay here for clients that have not. */
   async lingering(
     { verdicts, intent }: Build,
-    recorded: (key: IngressKey) => boolean,
+    isRecorded: (key: IngressKey) => boolean,
   ): Promise<IngressKey[]> {
     const [loadBalancer] = this.#stack.owned.loadBalancers;
     const lingering: IngressKey[] = [];
     for (const { ingress, standing } of this.#group.members) {
       const key = keyOf(ingress);
-      if (!loadBalancer || standing !== "moving" || verdicts.get(key) !== "released" || !recorded(key))
+      if (!loadBalancer || standing !== "moving" || verdicts.get(key) !== "released" || !isRecorded(key))
         continue;
       const reprieve =
         this.#grace(`moved ${ingress.uid}`, `This Ingress's routes on ${loadBalancer.hostname}`, [ingress]) ??
@@ -122,7 +122,7 @@ export class Retirement {
     return { wait, holds: [] };
   }
 
-  async #protection({ handle, hostname }: Owned<LoadBalancer>): Promise<Reprieve | undefined> {
+  async #protection({ handle, hostname }: LoadBalancer): Promise<Reprieve | undefined> {
     if (!(await isDeletionProtected(this.#stack.cloud, handle, 0))) return undefined;
     const message = `The old ALB ${hostname} has deletion protection, so it stays. Switch that off in AWS to let it go.`;
     this.hasOrphan = true;
