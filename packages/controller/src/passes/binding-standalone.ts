@@ -1,5 +1,5 @@
 // A TargetGroupBinding that belongs to no Ingress. Its targets and rules are left to the passes that serve Ingresses.
-import { equal, outsideRulesId, type Binding, type Finding, type FoundTargetGroup } from "@albedo/deployer";
+import { equal, outsideRulesId, type Binding, type FoundTargetGroup } from "@albedo/deployer";
 import {
   admissionsOf,
   BINDING_FINALIZER,
@@ -12,15 +12,13 @@ import {
   rivalOf,
   type TargetGroupBinding,
 } from "@albedo/model";
-import { types } from "../kube/types.ts";
 import type { Verdict } from "../queue.ts";
 import { releaseOutput } from "./binding-output.ts";
+import { isReady, report, type Trouble } from "./binding-status.ts";
 import { CLUSTER, type Context } from "./context.ts";
 
-type Trouble = Pick<Finding, "code" | "message">;
-
 /** Tells the other passes what a standalone binding needs of them. Undefined means nothing any more. */
-export function share({ ledger, queues }: Context, key: string, binding: Binding | undefined): void {
+export function announce({ ledger, queues }: Context, key: string, binding: Binding | undefined): void {
   const before = ledger.standaloneBinding(key);
   if (equal(before, binding)) return;
   ledger.setStandalone(key, binding);
@@ -57,7 +55,7 @@ export class StandalonePass {
     const isDoubted = Boolean(this.#served && ledger.targetsReports.get(this.#served.arn)?.failures.length);
     const found = await deployer.findTargetGroup({ arnOrName, role, isDoubted });
     if (!found) {
-      if (this.#served?.arn === arnOrName) share(this.#context, this.#key, undefined);
+      if (this.#served?.arn === arnOrName) announce(this.#context, this.#key, undefined);
       if (looksLikeOutput(object)) return releaseOutput(this.#context, object);
       const field = spec.targetGroupARN ? "targetGroupARN" : "targetGroupName";
       const message = `spec.${field}: AWS has no target group ${arnOrName}. Create it, or name another.`;
@@ -99,11 +97,11 @@ export class StandalonePass {
     const trouble = this.#object.deleting
       ? { code: "FailedCleanup", message: message + advice }
       : { code: "FailedReconcile", message };
-    await this.#report([trouble]);
+    await report(this.#context, this.#object, [trouble]);
   }
 
   #giveWay(arn: string, message: string): Promise<Verdict> {
-    if (this.#served?.arn === arn) share(this.#context, this.#key, undefined);
+    if (this.#served?.arn === arn) announce(this.#context, this.#key, undefined);
     return this.#refuse({ code: "TargetGroupConflict", message });
   }
 
@@ -138,27 +136,30 @@ export class StandalonePass {
     const spec = missingDefaults(object.spec, found);
     const dropCheckpoint = ledger.retargeted.has(binding.arn);
     if (!(await bindings.edit(object, { guarded: true, spec, dropCheckpoint }))) return {};
-    share(this.#context, this.#key, binding);
+    announce(this.#context, this.#key, binding);
 
     // A generation is observed only once its rules have been written too.
-    const mayTurnReady = !this.#isReady && this.#troublesOf(binding)?.length === 0;
+    const mayTurnReady = !isReady(object) && this.#troublesOf(binding)?.length === 0;
     if (mayTurnReady && binding.admissions.length > 0) await queues.cluster.flush(CLUSTER);
     const troubles = this.#troublesOf(binding);
-    if (troubles) await this.#report([...this.#backendTroubles(binding), ...troubles]);
+    if (troubles) await report(this.#context, this.#object, [...this.#backendTroubles(binding), ...troubles]);
     return {};
   }
 
   /** Undefined until the targets pass has dealt with this version. That pass then asks for this one again. */
   #troublesOf(binding: Binding): Trouble[] | undefined {
     const { ledger } = this.#context;
-    const report = ledger.targetsReports.get(binding.arn);
-    if (!report || report.isWaiting || !report.served.some((it) => equal(it, binding))) return undefined;
+    const outcome = ledger.targetsReports.get(binding.arn);
+    if (!outcome || outcome.isWaiting || !outcome.served.some((it) => equal(it, binding))) return undefined;
     const sources = new Set(binding.admissions.map(({ source }) => source));
-    const grants = report.access?.grants.filter(({ source }) => sources.has(source)) ?? [];
-    const rules = new Set([undefined, ...grants.flatMap((grant) => [grant.group, outsideRulesId(grant)])]);
-    const refused = ledger.clusterFailures.filter(({ resource }) => grants.length > 0 && rules.has(resource));
+    const grants = outcome.access?.grants.filter(({ source }) => sources.has(source)) ?? [];
+    const rules = new Set(grants.flatMap((grant) => [grant.group, outsideRulesId(grant)]));
+    // A failure that names no resource is of the cluster's whole pass.
+    const refused = ledger.clusterFailures.filter(({ resource }) =>
+      resource === undefined ? rules.size > 0 : rules.has(resource),
+    );
     return [
-      ...report.failures.map(({ code, message }) => ({
+      ...outcome.failures.map(({ code, message }) => ({
         code: code === "TargetUnreachable" ? "FailedNetworkReconcile" : "FailedReconcile",
         message,
       })),
@@ -184,7 +185,7 @@ export class StandalonePass {
   async #refuse({ code, message }: Trouble): Promise<Verdict> {
     if (this.#object.deleting) return this.#finish(this.#served);
     const effect = this.#served ? "Its last accepted version is served meanwhile." : "It is not served.";
-    await this.#report([{ code, message: `${message} ${effect}` }]);
+    await report(this.#context, this.#object, [{ code, message: `${message} ${effect}` }]);
     return {};
   }
 
@@ -197,50 +198,15 @@ export class StandalonePass {
   async #withdraw(binding: Binding): Promise<boolean> {
     const { shares, queues } = this.#context;
     const leaving = { ...binding, leaving: true };
-    share(this.#context, this.#key, leaving);
+    announce(this.#context, this.#key, leaving);
     const troubles = this.#troublesOf(leaving);
     if (troubles?.length !== 0) {
       if (troubles) await this.fail(troubles.map(({ message }) => message).join(" "));
       return false;
     }
     if (binding.backend.multiCluster) await shares.delete(this.#object);
-    share(this.#context, this.#key, undefined);
+    announce(this.#context, this.#key, undefined);
     await queues.cluster.flush(CLUSTER);
     return true;
-  }
-
-  get #isReady(): boolean {
-    const { status, generation } = this.#object;
-    return (
-      status.observedGeneration === generation && !status.conditions?.some((it) => it.status === "False")
-    );
-  }
-
-  async #report(troubles: readonly Trouble[]): Promise<void> {
-    const { bindings, events, log } = this.#context;
-    const object = this.#object;
-    const { generation, status } = object;
-    const subject = { ...object, type: types.targetGroupBinding };
-    for (const { code, message } of troubles) events.emit(subject, "Warning", code, message);
-
-    const [trouble] = troubles;
-    // LBC sets a condition only to tell of trouble, so a binding that it left in order needs no write.
-    const before = status.conditions?.find(({ type }) => type === "Ready");
-    if (!trouble && this.#isReady) return;
-    const { code: reason = "SuccessfullyReconciled", message = "The targets follow the Service." } =
-      trouble ?? {};
-    if (before?.observedGeneration === generation && before.message === message && trouble) return;
-
-    if (trouble) log.warn(message, { binding: this.#key });
-    else events.emit(subject, "Normal", reason, message);
-    const state = trouble ? "False" : "True";
-    const lastTransitionTime =
-      before?.status === state ? before.lastTransitionTime : new Date().toISOString();
-    await bindings.writeStatus(object, {
-      observedGeneration: trouble ? undefined : generation,
-      conditions: [
-        { type: "Ready", status: state, reason, message, lastTransitionTime, observedGeneration: generation },
-      ],
-    });
   }
 }

@@ -7,7 +7,7 @@ import {
 } from "@albedo/model";
 import type { Verdict } from "../queue.ts";
 import { createOutput, keepOutput } from "./binding-output.ts";
-import { share, StandalonePass } from "./binding-standalone.ts";
+import { announce, StandalonePass } from "./binding-standalone.ts";
 import { CLUSTER, type Context } from "./context.ts";
 
 /** Asks for a pass over each TargetGroupBinding that a target group has, or should have. */
@@ -37,14 +37,14 @@ export async function bindingPass(context: Context, key: string): Promise<Verdic
   const object = bindings.get(key);
   // Whoever strips the finalizer before deleting a binding means its targets to stay.
   if (!object || (object.deleting && !object.finalizers.includes(BINDING_FINALIZER))) {
-    share(context, key, undefined);
+    announce(context, key, undefined);
     return object ? {} : createOutput(context, key);
   }
   if (!bindings.serves(object)) return {};
   const ofIngress = ledger.ingressBinding(object.spec.targetGroupARN ?? "");
   const isLabelled = ofIngress && labelledGroupOf(object) === ofIngress.groupId;
   if (isLabelled && keyOf(bindings.refOf(ofIngress)) === key) {
-    share(context, key, undefined);
+    announce(context, key, undefined);
     return keepOutput(context, object, ofIngress);
   }
 

@@ -1,0 +1,44 @@
+// The Ready condition and the Events of a standalone TargetGroupBinding.
+import type { Finding } from "@albedo/deployer";
+import { keyOf, type TargetGroupBinding } from "@albedo/model";
+import { types } from "../kube/types.ts";
+import type { Context } from "./context.ts";
+
+export type Trouble = Pick<Finding, "code" | "message">;
+
+const IN_ORDER = { code: "SuccessfullyReconciled", message: "The targets follow the Service." };
+
+/** LBC sets a condition only to tell of trouble, so a binding that it left in order counts too. */
+export function isReady({ status, generation }: TargetGroupBinding): boolean {
+  return status.observedGeneration === generation && !status.conditions?.some((it) => it.status === "False");
+}
+
+/** Each trouble gets an Event, and the first is the condition's. */
+export async function report(
+  { bindings, events, log }: Context,
+  object: TargetGroupBinding,
+  troubles: readonly Trouble[],
+): Promise<void> {
+  const { generation, status } = object;
+  const subject = { ...object, type: types.targetGroupBinding };
+  for (const { code, message } of troubles) events.emit(subject, "Warning", code, message);
+
+  const [trouble] = troubles;
+  const { code: reason, message } = trouble ?? IN_ORDER;
+  const before = status.conditions?.find(({ type }) => type === "Ready");
+  const isShown = trouble
+    ? before?.observedGeneration === generation && before.message === message
+    : isReady(object);
+  if (isShown) return;
+
+  if (trouble) log.warn(message, { binding: keyOf(object) });
+  else events.emit(subject, "Normal", reason, message);
+  const state = trouble ? "False" : "True";
+  const lastTransitionTime = before?.status === state ? before.lastTransitionTime : new Date().toISOString();
+  await bindings.writeStatus(object, {
+    observedGeneration: trouble ? undefined : generation,
+    conditions: [
+      { type: "Ready", status: state, reason, message, lastTransitionTime, observedGeneration: generation },
+    ],
+  });
+}
