@@ -85,12 +85,12 @@ export class BindingObjects {
   }
 
   serves({ namespace }: TargetGroupBinding): boolean {
-    return (this.#namespace ?? namespace) === namespace;
+    return this.#namespace === undefined || this.#namespace === namespace;
   }
 
   get(key: string): TargetGroupBinding | undefined {
     const object = this.#reflector.get(key);
-    return object && this.#existing([object])[0];
+    return object && !this.#deleted.has(object.uid) ? object : undefined;
   }
 
   all(): TargetGroupBinding[] {
@@ -138,9 +138,10 @@ export class BindingObjects {
       const others = object.finalizers.filter((it) => it !== BINDING_FINALIZER);
       const isGuarded = others.length < object.finalizers.length;
       const metadata = {
-        ...((guarded ?? isGuarded) !== isGuarded && {
-          finalizers: guarded ? [...others, BINDING_FINALIZER] : others,
-        }),
+        ...(guarded !== undefined &&
+          guarded !== isGuarded && {
+            finalizers: guarded ? [...others, BINDING_FINALIZER] : others,
+          }),
         ...(dropCheckpoint &&
           object.hasCheckpoint && {
             annotations: Object.fromEntries(CHECKPOINT_ANNOTATIONS.map((key) => [key, null])),

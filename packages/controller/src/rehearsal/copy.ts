@@ -146,7 +146,7 @@ function isSelected(type: ResourceType, { metadata = {} }: KubeObject, selection
   return (
     (!type.namespaced || !namespace || namespace === metadata.namespace) &&
     (!fieldSelector || fieldSelector === `metadata.name=${metadata.name}`) &&
-    (!labelSelector || (found !== undefined && found === (value ?? found)))
+    (!labelSelector || (value === undefined ? found !== undefined : found === value))
   );
 }
 

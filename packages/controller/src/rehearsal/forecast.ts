@@ -56,6 +56,8 @@ export function forecastOf(
     );
   const steps = sections.flatMap(({ stages }) => stages.flatMap((stage) => stage.steps));
   const count = (action: PlannedStep["action"]): number => steps.filter((it) => it.action === action).length;
+  // Steps that are held with no hold to explain them count as one.
+  const holdsIn = ({ holds, held }: Section): number => holds.length || Math.min(held.length, 1);
   return {
     sections,
     orphans: [...context.ledger.orphans].filter((id) => !groups.has(id)).toSorted(),
@@ -65,7 +67,7 @@ export function forecastOf(
       change: count("change"),
       delete: count("delete"),
       replace: steps.filter(({ action, replacement }) => action === "add" && replacement).length,
-      holds: sections.reduce((sum, { holds, held }) => sum + (holds.length || Math.sign(held.length)), 0),
+      holds: sections.reduce((sum, section) => sum + holdsIn(section), 0),
       calls: steps.reduce((sum, { calls }) => sum + calls.length, 0),
     },
   };

@@ -99,8 +99,9 @@ export class Issuer {
     const current = stored("tls");
     if (spentShare(current, hosts) < RENEWED_AFTER) {
       const issuedAt = Date.parse(new X509Certificate(current.cert).validFrom) + CLOCK_SKEW_MS;
-      const overlapping = Date.now() - issuedAt < OVERLAP_MS ? [stored("previous")] : [];
-      return { latest: current, previous: overlapping.find(isUsable) };
+      const previous = stored("previous");
+      const overlaps = Date.now() - issuedAt < OVERLAP_MS && isUsable(previous);
+      return { latest: current, previous: overlaps ? previous : undefined };
     }
 
     // What this replica serves stays trusted, even if someone has emptied the Secret.

@@ -41,9 +41,9 @@ export async function addDrainProtection(
     const value = { ...lifecycle, preStop: { sleep: { seconds } } };
     return lifecycle?.preStop ? [] : [{ op: "add", path: `/spec/containers/${index}/lifecycle`, value }];
   });
+  if (hooks.length === 0) return {};
   const isTargetIn = (neighbourhood: Neighbourhood): boolean =>
     gatesFor(neighbourhoods.backendsOf([projectPod(object)], neighbourhood)).length > 0;
-  if (hooks.length === 0) return {};
   if (!isTargetIn(neighbourhoods.watched(namespace)) && !isTargetIn(await neighbourhoods.current(namespace)))
     return {};
 

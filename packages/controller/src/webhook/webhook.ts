@@ -37,7 +37,7 @@ export async function startWebhook(
   const scoped =
     (handler: Handler): Handler =>
     async (request) =>
-      (watchNamespace ?? request.namespace) === request.namespace ? handler(request) : {};
+      watchNamespace === undefined || watchNamespace === request.namespace ? handler(request) : {};
   const handlers = new Map([
     ["/gates", scoped(async (request) => (injectsGates ? addGates(neighbourhoods, request) : {}))],
     ["/drain", scoped((request) => addDrainProtection(neighbourhoods, drainSeconds, request))],
