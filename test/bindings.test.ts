@@ -141,6 +141,13 @@ describe("a standalone binding", () => {
     await outside.says("heir", /^SuccessfullyReconciled/);
     await expect.poll(() => outside.targets(targetGroupARN)).toEqual(next);
     expect(site.written()).toEqual(["RegisterTargets", "DeregisterTargets"]);
+
+    // One that could never be served is no heir.
+    await site.apply(rival("misfit", { targetGroupARN, vpcID: "vpc-0123" }));
+    await outside.says("misfit", /^TargetGroupConflict/);
+    await site.delete(KIND, "heir");
+    await isGone(site, "heir");
+    expect(outside.targets(targetGroupARN)).toEqual([]);
   });
 
   test("shares a multi-cluster target group, even as its namespace goes", async ({ site, outside }) => {

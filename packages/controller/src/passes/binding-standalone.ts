@@ -75,7 +75,13 @@ export class StandalonePass {
       return this.#giveWay(arn, message);
     }
     const faults = bindingFaults(spec, found);
-    const rival = rivalOf(object, bindings.on(arn));
+    // One that does not fit the target group will never keep its targets, unless an earlier version did.
+    const contenders = bindings
+      .on(arn)
+      .filter(
+        (it) => it.finalizers.includes(BINDING_FINALIZER) || bindingFaults(it.spec, found).length === 0,
+      );
+    const rival = rivalOf(object, contenders);
     if (rival) {
       // Rivals find each other by ARN, so one that has only a name would not be seen as the heir.
       if (!spec.targetGroupARN && faults.length === 0 && !object.deleting)
