@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { createServer as createHttp1Server } from "node:http";
 import type { IncomingMessage, OutgoingHttpHeaders, Server as Http1Server } from "node:http";
 import { createServer as createHttp2Server } from "node:http2";
@@ -8,7 +7,7 @@ import type { AddressInfo, Socket } from "node:net";
 import type { Writable } from "node:stream";
 import { createServer as createTlsServer } from "node:tls";
 import type { TlsOptions, TLSSocket } from "node:tls";
-import { LOOPBACK } from "./aws/loopback.ts";
+import { closeServer, KEEP_IDLE, listen } from "./loopback.ts";
 
 const TLS_HANDSHAKE = 0x16;
 const HTTP2_PREFACE = "PRI ";
@@ -58,12 +57,12 @@ export class HttpServer {
   }
 
   async listen(): Promise<void> {
-    await once(this.#server.listen(0, LOOPBACK), "listening");
+    await listen(this.#server);
   }
 
   /** Refuses new connections, and resolves when the requests in flight have been answered. */
   drain(): Promise<void> {
-    this.#closed ??= new Promise((resolve) => this.#server.close(() => resolve()));
+    this.#closed ??= closeServer(this.#server);
     for (const socket of this.#idle) socket.destroy();
     for (const session of this.#sessions) session.close();
     return this.#closed;
@@ -107,19 +106,15 @@ export class HttpServer {
   }
 
   #makeHttp1(): Http1Server {
-    // An idle timeout would race with a client that reuses the connection.
-    return createHttp1Server(
-      { keepAliveTimeout: 0, maxHeaderSize: MAX_HEADERS_BYTES },
-      (request, response) => {
-        const { socket } = request;
-        this.#idle.delete(socket);
-        response.once("finish", () => {
-          if (this.#closed) socket.end();
-          else if (!socket.destroyed) this.#idle.add(socket);
-        });
-        this.#behaviour.handle(request, response);
-      },
-    );
+    return createHttp1Server({ ...KEEP_IDLE, maxHeaderSize: MAX_HEADERS_BYTES }, (request, response) => {
+      const { socket } = request;
+      this.#idle.delete(socket);
+      response.once("finish", () => {
+        if (this.#closed) socket.end();
+        else if (!socket.destroyed) this.#idle.add(socket);
+      });
+      this.#behaviour.handle(request, response);
+    });
   }
 
   #makeHttp2(): Http2Server {

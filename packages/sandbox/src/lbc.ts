@@ -2,8 +2,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Authority } from "./aws/pki.ts";
-import { closable } from "./cluster/cleanup.ts";
-import { LOOPBACK, onFreePort } from "./cluster/loopback.ts";
+import { closable } from "./closable.ts";
+import { LOOPBACK, onFreePort } from "./loopback.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { startDaemon, temporaryDirectory, type Daemon } from "./tools/daemon.ts";
 import { outwardInterfaces } from "./tools/isolation.ts";

@@ -1,5 +1,5 @@
 import { type AwsOptions, type LocalAws, startAws } from "./aws/index.ts";
-import { closable } from "./cluster/cleanup.ts";
+import { closable } from "./closable.ts";
 import { type ClusterOptions, type LocalCluster, startCluster } from "./cluster/cluster.ts";
 import type { LocateTarget } from "./fabric.ts";
 

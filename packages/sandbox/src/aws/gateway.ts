@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
+import { KEEP_IDLE } from "../loopback.ts";
 import { denialError, resourcesNamedBy } from "./authorization.ts";
 import type { Authorize } from "./authorization.ts";
 import { AwsError, fail } from "./errors.ts";
@@ -60,7 +61,7 @@ export class Gateway {
   readonly calls: Call[] = [];
   readonly faults = new FaultList();
   // A listener that throws becomes an unhandled rejection, and so fails the test that added it.
-  readonly server = createServer((request, response) => void this.#serve(request, response));
+  readonly server = createServer(KEEP_IDLE, (request, response) => void this.#serve(request, response));
   readonly #listeners = new Set<CallListener>();
   readonly #statuses = new Map<Service, Map<string, number>>();
   readonly #world: World;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
-import { listen, LOOPBACK, shutDown } from "./loopback.ts";
+import { KEEP_IDLE, listen, LOOPBACK, shutDown } from "../loopback.ts";
 
 interface InstanceMetadataOptions {
   readonly region: string;
@@ -28,7 +28,7 @@ export async function startInstanceMetadata(options: InstanceMetadataOptions): P
     ["/latest/meta-data/mac", MAC],
     [`/latest/meta-data/network/interfaces/macs/${MAC}/vpc-id`, options.vpcId],
   ]);
-  const server = createServer(({ method, url = "", headers }, response) => {
+  const server = createServer(KEEP_IDLE, ({ method, url = "", headers }, response) => {
     requests.push(url);
     if (method === "PUT" && url === "/latest/api/token") {
       if (!headers["x-aws-ec2-metadata-token-ttl-seconds"]) response.writeHead(400).end();

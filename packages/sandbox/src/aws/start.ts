@@ -12,7 +12,7 @@ import { elb } from "./elb/service.ts";
 import type { Faults } from "./faults.ts";
 import { Gateway } from "./gateway.ts";
 import type { Call, CallListener } from "./gateway.ts";
-import { listen, LOOPBACK, shutDown } from "./loopback.ts";
+import { listen, LOOPBACK, shutDown } from "../loopback.ts";
 import type { Quotas, Timings, Unconfirmed } from "./settings.ts";
 import { shield } from "./shield.ts";
 import { stateOf } from "./state.ts";

@@ -1,7 +1,7 @@
 import { connect, createServer, type Socket } from "node:net";
 import { dirname } from "node:path";
 import { readKubeconfig, writeKubeconfig } from "./kubeconfig.ts";
-import { closeServer, listen, LOOPBACK } from "./loopback.ts";
+import { closeServer, listen, LOOPBACK } from "../loopback.ts";
 
 /** A network between one client and the API server, which a test can break. */
 export interface ApiProxy {

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
 import { json, text } from "node:stream/consumers";
-import { LOOPBACK } from "./loopback.ts";
+import { LOOPBACK } from "../loopback.ts";
 
 export interface ApiAccess {
   readonly port: number;

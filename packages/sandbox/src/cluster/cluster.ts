@@ -2,7 +2,7 @@ import type { Compute, LocateTarget } from "../fabric.ts";
 import { temporaryDirectory } from "../tools/daemon.ts";
 import type { OnProgress } from "../tools/ensure.ts";
 import { Api } from "./api.ts";
-import { closable } from "./cleanup.ts";
+import { closable } from "../closable.ts";
 import { startControlPlane } from "./control-plane.ts";
 import { KubeProxy } from "./kube-proxy.ts";
 import { writeKubeconfig } from "./kubeconfig.ts";

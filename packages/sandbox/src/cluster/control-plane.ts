@@ -7,9 +7,9 @@ import { thisPlatform } from "../tools/catalog.ts";
 import { type Daemon, startDaemon } from "../tools/daemon.ts";
 import { ensureTool, type OnProgress } from "../tools/ensure.ts";
 import { Api, type ApiAccess } from "./api.ts";
-import type { Defer } from "./cleanup.ts";
+import type { Defer } from "../closable.ts";
 import { writeKubeconfig } from "./kubeconfig.ts";
-import { LOOPBACK, onFreePort } from "./loopback.ts";
+import { LOOPBACK, onFreePort } from "../loopback.ts";
 
 const CONTROLLERS = [
   "deployment",

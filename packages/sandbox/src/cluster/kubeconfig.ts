@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { ApiAccess } from "./api.ts";
-import { LOOPBACK } from "./loopback.ts";
+import { LOOPBACK } from "../loopback.ts";
 
 interface Kubeconfig {
   readonly clusters: [{ cluster: { server: string; "certificate-authority-data": string } }];

@@ -1,5 +1,5 @@
 import type { Listener } from "../aws/elb/store.ts";
-import { LOOPBACK } from "../aws/loopback.ts";
+import { LOOPBACK } from "../loopback.ts";
 import type { World } from "../aws/world.ts";
 import type { LocateTarget } from "../fabric.ts";
 import { Authenticator } from "./authenticate.ts";

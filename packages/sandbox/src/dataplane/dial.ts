@@ -6,7 +6,7 @@ import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { connect as connectTls } from "node:tls";
 import type { ConnectionOptions } from "node:tls";
-import { LOOPBACK } from "../aws/loopback.ts";
+import { LOOPBACK } from "../loopback.ts";
 
 interface Destination {
   /** On loopback. */

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { ec2 } from "../../src/aws/ec2/service.ts";
 import { elb } from "../../src/aws/elb/service.ts";
 import { Gateway } from "../../src/aws/gateway.ts";
-import { listen, shutDown } from "../../src/aws/loopback.ts";
+import { listen, shutDown } from "../../src/loopback.ts";
 import { tagging } from "../../src/aws/tagging/service.ts";
 import { operationShapes } from "../../src/aws/wire/schema.ts";
 import { World } from "../../src/aws/world.ts";

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
-import { listen, shutDown } from "../../src/aws/loopback.ts";
+import { KEEP_IDLE, listen, shutDown } from "../../src/loopback.ts";
 import { account, forward, pairs } from "../aws/account.ts";
 
 const CHECK = {
@@ -40,7 +40,7 @@ export async function site({ port = 80, ...options } = {}) {
     { arn = TargetGroupArn, id = aws.compute.assignPodAddress(node.instanceId), ...more } = {},
   ) {
     const self = { id, probes: [], health: () => 200, unplug: () => ports.delete(`${id}:8080`), ...more };
-    const server = createServer((request, response) => {
+    const server = createServer(KEEP_IDLE, (request, response) => {
       const { url, method, headers } = request;
       if (url === "/health") {
         self.probes.push(headers);

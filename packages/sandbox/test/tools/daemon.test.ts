@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, test } from "vitest";
-import { closeServer, listen, onFreePort } from "../../src/cluster/loopback.ts";
+import { closeServer, listen, onFreePort } from "../../src/loopback.ts";
 import { startDaemon } from "../../src/tools/daemon.ts";
 
 const serverOn = (port) => ({

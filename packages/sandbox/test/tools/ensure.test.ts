@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { closeServer, listen } from "../../src/cluster/loopback.ts";
+import { closeServer, listen } from "../../src/loopback.ts";
 import { ensureTool } from "../../src/tools/ensure.ts";
 
 const PROGRAM = "#!/bin/sh\necho working\n";
