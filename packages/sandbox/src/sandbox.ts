@@ -1,4 +1,4 @@
-import { type AwsOptions, type LocalAws, startAws } from "./aws/index.ts";
+import { type AwsOptions, type LocalAws, startAws } from "./aws/start.ts";
 import { closable } from "./closable.ts";
 import { type ClusterOptions, type LocalCluster, startCluster } from "./cluster/cluster.ts";
 import type { LocateTarget } from "./fabric.ts";

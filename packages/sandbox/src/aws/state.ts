@@ -14,7 +14,7 @@ import type { World } from "./world.ts";
 
 type Strings = Record<string, string>;
 
-export interface RuleState extends sdk.Rule {
+interface RuleState extends sdk.Rule {
   tags: Strings;
 }
 
@@ -27,7 +27,7 @@ export interface ListenerState extends sdk.Listener {
   rules: RuleState[];
 }
 
-export interface LoadBalancerState extends sdk.LoadBalancer {
+interface LoadBalancerState extends sdk.LoadBalancer {
   attributes: Strings;
   tags: Strings;
   listeners: ListenerState[];
@@ -38,13 +38,13 @@ export interface LoadBalancerState extends sdk.LoadBalancer {
   capacityUnits?: number;
 }
 
-export interface TargetGroupState extends sdk.TargetGroup {
+interface TargetGroupState extends sdk.TargetGroup {
   attributes: Strings;
   tags: Strings;
   targets: { id: string; port: number; zone: string; state?: sdk.TargetHealthStateEnum; reason?: string }[];
 }
 
-export interface SecurityGroupState {
+interface SecurityGroupState {
   GroupId: string;
   GroupName: string;
   Description: string;
