@@ -1,5 +1,5 @@
 import { startDaemon } from "./tools/daemon.ts";
-import { ensureTool, type OnProgress } from "./tools/ensure.ts";
+import { ensureTool } from "./tools/ensure.ts";
 
 export interface Moto {
   readonly endpoint: string;
@@ -19,9 +19,9 @@ const PLACEHOLDER_KEY = "testing";
 const LISTENING = /Running on (http:\/\/127\.0\.0\.1:\d+)\D/;
 
 /** Starts moto, someone else's reading of the AWS APIs, on a free loopback port. */
-export async function startMoto({ onProgress }: { onProgress?: OnProgress } = {}): Promise<Moto> {
+export async function startMoto(): Promise<Moto> {
   const daemon = await startDaemon({
-    program: await ensureTool("moto_server", onProgress),
+    program: await ensureTool("moto_server"),
     args: ["--host=127.0.0.1", "--port=0"],
     isReady: (output) => LISTENING.test(output),
   });

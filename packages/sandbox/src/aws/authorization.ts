@@ -4,6 +4,7 @@ import { AwsError } from "./errors.ts";
 import type { Call } from "./gateway.ts";
 import { protectedBy } from "./shield.ts";
 import type { Tagged } from "./tagging/tag-index.ts";
+import { isStructure } from "./wire/schema.ts";
 import type { Service } from "./wire/service.ts";
 import type { World } from "./world.ts";
 
@@ -30,10 +31,6 @@ export function resourcesNamedBy(input: object, world: World): NamedResource[] {
     if (found.length > 0) return found.map(({ arn, tags }) => ({ arn, tags: Object.fromEntries(tags) }));
   }
   return [];
-}
-
-function isStructure(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null;
 }
 
 function lookUp(name: string, world: World): Pick<Tagged, "arn" | "tags"> | undefined {

@@ -1,7 +1,7 @@
 // A network namespace that has only loopback, for programs that cannot be told where to listen.
 import { spawnSync } from "node:child_process";
 import { networkInterfaces } from "node:os";
-import { ensureTool } from "./ensure.ts";
+import { ensureTool, type OnProgress } from "./ensure.ts";
 
 const INSIDE = "ALBEDO_ISOLATED";
 const UNSHARE = ["--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
@@ -10,10 +10,7 @@ const UNSHARE = ["--map-root-user", "--net", "sh", "-c", 'ip link set lo up && e
  * Runs `main` in such a namespace, by running this whole command again in there, and gives its exit code.
  * The sandbox must be started inside `main`, as nothing outside can be reached.
  */
-export async function isolated(
-  main: () => Promise<number>,
-  onProgress?: (message: string) => void,
-): Promise<number> {
+export async function isolated(main: () => Promise<number>, onProgress?: OnProgress): Promise<number> {
   if (process.env[INSIDE] !== undefined) return main();
 
   const { status, error, stderr } = spawnSync("unshare", [...UNSHARE, "true"], { encoding: "utf8" });

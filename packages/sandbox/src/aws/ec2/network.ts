@@ -20,14 +20,6 @@ export interface SubnetOptions {
   readonly tags?: Tags;
 }
 
-export interface InterfaceOptions {
-  /** Attaches the interface to this instance. Its subnet and groups are then the defaults. */
-  readonly instanceId?: string;
-  readonly subnetId?: string;
-  readonly securityGroupIds?: readonly string[];
-  readonly tags?: Tags;
-}
-
 export function known<T>(all: ReadonlyMap<string, T>, id: string): T {
   const found = all.get(id);
   if (!found) throw new Error(`The sandbox has no ${id}.`);
@@ -148,21 +140,6 @@ export class Network {
     group.ingress = options.admitsItself ? [permit(group.id), ...ingress] : ingress;
     this.#world.tagIndex.tag(group, Object.entries(options.tags ?? {}));
     return group.id;
-  }
-
-  addInterface(options: InterfaceOptions = {}): { readonly id: string; readonly address: string } {
-    const { ec2 } = this.#world;
-    const instance = options.instanceId === undefined ? undefined : known(ec2.instances, options.instanceId);
-    const subnet = known(
-      ec2.subnets,
-      options.subnetId ?? instance?.subnet.id ?? this.privateSubnetIds[0] ?? "",
-    );
-    const groupIds = options.securityGroupIds ??
-      instance?.interfaces[0]?.groups.map(({ id }) => id) ?? [this.nodeSecurityGroupId];
-    const groups = groupIds.map((id) => known(ec2.securityGroups, id));
-    const created = ec2.addInterface({ subnet, groups, instance });
-    this.#world.tagIndex.tag(created, Object.entries(options.tags ?? {}));
-    return { id: created.id, address: created.primaryAddress };
   }
 
   /**
