@@ -4,6 +4,8 @@ import { DataPlane } from "../dataplane/data-plane.ts";
 import type { Claims } from "../dataplane/tokens.ts";
 import type { Compute, LocateTarget } from "../fabric.ts";
 import type { Authorize } from "./authorization.ts";
+import { accessTo } from "./access.ts";
+import type { AwsAccess } from "./access.ts";
 import { Account } from "./account.ts";
 import { acm } from "./acm.ts";
 import { Ec2Compute } from "./ec2/compute.ts";
@@ -36,19 +38,10 @@ export interface AwsOptions extends WorldOptions {
   readonly authorize?: Authorize;
 }
 
-export interface LocalAws {
-  readonly endpoint: string;
+export interface LocalAws extends AwsAccess {
   readonly region: string;
   readonly accountId: string;
   readonly vpcId: string;
-  /** Points the SDK in another process here. */
-  readonly env: Record<string, string>;
-  /** To spread into an SDK client's constructor. */
-  readonly clientConfig: {
-    readonly endpoint: string;
-    readonly region: string;
-    readonly credentials: { readonly accessKeyId: string; readonly secretAccessKey: string };
-  };
   readonly compute: Compute;
   readonly network: Account;
   /** In order of arrival. */
@@ -82,20 +75,11 @@ export async function startAws(options: AwsOptions = {}): Promise<LocalAws> {
   // A listener has its port before anyone hears that it exists.
   gateway.onCall(() => dataPlane.settled());
   const endpoint = `http://${LOOPBACK}:${await listen(gateway.server)}`;
-  const credentials = { accessKeyId: "sandbox", secretAccessKey: "sandbox" };
   return {
-    endpoint,
+    ...accessTo(endpoint, region, "sandbox"),
     region,
     accountId,
     vpcId: network.vpcId,
-    env: {
-      AWS_ENDPOINT_URL: endpoint,
-      AWS_REGION: region,
-      AWS_ACCESS_KEY_ID: credentials.accessKeyId,
-      AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
-      AWS_EC2_METADATA_DISABLED: "true",
-    },
-    clientConfig: { endpoint, region, credentials },
     compute: new Ec2Compute(world, network),
     network,
     calls: gateway.calls,
