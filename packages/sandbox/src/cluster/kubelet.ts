@@ -56,8 +56,8 @@ export class Kubelet {
     this.#api = api;
     this.#compute = compute;
     this.#timeScale = timeScale;
-    this.#pods = new Mirror(api, "/api/v1/pods", (uid) => this.#schedule(uid));
-    this.#nodeObjects = new Mirror(api, "/api/v1/nodes", () => this.#scheduleWaiting());
+    this.#pods = new Mirror(api, "/api/v1/pods", (uid) => this.#queue(uid));
+    this.#nodeObjects = new Mirror(api, "/api/v1/nodes", () => this.#queueWaiting());
   }
 
   get nodes(): LocalNode[] {
@@ -75,7 +75,7 @@ export class Kubelet {
     this.#registered.set(node, await this.#api.call<KubeNode>("POST", "/api/v1/nodes", { body }));
     this.#removedNodes.delete(node.name);
     this.#nodes.set(node.name, node);
-    this.#scheduleAll();
+    this.#queueAll();
     return node;
   }
 
@@ -84,7 +84,7 @@ export class Kubelet {
     if (!node)
       throw new Error(`There is no node "${name}". The nodes are: ${[...this.#nodes.keys()].join(", ")}.`);
     await this.#powerOff(node);
-    this.#scheduleAll();
+    this.#queueAll();
     await this.#api.call("DELETE", `/api/v1/nodes/${name}`).catch(ignoreNotFound);
   }
 
@@ -103,17 +103,17 @@ export class Kubelet {
     this.#compute.terminateNode(node.instanceId);
   }
 
-  #scheduleAll(): void {
-    for (const uid of this.#pods.objects.keys()) this.#schedule(uid);
+  #queueAll(): void {
+    for (const uid of this.#pods.objects.keys()) this.#queue(uid);
   }
 
-  #scheduleWaiting(): void {
+  #queueWaiting(): void {
     const waiting = [...this.#waiting];
     this.#waiting.clear();
-    for (const uid of waiting) this.#schedule(uid);
+    for (const uid of waiting) this.#queue(uid);
   }
 
-  #schedule(uid: string): void {
+  #queue(uid: string): void {
     if (this.#closed) return;
     this.#changed.add(uid);
     if (!this.#syncing.has(uid)) this.#syncing.set(uid, this.#syncUntilSettled(uid));
@@ -205,7 +205,7 @@ export class Kubelet {
     const { uid, deletionGracePeriodSeconds = 0 } = pod.metadata;
     const end = async (): Promise<void> => {
       await this.#kill(uid);
-      this.#schedule(uid);
+      this.#queue(uid);
     };
     const after = (seconds: number, step: () => Promise<void>): NodeJS.Timeout =>
       setTimeout(() => void step(), seconds * 1000 * this.#timeScale);
@@ -223,7 +223,7 @@ export class Kubelet {
     running.timers?.forEach(clearTimeout);
     const killed = running.servers.kill();
     this.#compute.releasePodAddress(running.address);
-    this.#scheduleWaiting();
+    this.#queueWaiting();
     await killed;
   }
 
