@@ -1,6 +1,6 @@
 // How to run each controller against the sandbox, and how to tell that it has done all that it will do.
 import { setTimeout as sleep } from "node:timers/promises";
-import { AWS_SERVICE_IDS, launchController, launchLbc, type LbcProcess, type Sandbox } from "@albedo/sandbox";
+import { launchController, launchLbc, UNPACED, type LbcProcess, type Sandbox } from "@albedo/sandbox";
 
 export interface Running extends LbcProcess {
   readonly accessKeyId: string;
@@ -14,8 +14,7 @@ export type Launch = (sandbox: Sandbox) => Promise<Running>;
 const PATIENCE_MS = 180_000;
 const POLL_MS = 200;
 const SHARED_FLAGS = {
-  // The sandbox does not throttle, so neither controller need keep to AWS's rates.
-  "aws-api-throttle": AWS_SERVICE_IDS.map((id) => `${id}:.=2000:2000`).join(),
+  ...UNPACED,
   "default-tags": "managed-by=compare",
   "enable-leader-election": "true",
   "leader-election-namespace": "kube-system",

@@ -1,4 +1,4 @@
-import type { Echo, KubeObject, RequestOptions, Sandbox } from "@albedo/sandbox";
+import { landingOf, type KubeObject, type RequestOptions, type Sandbox } from "@albedo/sandbox";
 
 export interface Probe extends RequestOptions {
   /** As namespace/name. The request goes to the address in its status. */
@@ -30,9 +30,4 @@ export async function misses({ aws, cluster }: Sandbox, probes: readonly Probe[]
     return landed === lands ? [] : [`${ingress} ${host}${path}: expected ${lands}, got ${landed}`];
   });
   return (await Promise.all(found)).flat();
-}
-
-function landingOf({ status, body }: { readonly status: number; readonly body: string }): string | number {
-  const isEcho = status === 200 && body.startsWith("{");
-  return isEcho ? (JSON.parse(body) as Echo).pod.replace(/(-[^-]+){2}$/, "") : status;
 }

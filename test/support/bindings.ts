@@ -1,6 +1,7 @@
 // Load balancers and target groups that someone other than Albedo made, and the bindings that name them.
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { STS } from "@aws-sdk/client-sts";
+import { landingOf } from "@albedo/sandbox";
 import { expect } from "vitest";
 import { test as base } from "./fixture.ts";
 
@@ -72,10 +73,7 @@ class Outside {
     const DefaultActions = [{ Type: "forward", TargetGroupArn: arn }];
     await elb.createListener({ LoadBalancerArn, Protocol: "HTTP", Port: 80, DefaultActions });
     this.#undo.push(() => elb.deleteLoadBalancer({ LoadBalancerArn }));
-    const lands = async () => {
-      const { status, body } = await aws.request(DNSName);
-      return status === 200 ? JSON.parse(body).pod.replace(/(-[^-]+){2}$/, "") : status;
-    };
+    const lands = () => aws.request(DNSName).then(landingOf);
     return { arn, source, LoadBalancerArn, lands };
   }
 

@@ -1,14 +1,9 @@
 // One test's view of the sandbox: its own namespace and its own controller process.
 import { EC2 } from "@aws-sdk/client-ec2";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
-import { launchController, runCommand } from "@albedo/sandbox";
+import { landingOf, launchController, runCommand, UNPACED } from "@albedo/sandbox";
 import { expect } from "vitest";
 import { annotated } from "./manifests.ts";
-
-// The sandbox does not throttle unless asked, so tests need not wait for AWS's token buckets.
-const UNPACED = ["Elastic Load Balancing v2", "EC2", "ACM", "WAFV2", "Shield"]
-  .map((id) => `${id}:.=2000:2000`)
-  .join();
 
 // A controller that lives for seconds never earns back the optimising compiler, nor most garbage collection.
 const SHORT_LIVED = [
@@ -39,7 +34,7 @@ export class Site {
 
   async start(flags = {}, options = {}) {
     const all = {
-      "aws-api-throttle": UNPACED,
+      ...UNPACED,
       "drift-interval": "1s",
       "propagation-delay": "100ms",
       "retire-grace": "100ms",
@@ -59,7 +54,7 @@ export class Site {
     const result = await runCommand(this.sandbox, file ? [...args, "-f", "-", "-n", this.namespace] : args, {
       ...options,
       ...file,
-      flags: { "aws-api-throttle": UNPACED, ...flags },
+      flags: { ...UNPACED, ...flags },
     });
     return {
       ...result,
@@ -140,8 +135,7 @@ export class Site {
 
   /** The app whose pod answered, or the status if none did. */
   async lands(name, path = "/", options = {}) {
-    const { status, body } = await this.aws.request(await this.hostname(name), { path, ...options });
-    return status === 200 && body.startsWith("{") ? JSON.parse(body).pod.replace(/(-[^-]+){2}$/, "") : status;
+    return landingOf(await this.aws.request(await this.hostname(name), { path, ...options }));
   }
 
   /** Starts a new stretch of the call log. */

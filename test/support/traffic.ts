@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { landingOf } from "@albedo/sandbox";
 import { expect, onTestFinished } from "vitest";
 
 /** AWS's lags, shortened, and a controller that allows for them. */
@@ -8,22 +9,19 @@ export async function startWithLag(site, flags = {}) {
 }
 
 /**
- * Sends `send(n)` again and again, as a client that looks the Ingress's hostname up now and then, until `stop`.
- * `stop` gives how often each outcome was seen.
+ * Sends `send(lands, count)` again and again, as a client that looks the Ingress's hostname up now and then,
+ * until `stop`, which gives the distinct outcomes, as sorted text.
  */
 export async function keepRequesting(site, name, send = (lands) => lands("/")) {
-  const seen = {};
+  const seen = new Set();
   let hostname = await site.hostname(name);
   let count = 0;
   const stopping = new AbortController();
-  const lands = async (path, options) => {
-    const { status, body } = await site.aws.request(hostname, { path, ...options });
-    return status === 200 && body.startsWith("{") ? JSON.parse(body).pod.replace(/(-[^-]+){2}$/, "") : status;
-  };
+  const lands = (path, options) => site.aws.request(hostname, { path, ...options }).then(landingOf);
   const running = (async () => {
     while (!stopping.signal.aborted) {
       const outcome = await send(lands, count).catch((error) => `failed: ${error.message}`);
-      seen[outcome] = (seen[outcome] ?? 0) + 1;
+      seen.add(outcome);
       if (++count % 10 === 0) hostname = await site.hostname(name);
       await sleep(5);
     }
@@ -42,7 +40,7 @@ export async function keepRequesting(site, name, send = (lands) => lands("/")) {
     async stop() {
       await more(40);
       await end();
-      return Object.keys(seen).toSorted();
+      return Array.from(seen, String).toSorted();
     },
   };
 }

@@ -3,6 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Authority } from "./aws/pki.ts";
 import { closable } from "./closable.ts";
+import { AWS_SERVICE_IDS } from "./controller.ts";
 import { LOOPBACK, onFreePort } from "./loopback.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { startDaemon, temporaryDirectory, type Daemon } from "./tools/daemon.ts";
@@ -19,8 +20,6 @@ export interface LbcProcess extends Daemon {
   readonly metrics: string;
 }
 
-/** The keys of `--aws-api-endpoints` and `--aws-api-throttle`, for the services that the sandbox has. */
-export const AWS_SERVICE_IDS = ["EC2", "Elastic Load Balancing v2", "ACM", "WAFV2", "Shield"];
 const OTHER_CONTROLLERS = ["EnableServiceController", "ALBGatewayAPI", "NLBGatewayAPI", "GatewayListenerSet"];
 
 /**

@@ -6,7 +6,7 @@ import { type Handshake, HttpServer, type Request, type Response } from "../http
 import { declaredPorts, type Pod, POD_ANNOTATIONS } from "./pod.ts";
 
 /** What a pod answers, as JSON, once it has read the whole request. */
-export interface Echo {
+interface Echo {
   readonly pod: string;
   readonly namespace: string;
   readonly port: number;
@@ -17,6 +17,18 @@ export interface Echo {
   readonly headers: IncomingHttpHeaders;
   readonly httpVersion: string;
   readonly tls: boolean;
+}
+
+/** The Deployment or bare pod that answered a request, or the status if none did. */
+export function landingOf({
+  status,
+  body,
+}: {
+  readonly status: number;
+  readonly body: string;
+}): string | number {
+  const isEcho = status === 200 && body.startsWith("{");
+  return isEcho ? (JSON.parse(body) as Echo).pod.replace(/(-[^-]+){2}$/, "") : status;
 }
 
 // Finding a target is synchronous and binding a port is not, so servers for undeclared ports wait ready.
