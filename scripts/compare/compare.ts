@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { startSandbox, type Call, type Sandbox } from "@albedo/sandbox";
-import { albedo, until, type Launch, type Running } from "./controllers.ts";
+import { albedo, untilNone, type Launch, type Running } from "./controllers.ts";
 import { additionOf, prepare, probesOf, withdrawDeclarations, type Addition } from "./scenario.ts";
 import { differences, identities, normalised, type Difference, type Snapshot } from "./snapshot.ts";
 import { keyOf, misses, type Probe } from "./traffic.ts";
@@ -110,7 +110,7 @@ class Relay {
   async deploy({ manifests, probes }: Addition): Promise<void> {
     this.#probes.push(...probes);
     await this.#sandbox.cluster.apply(manifests);
-    await until(() => misses(this.#sandbox, this.#probes));
+    await untilNone(() => misses(this.#sandbox, this.#probes));
     await this.idle();
   }
 
@@ -125,7 +125,7 @@ class Relay {
     for (const ingress of await cluster.list("Ingress")) await cluster.delete("Ingress", keyOf(ingress));
     for (const binding of await cluster.list("TargetGroupBinding"))
       if (!binding.metadata.labels) await cluster.delete(binding.kind, keyOf(binding));
-    await until(async () =>
+    await untilNone(async () =>
       differences(untouched, await normalised(this.#sandbox)).map(
         ({ resource }) => `the clean-up of ${resource}`,
       ),

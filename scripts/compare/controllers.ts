@@ -1,6 +1,6 @@
 // How to run each controller against the sandbox, and how to tell that it has done all that it will do.
-import { setTimeout as sleep } from "node:timers/promises";
 import { launchController, launchLbc, UNPACED, type LbcProcess, type Sandbox } from "@albedo/sandbox";
+import { until } from "../demo/stage.ts";
 
 export interface Running extends LbcProcess {
   readonly accessKeyId: string;
@@ -11,8 +11,7 @@ export interface Running extends LbcProcess {
 
 export type Launch = (sandbox: Sandbox) => Promise<Running>;
 
-const PATIENCE_MS = 180_000;
-const POLL_MS = 200;
+const PATIENCE = { patienceMs: 180_000, pollMs: 200 };
 const SHARED_FLAGS = {
   ...UNPACED,
   "default-tags": "managed-by=compare",
@@ -24,12 +23,13 @@ const ALBEDO_FLAGS = { ...SHARED_FLAGS, "drift-interval": "2s", "propagation-del
 const LBC_QUIET_MS = 5000;
 
 /** Waits for `pending` to have nothing left to name. */
-export async function until(pending: () => Promise<readonly string[]>): Promise<void> {
-  const deadline = performance.now() + PATIENCE_MS;
-  for (let left = await pending(); left.length > 0; left = await pending()) {
-    if (performance.now() > deadline) throw new Error(`Gave up waiting:\n  ${left.join("\n  ")}`);
-    await sleep(POLL_MS);
-  }
+export async function untilNone(pending: () => Promise<readonly string[]>): Promise<void> {
+  let left: readonly string[] = [];
+  await until(
+    () => left.join(",\n  "),
+    async () => (left = await pending()).length === 0,
+    PATIENCE,
+  );
 }
 
 /** The sum of the series whose line matches. */
@@ -52,7 +52,7 @@ export const albedo: Launch = async (sandbox) => {
     // The sweep under way may have begun too early, and the passes of the next run during the third.
     async idle() {
       const enough = (await sweeps()) + 3;
-      await until(async () => ((await sweeps()) < enough ? ["Albedo's drift sweeps"] : []));
+      await until("Albedo's drift sweeps", async () => (await sweeps()) >= enough, PATIENCE);
     },
   };
 };
@@ -66,13 +66,13 @@ export function lbc(executable: string): Launch {
       leads: () => leads(controller),
       idle() {
         const since = Date.now();
-        return until(async () => {
+        const isIdle = async (): Promise<boolean> => {
           const passes = await metric(controller, /^controller_runtime_reconcile_total.*"ingress"/);
           const inHand = await metric(controller, /^(workqueue_depth|controller_runtime_active_workers)/);
           const last = sandbox.aws.calls.findLast(({ accessKeyId }) => accessKeyId === "lbc")?.at ?? 0;
-          const isIdle = passes > 0 && inHand === 0 && Date.now() - Math.max(last, since) > LBC_QUIET_MS;
-          return isIdle ? [] : ["LBC's queues to empty"];
-        });
+          return passes > 0 && inHand === 0 && Date.now() - Math.max(last, since) > LBC_QUIET_MS;
+        };
+        return until("LBC's queues to empty", isIdle, PATIENCE);
       },
     };
   };

@@ -1,4 +1,4 @@
-// What the demo's steps share: the sandbox, the output, and waiting.
+// Output and waiting, for the demo, the comparison and the benchmark.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Sandbox } from "@albedo/sandbox";
 
@@ -14,13 +14,14 @@ export function heading(title: string): void {
 }
 
 export async function until(
-  what: string,
+  what: string | (() => string),
   isTrue: () => boolean | Promise<boolean>,
   { patienceMs = PATIENCE_MS, pollMs = 50 } = {},
 ): Promise<void> {
   const deadline = performance.now() + patienceMs;
   while (!(await isTrue())) {
-    if (performance.now() > deadline) throw new Error(`Gave up waiting for ${what}.`);
+    if (performance.now() > deadline)
+      throw new Error(`Gave up waiting for ${typeof what === "string" ? what : what()}.`);
     await sleep(pollMs);
   }
 }
