@@ -1,12 +1,12 @@
 import { execFile } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { startInstanceMetadata } from "@albedo/sandbox";
 import { describe, expect, onTestFinished } from "vitest";
+import { inProject } from "../scripts/docs/project.ts";
 import { test } from "./support/fixture.ts";
 
-const BUNDLE = fileURLToPath(new URL("../dist/albedo.mjs", import.meta.url));
+const BUNDLE = inProject("dist/albedo.mjs");
 const DETECT = { "aws-vpc-id": undefined };
 const NO_REGION = { AWS_REGION: undefined };
 

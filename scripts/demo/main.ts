@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { readdir } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { launchController, readManifests, startSandbox } from "@albedo/sandbox";
+import { inProject, whereTyped } from "../docs/project.ts";
 import { samplesOf } from "./ingresses.ts";
 import { heading, say } from "./stage.ts";
 import { changeAnAttribute, cleanUp, deploy, printPlayground, scaleUp, sendRequests } from "./steps.ts";
@@ -13,7 +13,7 @@ const USAGE = `Usage: npm run demo -- [-f PATH]... [--keep]
   --keep   leave the sandbox running to play with`;
 
 async function examples(): Promise<string[]> {
-  const folder = fileURLToPath(new URL("../../examples", import.meta.url));
+  const folder = inProject("examples");
   const names = (await readdir(folder)).filter((name) => name.endsWith(".yaml"));
   // The later steps play with the first Ingress.
   return ["hello.yaml", ...names.filter((name) => name !== "hello.yaml")].map((name) => join(folder, name));
@@ -63,8 +63,7 @@ try {
       help: { type: "boolean", short: "h" },
     },
   });
-  // npm runs scripts in the package's folder, but a path means what it meant where it was typed.
-  const given = values.filename?.map((path) => resolve(process.env["INIT_CWD"] ?? ".", path));
+  const given = values.filename?.map(whereTyped);
   if (values.help) say(USAGE);
   else await demo(given ?? (await examples()), values.keep);
 } catch (error) {

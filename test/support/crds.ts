@@ -1,11 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { parse } from "yaml";
+import { readdirSync } from "node:fs";
+import { inProject, readData } from "../../scripts/docs/project.ts";
 
-const DIRECTORY = join(import.meta.dirname, "../../charts/albedo/crds");
+const DIRECTORY = "charts/albedo/crds";
 
 /** The chart's CustomResourceDefinitions. */
-export const crds = readdirSync(DIRECTORY).map((file) => parse(readFileSync(join(DIRECTORY, file), "utf8")));
+export const crds = readdirSync(inProject(DIRECTORY)).map((file) => readData(`${DIRECTORY}/${file}`));
 
 /** A CRD that takes any content. */
 export function customKind(group, kind, scope, annotations) {
