@@ -279,7 +279,7 @@ describe("installing", () => {
 
   test("alerts and the dashboard ask only for series that the controller serves", async ({ site }) => {
     await site.deploy(app("web"), ingress("main", { "/": "web" }));
-    const served = await (await fetch(`${site.controller.metrics}/metrics`)).text();
+    const served = await site.scrape();
     const names = [...served.matchAll(/^# TYPE (\w+) (\w+)$/gm)].map(([, name, type]) =>
       type === "histogram" ? `${name}_bucket` : name,
     );

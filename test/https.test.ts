@@ -109,8 +109,6 @@ test("a port goes from HTTP to gRPC over HTTPS, and back", async ({ site }) => {
   expect(site.writes().filter(({ operation, error }) => operation.endsWith("Listener") && error)).toEqual([]);
 });
 
-const records = (site) => site.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" });
-
 test("a rotated client secret is one write for each rule that uses it, and shows nowhere", async ({
   site,
 }) => {
@@ -154,7 +152,7 @@ test("a rotated client secret is one write for each rule that uses it, and shows
   await expect.poll(sent).toEqual(rotationTo("hunter-2"));
   await site.swept();
   expect(sent()).toEqual(rotationTo("hunter-2"));
-  const told = JSON.stringify([await site.events("main"), await records(site), site.controller.output()]);
+  const told = JSON.stringify([await site.events("main"), await site.records(), site.controller.output()]);
   expect(told).toContain("a new client secret");
   expect(told).toContain("Value '(secret)' is refused");
   expect(told).not.toContain("hunter");
@@ -168,8 +166,7 @@ test("a rotated client secret is one write for each rule that uses it, and shows
 
   // Without a record, as at a takeover.
   await site.stop();
-  const [{ metadata }] = await records(site);
-  await site.cluster.delete("ConfigMap", `${metadata.namespace}/${metadata.name}`);
+  await site.loseRecords();
   site.mark();
   await site.start();
   await site.swept();

@@ -19,8 +19,7 @@ function found(site) {
 async function inherit(site) {
   await site.deploy(app("web"), ingress("main", { "/": "web" }));
   await site.stop();
-  for (const { metadata } of await site.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" }))
-    await site.cluster.delete("ConfigMap", `${metadata.namespace}/${metadata.name}`);
+  await site.loseRecords();
   const { LoadBalancerArn, listeners } = site.loadBalancer();
   const [{ TargetGroupArn }] = site.aws.state().targetGroups;
   await site.elb.modifyLoadBalancerAttributes({ LoadBalancerArn, ...set(IDLE, "900") });

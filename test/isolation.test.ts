@@ -6,7 +6,6 @@ const member = (name, routes, annotations) =>
   ingress(name, routes, { "group.name": "shared", ...annotations });
 const HTTPS = { "listen-ports": '[{"HTTPS":443}]' };
 const secure = (host) => ({ port: 443, host });
-const records = (site) => site.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" });
 const warnings = async (site, name) =>
   (await site.events(name)).filter((event) => /^Warning (?!Backend)/.test(event));
 
@@ -194,7 +193,7 @@ test.for([
     );
     await site.stop();
     await site.annotate("one", { scheme: "sideways" });
-    const [{ metadata }] = await records(site);
+    const [{ metadata }] = await site.records();
     const key = `${metadata.namespace}/${metadata.name}`;
     await (data ? site.cluster.patch("ConfigMap", key, { data }) : site.cluster.delete("ConfigMap", key));
     site.mark();
@@ -216,8 +215,7 @@ test("the last valid member can be deleted from beside one that has no record", 
   await site.deploy(app("web"), member("one", { "/a": "web" }), member("two", { "/b": "web" }));
   await site.stop();
   await site.annotate("one", { scheme: "sideways" });
-  for (const { metadata } of await records(site))
-    await site.cluster.delete("ConfigMap", `${metadata.namespace}/${metadata.name}`);
+  await site.loseRecords();
   await site.delete("Ingress", "two");
   await site.start();
   await site.isGone("two");

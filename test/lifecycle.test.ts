@@ -40,10 +40,9 @@ test("sweeps and a restart write nothing, to AWS or to the cluster", async ({ si
   );
   await site.swept();
   const versions = async () =>
-    [
-      await site.get("Ingress", "main"),
-      ...(await site.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" })),
-    ].map(({ metadata }) => metadata.resourceVersion);
+    [await site.get("Ingress", "main"), ...(await site.records())].map(
+      ({ metadata }) => metadata.resourceVersion,
+    );
   const before = await versions();
 
   site.mark();

@@ -62,7 +62,7 @@ test("the gauges follow Ingresses, targets, drift and orphans, and no label name
   await is(site, 'albedo_ingresses{state="Invalid"}', 1);
   expect(await site.metric('albedo_ingresses{state="Ready"}')).toBe(0);
 
-  const page = await (await fetch(`${site.controller.metrics}/metrics`)).text();
+  const page = await site.scrape();
   const own = page.split("\n").filter((line) => /^(?!#|process_|nodejs_)./.test(line));
   const labels = new Set(own.flatMap((line) => line.match(/\w+(?==")/g) ?? []));
   expect(labels).toEqual(

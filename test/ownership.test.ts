@@ -132,8 +132,7 @@ test.for([
   await site.deploy(app("web"), ingress("main", { "/": "web" }));
   await site.stop();
   await site.annotate("main", { "healthcheck-interval-seconds": "soon" });
-  const [{ metadata }] = await site.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" });
-  if (lose) await site.cluster.delete("ConfigMap", `${metadata.namespace}/${metadata.name}`);
+  if (lose) await site.loseRecords();
   site.mark();
   await site.start();
 

@@ -151,8 +151,7 @@ class Outside {
     aws.faults.clear();
     if (!this.#site.controller) await this.#site.start();
     for (const kind of ["Ingress", KIND]) {
-      for (const { metadata } of await cluster.list(kind))
-        await cluster.delete(kind, `${metadata.namespace}/${metadata.name}`);
+      await this.#site.deleteAll(kind);
       await expect.poll(() => cluster.list(kind)).toEqual([]);
     }
     for (const undo of this.#undo.toReversed()) await expect.poll(() => undo().then(() => true)).toBe(true);

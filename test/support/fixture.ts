@@ -49,10 +49,7 @@ export const test = base.extend({
     for (const [name, values] of Object.entries(settings)) Object.assign(aws[name], values);
     try {
       if (!site.controller) await site.start();
-      for (const kind of ["Ingress", "Deployment"]) {
-        for (const { metadata } of await cluster.list(kind))
-          await cluster.delete(kind, `${metadata.namespace}/${metadata.name}`);
-      }
+      for (const kind of ["Ingress", "Deployment"]) await site.deleteAll(kind);
       await expect.poll(() => site.footprint(), { timeout: 120_000 }).toEqual([]);
       await expect.poll(() => cluster.list("Ingress")).toEqual([]);
     } finally {

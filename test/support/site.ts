@@ -98,6 +98,23 @@ export class Site {
     return this.cluster.delete(kind, `${this.namespace}/${name}`);
   }
 
+  /** In every namespace. */
+  async deleteAll(kind) {
+    for (const { metadata } of await this.cluster.list(kind))
+      await this.cluster.delete(kind, `${metadata.namespace}/${metadata.name}`);
+  }
+
+  records() {
+    return this.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" });
+  }
+
+  async loseRecords() {
+    const records = await this.records();
+    expect(records).not.toEqual([]);
+    for (const { metadata } of records)
+      await this.cluster.delete("ConfigMap", `${metadata.namespace}/${metadata.name}`);
+  }
+
   /** Null removes an annotation. */
   annotate(name, annotations) {
     return this.patch("Ingress", name, { metadata: { annotations: annotated(annotations) } });
@@ -158,9 +175,13 @@ export class Site {
     return this.writes().map(({ operation }) => operation);
   }
 
+  async scrape() {
+    return (await fetch(`${this.controller.metrics}/metrics`)).text();
+  }
+
   /** From one scrape: for each prefix, the sum of the series whose line starts with it. */
   async metrics(...prefixes) {
-    const lines = (await (await fetch(`${this.controller.metrics}/metrics`)).text()).split("\n");
+    const lines = (await this.scrape()).split("\n");
     return prefixes.map((prefix) =>
       lines
         .filter((line) => line.startsWith(prefix))
@@ -197,7 +218,7 @@ export class Site {
   /** All in AWS and in the cluster that Albedo may have made. */
   async footprint() {
     const { loadBalancers, targetGroups, securityGroups } = this.aws.state();
-    const records = await this.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" });
+    const records = await this.records();
     return [
       ...loadBalancers.map((it) => it.LoadBalancerName),
       ...targetGroups.map((it) => it.TargetGroupName),
