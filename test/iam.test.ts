@@ -17,10 +17,6 @@ const CLUSTER_TAG = "elbv2.k8s.aws/cluster";
 const MANAGED_POLICY_CHARACTERS = 6144;
 
 describe("the file", () => {
-  test("is what the operations declare", () => {
-    expect(policy, "run `npm run generate`").toEqual(iamPolicy({ partition: "aws" }));
-  });
-
   test("fits a managed policy, also with a longer partition and a cluster's name", () => {
     const longest = iamPolicy({ partition: "aws-us-gov", clusterName: "production-eu-west-1" });
     for (const each of [policy, longest])

@@ -1,6 +1,4 @@
-import { readManifests } from "@albedo/sandbox";
 import { expect } from "vitest";
-import { inProject } from "../scripts/docs/project.ts";
 import { test } from "./support/fixture.ts";
 import { albClass, app, backend, ingress } from "./support/manifests.ts";
 
@@ -209,7 +207,6 @@ test("a class whose parameters do not exist yet deletes nothing, and they apply 
   site,
 }) => {
   const { cluster, namespace } = site;
-  await cluster.apply(await readManifests(inProject("charts/albedo/crds")));
   const tuned = { ...albClass, metadata: { name: "tuned" } };
   await cluster.apply(tuned);
   await site.deploy(app("web"), ingress("main", { "/": "web" }, {}, { ingressClassName: "tuned" }));
