@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { launchController } from "@albedo/sandbox";
 import { describe, expect, test as plainTest } from "vitest";
 import * as flagTables from "../packages/cli/src/flags.ts";
+import { permissionsFor } from "../packages/controller/src/permissions.ts";
 import { inProject, readData } from "../scripts/docs/project.ts";
 import { chartValues } from "../scripts/docs/values.ts";
 import { test } from "./support/fixture.ts";
@@ -152,6 +153,34 @@ describe("rendering", () => {
       "validatingwebhookconfigurations",
     ]);
     expect(new Set(resourcesIn("albedo"))).toEqual(new Set(["leases", "configmaps", "secrets"]));
+  });
+
+  plainTest("the chart's roles are just what doctor asks for", async () => {
+    const named = (name) => ({ namespace: "albedo", name });
+    const objects = await render({
+      watchNamespace: "shop",
+      oidcSecrets: ["shop/login"],
+      webhookName: "hook",
+    });
+    const text = ({ verb, group, resource, subresource, namespace, name }) =>
+      [verb, group, [resource, subresource].filter(Boolean).join("/"), namespace, name].join(" ");
+    const granted = objects.flatMap(({ rules = [], metadata: { namespace } }) =>
+      rules.flatMap(({ apiGroups: [group], resources, verbs, resourceNames = [undefined] }) =>
+        resources.flatMap((resource) =>
+          verbs.flatMap((verb) =>
+            resourceNames.map((name) => text({ verb, group, resource, namespace, name })),
+          ),
+        ),
+      ),
+    );
+    const needed = permissionsFor({
+      watchNamespace: "shop",
+      recordNamespace: "albedo",
+      lease: named("aws-load-balancer-controller-leader"),
+      webhookSecret: named("hook"),
+      secrets: [{ namespace: "shop", name: "login" }],
+    });
+    expect(new Set(needed.map(text))).toEqual(new Set(granted));
   });
 });
 

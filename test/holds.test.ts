@@ -28,6 +28,40 @@ async function movesOn(site, from) {
   await expect.poll(() => site.hostname("main")).not.toBe(from.DNSName.toLowerCase());
 }
 
+test("a protected ALB outlives the deletion of its Ingress, until the protection is taken off", async ({
+  site,
+}) => {
+  await site.deploy(
+    app("web"),
+    ingress("main", { "/": "web" }, { "load-balancer-attributes": "deletion_protection.enabled=true" }),
+  );
+  await site.delete("Ingress", "main");
+  await site.reaches("main", "Held");
+  expect(await site.lands("main")).toBe("web");
+  await site.annotate("main", { "load-balancer-attributes": "deletion_protection.enabled=false" });
+  await site.isGone("main");
+});
+
+test.for(CHANGES)(
+  "a new $change is held until it is approved, and then replaces the ALB",
+  async ({ annotations }, { site }) => {
+    await site.deploy(app("web"), ingress("main", { "/": "web" }));
+    const before = site.loadBalancer().LoadBalancerArn;
+    site.mark();
+    await site.annotate("main", annotations);
+    await site.reaches("main", "Held");
+    await site.swept();
+    expect(site.written()).toEqual([]);
+
+    await site.annotate("main", { "albedo.ingress/approve": (await site.status("main")).holds[0].token });
+    await expect
+      .poll(() => site.aws.state().loadBalancers.map((it) => it.LoadBalancerArn === before))
+      .toEqual([false]);
+    await site.reaches("main", "Ready");
+    expect(await site.lands("main")).toBe("web");
+  },
+);
+
 test.for(CHANGES)(
   "an approved new $change loses no request, and carries over what others put on the ALB",
   async ({ annotations }, { site }) => {

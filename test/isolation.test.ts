@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { albClass, app, ingress } from "./support/manifests.ts";
 
 const member = (name, routes, annotations) =>
   ingress(name, routes, { "group.name": "shared", ...annotations });
@@ -235,4 +235,54 @@ test("whatever blocks a deletion is named", async ({ site }) => {
   await site.delete("Ingress", "main");
   await site.hasEvent("main", /LoadBalancer\/borrower still uses it/);
   await site.elb.deleteLoadBalancer({ LoadBalancerArn });
+});
+
+test.for([
+  { record: "with its record", lose: false },
+  { record: "with no record", lose: true },
+])("a bad annotation is named and quoted, and costs nothing in AWS, $record", async ({ lose }, { site }) => {
+  await site.deploy(app("web"), ingress("main", { "/": "web" }));
+  await site.stop();
+  await site.annotate("main", { "healthcheck-interval-seconds": "soon" });
+  if (lose) await site.loseRecords();
+  site.mark();
+  await site.start();
+
+  await site.hasEvent("main", /^Warning InvalidAnnotation: .*healthcheck-interval-seconds.*"soon"/);
+  await site.reaches("main", "Invalid");
+  await site.swept();
+  expect(site.written()).toEqual([]);
+  expect(await site.lands("main")).toBe("web");
+});
+
+test("an invalid Ingress keeps its routes and follows its pods, while its sibling changes", async ({
+  site,
+}) => {
+  const group = { "group.name": "shared" };
+  await site.deploy(
+    app("a"),
+    app("b"),
+    ingress("one", { "/a": "a" }, group),
+    ingress("two", { "/b": "b" }, group),
+  );
+  await site.annotate("one", { scheme: "public" });
+  await site.reaches("one", "Invalid");
+  await site.deploy(app("a", { replicas: 2 }), ingress("two", { "/c": "b" }, group));
+  await expect.poll(() => site.status("one")).toMatchObject({ backends: { "a:80": { healthy: 2 } } });
+  expect([
+    await site.lands("one", "/a"),
+    await site.lands("two", "/b"),
+    await site.lands("two", "/c"),
+  ]).toEqual(["a", 404, "b"]);
+});
+
+test("a missing IngressClass deletes nothing", async ({ site }) => {
+  await site.deploy(app("web"), ingress("main", { "/": "web" }));
+  site.mark();
+  await site.cluster.delete("IngressClass", "alb");
+  await site.reaches("main", "Invalid");
+  await site.swept();
+  expect(site.written()).toEqual([]);
+  await site.cluster.apply(albClass);
+  await site.reaches("main", "Ready");
 });

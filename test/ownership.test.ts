@@ -1,6 +1,7 @@
+// What is Albedo's to touch, and what becomes of an ALB that no Ingress owns.
 import { expect } from "vitest";
 import { test } from "./support/fixture.ts";
-import { albClass, app, ingress } from "./support/manifests.ts";
+import { app, ingress } from "./support/manifests.ts";
 
 const wire = (tags) => Object.entries(tags).flatMap(([Key, Value]) => (Value ? [{ Key, Value }] : []));
 
@@ -125,89 +126,159 @@ test("an ALB whose Ingress vanished is an orphan: it is reported, and keeps serv
   await site.deploy(ingress("main", { "/": "web" }));
 });
 
-test.for([
-  { record: "with its record", lose: false },
-  { record: "with no record", lose: true },
-])("a bad annotation is named and quoted, and costs nothing in AWS, $record", async ({ lose }, { site }) => {
-  await site.deploy(app("web"), ingress("main", { "/": "web" }));
-  await site.stop();
-  await site.annotate("main", { "healthcheck-interval-seconds": "soon" });
-  if (lose) await site.loseRecords();
-  site.mark();
-  await site.start();
+/** As a full replace by a tool that knows nothing of finalizers does. */
+async function strip(site, name, patch = {}) {
+  await site.patch("Ingress", name, { ...patch, metadata: { ...patch.metadata, finalizers: null } });
+}
 
-  await site.hasEvent("main", /^Warning InvalidAnnotation: .*healthcheck-interval-seconds.*"soon"/);
-  await site.reaches("main", "Invalid");
-  await site.swept();
-  expect(site.written()).toEqual([]);
-  expect(await site.lands("main")).toBe("web");
-});
+const albs = (site) => site.aws.state().loadBalancers.map(({ tags }) => tags["ingress.k8s.aws/stack"]);
 
-test("an invalid Ingress keeps its routes and follows its pods, while its sibling changes", async ({
+test("gc lists an ALB that its Ingress has left, and deletes it only when named and confirmed", async ({
   site,
 }) => {
-  const group = { "group.name": "shared" };
-  await site.deploy(
-    app("a"),
-    app("b"),
-    ingress("one", { "/a": "a" }, group),
-    ingress("two", { "/b": "b" }, group),
+  const name = `${site.namespace}/shop`;
+  await site.deploy(app("web"), ingress("shop", { "/": "web" }));
+  const hostname = await site.hostname("shop");
+  await strip(site, "shop", { metadata: { annotations: { "alb.ingress.kubernetes.io/group.name": "all" } } });
+  await expect.poll(() => site.hostname("shop")).not.toBe(hostname);
+  await site.reaches("shop", "Ready");
+
+  const listed = await site.run(["gc", "--yes", "-o", "json"]);
+  expect(listed.json.orphans).toMatchObject([{ name, loadBalancers: [{ hostname }] }]);
+  expect(listed.json.orphans[0].kept).toBeUndefined();
+  expect(await site.run(["gc", name], { input: "y\n" })).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining("Not confirmed"),
+  });
+  expect(await site.run(["gc", name, "nothing", "--yes"])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining("owns nothing called nothing"),
+  });
+  expect(await site.run(["gc", name, "all", "--yes"])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringMatching(/all is refused.*exists, and belongs to it/),
+  });
+  expect(albs(site)).toEqual([name, "all"]);
+
+  // Its tags are taken off between the plan and the delete.
+  const [{ LoadBalancerArn: arn, tags }] = site.aws.state().loadBalancers;
+  const retag = (Value) =>
+    site.elb.addTags({ ResourceArns: [arn], Tags: [{ Key: "elbv2.k8s.aws/cluster", Value }] });
+  const stop = site.aws.onCall(
+    ({ operation, accessKeyId }) =>
+      operation === "DescribeRules" && accessKeyId === "albedo-cli" && retag("other"),
   );
-  await site.annotate("one", { scheme: "public" });
-  await site.reaches("one", "Invalid");
-  await site.deploy(app("a", { replicas: 2 }), ingress("two", { "/c": "b" }, group));
-  await expect.poll(() => site.status("one")).toMatchObject({ backends: { "a:80": { healthy: 2 } } });
-  expect([
-    await site.lands("one", "/a"),
-    await site.lands("two", "/b"),
-    await site.lands("two", "/c"),
-  ]).toEqual(["a", 404, "b"]);
+  const raced = await site.run(["gc", name, "--yes"]);
+  stop();
+  expect(raced).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("has lost Albedo's tags") });
+  await retag(tags["elbv2.k8s.aws/cluster"]);
+  expect(albs(site)).toEqual([name, "all"]);
+
+  // The group comes back to life after the cluster has been read.
+  let revived;
+  const revive = async () => {
+    const Tags = Object.entries({ ...tags, "ingress.k8s.aws/resource": `${name}-api:80` }).map(
+      ([Key, Value]) => ({ Key, Value }),
+    );
+    await site.elb.createTargetGroup({
+      Name: "revived",
+      Protocol: "HTTP",
+      Port: 80,
+      VpcId: site.aws.vpcId,
+      Tags,
+    });
+  };
+  const stopReviving = site.aws.onCall(
+    ({ operation, accessKeyId }) =>
+      operation === "DescribeTargetHealth" && accessKeyId === "albedo-cli" && (revived ??= revive()),
+  );
+  expect(await site.run(["gc", name, "--yes"])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining("has appeared meanwhile"),
+  });
+  stopReviving();
+  await site.elb.deleteTargetGroup({ TargetGroupArn: site.aws.state().targetGroups.at(-1).TargetGroupArn });
+
+  const done = await site.run(["gc", listed.json.orphans[0].loadBalancers[0].name], { input: "yes\n" });
+  expect(done.exitCode).toBe(0);
+  expect((await site.footprint()).filter((it) => it.startsWith("k8s-"))).toHaveLength(4);
+  expect(albs(site)).toEqual(["all"]);
+  expect(await site.lands("shop")).toBe("web");
 });
 
-test("a missing IngressClass deletes nothing", async ({ site }) => {
-  await site.deploy(app("web"), ingress("main", { "/": "web" }));
-  site.mark();
-  await site.cluster.delete("IngressClass", "alb");
-  await site.reaches("main", "Invalid");
-  await site.swept();
-  expect(site.written()).toEqual([]);
-  await site.cluster.apply(albClass);
-  await site.reaches("main", "Ready");
-});
-
-test("a protected ALB outlives the deletion of its Ingress, until the protection is taken off", async ({
+test("gc refuses an ALB that is protected, paused or has an Ingress anywhere, unless the cluster is gone", async ({
   site,
 }) => {
+  const { namespace } = site;
+  const key = (name) => `${namespace}/${name}`;
+  const protection = { "load-balancer-attributes": "deletion_protection.enabled=true" };
   await site.deploy(
     app("web"),
-    ingress("main", { "/": "web" }, { "load-balancer-attributes": "deletion_protection.enabled=true" }),
+    ingress("alone", { "/": "web" }),
+    ingress("protected", { "/": "web" }, protection),
+    ingress("paused", { "/": "web" }),
+    ingress("published", { "/": "web" }),
+    ingress("member", { "/": "web" }, { "group.name": "team" }),
   );
-  await site.delete("Ingress", "main");
-  await site.reaches("main", "Held");
-  expect(await site.lands("main")).toBe("web");
-  await site.annotate("main", { "load-balancer-attributes": "deletion_protection.enabled=false" });
-  await site.isGone("main");
+  await site.stop();
+  const arnOf = (id) =>
+    site.aws.state().loadBalancers.find(({ tags }) => tags["ingress.k8s.aws/stack"] === id).LoadBalancerArn;
+  const pause = { ResourceArns: [arnOf(key("paused"))] };
+  await site.elb.addTags({ ...pause, Tags: [{ Key: "albedo.ingress/paused", Value: "true" }] });
+  for (const name of ["alone", "protected", "paused", "published", "member"])
+    await strip(site, name, { spec: { ingressClassName: "nginx" } });
+  for (const name of ["protected", "paused", "member"]) await site.delete("Ingress", name);
+  await site.cluster.patch(
+    "Ingress",
+    key("alone"),
+    { status: { loadBalancer: null } },
+    { subresource: "status" },
+  );
+  const elsewhere = ingress(
+    "elsewhere",
+    { "/": "web" },
+    { "group.name": "team" },
+    { ingressClassName: "nginx" },
+  );
+  await site.cluster.apply({ ...elsewhere, metadata: { ...elsewhere.metadata, namespace: "default" } });
+
+  const names = [...["alone", "paused", "protected", "published"].map(key), "team"];
+  const firstCall = site.aws.calls.length;
+  const refused = await site.run(["gc", ...names, "--yes", "-o", "json"], {
+    flags: { "watch-namespace": "kube-system" },
+  });
+  expect(refused.exitCode).toBe(1);
+  expect(Object.fromEntries(refused.json.orphans.map(({ name, kept }) => [name, kept]))).toEqual({
+    [key("alone")]: expect.stringContaining(`Ingress ${key("alone")} exists, and may be served by it`),
+    [key("paused")]: expect.stringContaining("albedo.ingress/paused"),
+    [key("protected")]: expect.stringContaining("deletion protection"),
+    [key("published")]: expect.stringContaining("sends clients to this ALB"),
+    team: expect.stringContaining("Ingress default/elsewhere exists"),
+  });
+  const blind = await site.run(["gc", "team", "--yes"], {
+    flags: { kubeconfig: await site.cluster.kubeconfigFor(namespace, "default") },
+  });
+  expect(blind).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("Cannot list") });
+
+  const gone = (...args) =>
+    site.run(["gc", "--cluster-gone", "-o", "json", ...args], { flags: { kubeconfig: "/nowhere" } });
+  const { orphans } = (await gone()).json;
+  expect(orphans.filter(({ kept }) => kept).map(({ name }) => name)).toEqual([
+    key("paused"),
+    key("protected"),
+    expect.stringMatching(/^k8s-traffic-/),
+  ]);
+  expect(orphans[0].healthyTargets).toBe(1);
+  expect(site.aws.calls.slice(firstCall).filter(({ write }) => write)).toEqual([]);
+
+  await site.elb.removeTags({ ...pause, TagKeys: ["albedo.ingress/paused"] });
+  await site.elb.modifyLoadBalancerAttributes({
+    LoadBalancerArn: arnOf(key("protected")),
+    Attributes: [{ Key: "deletion_protection.enabled", Value: "false" }],
+  });
+  expect(await gone("--yes", ...orphans.map(({ name }) => name))).toMatchObject({
+    exitCode: 0,
+    json: { errors: [] },
+  });
+  expect((await site.footprint()).filter((it) => !it.startsWith("albedo-"))).toEqual([]);
 });
-
-test.for([
-  { change: "scheme", annotations: { scheme: "internet-facing" } },
-  { change: "group", annotations: { "group.name": "shared" } },
-])(
-  "a new $change is held until it is approved, and then replaces the ALB",
-  async ({ annotations }, { site }) => {
-    await site.deploy(app("web"), ingress("main", { "/": "web" }));
-    const before = site.loadBalancer().LoadBalancerArn;
-    site.mark();
-    await site.annotate("main", annotations);
-    await site.reaches("main", "Held");
-    await site.swept();
-    expect(site.written()).toEqual([]);
-
-    await site.annotate("main", { "albedo.ingress/approve": (await site.status("main")).holds[0].token });
-    await expect
-      .poll(() => site.aws.state().loadBalancers.map((it) => it.LoadBalancerArn === before))
-      .toEqual([false]);
-    await site.reaches("main", "Ready");
-    expect(await site.lands("main")).toBe("web");
-  },
-);
