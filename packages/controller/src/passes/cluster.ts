@@ -6,13 +6,13 @@ import { CLUSTER, type Context } from "./context.ts";
 const UNKNOWN: Access = { grants: [], isComplete: false, errors: [] };
 
 /** A pass takes time in proportion to the bindings, so this keeps the ones that can wait to a steady share of a core. */
-const PATIENCE_MS_PER_BINDING = 10;
+const PATIENCE_MS_PER_BINDING = 30;
 
 /** A need that the last pass did not know of is urgent. Any other news can only let a rule go, which can wait. */
 export function followAccess({ ledger, queues }: Context, { grants }: Access): void {
   if (grants.some((grant) => !ledger.countedGrants.has(JSON.stringify(grant))))
     return queues.cluster.edit(CLUSTER);
-  ledger.clusterDueAt ??= Date.now() + ledger.targetsReports.size * PATIENCE_MS_PER_BINDING;
+  ledger.clusterDueAt ??= Date.now() + ledger.bindings().length * PATIENCE_MS_PER_BINDING;
   queues.cluster.resyncAt(CLUSTER, ledger.clusterDueAt);
 }
 
