@@ -27,7 +27,8 @@ export function metricsPage(): string {
     "packages/controller/src/metrics.ts and charts/albedo/alerts.yaml",
     "Every replica serves `/metrics` on port 8080. Only the leader does work, so sum over the replicas. " +
       "No label names an object, so the number of series does not grow with the cluster. " +
-      "Node's usual `process_*` and `nodejs_*` series are there too.",
+      "Node's usual `process_*` and `nodejs_*` series are there too. " +
+      "The event loop is sampled every 0.1 s, and the statistics of its lag include that interval.",
     table(
       ["Metric", "Type", "Labels", "Meaning"],
       metrics.map(({ name, type, labelNames, help }) => [

@@ -6,6 +6,8 @@ import { states, type State } from "./report/status.ts";
 
 const SECONDS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600];
 const RETRIES = [0, 1, 2, 3, 5, 7];
+/** The library's 10 ms would wake an idle process a hundred times a second, which costs more than all else it does. */
+const LAG_SAMPLE_MS = 100;
 const OPERATION_LABELS = ["service", "operation"];
 const CALL_LABELS = [...OPERATION_LABELS, "status_code", "error_code"];
 const TARGET_STATES = ["initial", "healthy", "unhealthy", "unused", "draining", "unavailable"];
@@ -82,7 +84,7 @@ export class Metrics {
   );
 
   constructor(leaseName = "") {
-    collectDefaultMetrics({ register: this.registry });
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: LAG_SAMPLE_MS });
     const perQueue = (read: (queue: WorkQueue) => number) => (): [string, number][] =>
       Object.entries(this.#term?.queues ?? {}).map(([name, queue]) => [name, read(queue as WorkQueue)]);
     this.#gauge(
