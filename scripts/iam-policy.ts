@@ -1,6 +1,7 @@
 // Prints the IAM policy that the deployer's operations need.
 import { parseArgs } from "node:util";
 import { iamPolicy } from "@albedo/deployer";
+import { runScript } from "./support/terminal.ts";
 
 function main(): void {
   const { values } = parseArgs({
@@ -17,9 +18,4 @@ function main(): void {
   process.stdout.write(`${JSON.stringify(iamPolicy({ partition, clusterName }), undefined, 2)}\n`);
 }
 
-try {
-  main();
-} catch (error) {
-  process.stderr.write(`error: ${(error as Error).message}\n`);
-  process.exitCode = 1;
-}
+await runScript(main);

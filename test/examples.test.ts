@@ -3,7 +3,7 @@ import { POD_ANNOTATIONS, readManifests } from "@albedo/sandbox";
 import { evaluate } from "@marcbachmann/cel-js";
 import { expect } from "vitest";
 import { LuaFactory } from "wasmoon";
-import { inProject, readData } from "../scripts/docs/project.ts";
+import { inProject, readData } from "../scripts/support/project.ts";
 import { test } from "./support/bindings.ts";
 import { app, ingress } from "./support/manifests.ts";
 

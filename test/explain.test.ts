@@ -9,7 +9,7 @@ import { explain } from "../packages/cli/src/explain/explanation.ts";
 import { requestOf } from "../packages/cli/src/explain/request.ts";
 import { readManifests } from "../packages/cli/src/input/manifests.ts";
 import { folderWith, yamlOf } from "../packages/cli/test/support.ts";
-import { inProject } from "../scripts/docs/project.ts";
+import { inProject } from "../scripts/support/project.ts";
 import { test } from "./support/fixture.ts";
 import { app, backend, ingress } from "./support/manifests.ts";
 

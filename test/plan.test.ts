@@ -3,7 +3,7 @@ import { Rehearsal } from "../packages/deployer/src/index.ts";
 import { KubeClient, types } from "../packages/controller/src/index.ts";
 import { expect, vi } from "vitest";
 import { Understudy } from "../packages/deployer/src/rehearsal/stand-in.ts";
-import { inProject } from "../scripts/docs/project.ts";
+import { inProject } from "../scripts/support/project.ts";
 import { admit, binding, networking, test } from "./support/bindings.ts";
 import { render } from "./support/helm.ts";
 import { app, ingress } from "./support/manifests.ts";

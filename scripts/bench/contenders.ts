@@ -1,19 +1,16 @@
 // Each controller runs with its defaults, leader election included.
-import { AWS_SERVICE_IDS, launchController, launchLbc, type LbcProcess, type Sandbox } from "@albedo/sandbox";
-import { metric } from "../compare/controllers.ts";
+import { launchController, launchLbc, type MeteredDaemon, type Sandbox } from "@albedo/sandbox";
+import { ELECTED, metric } from "../support/controller.ts";
 
 export interface Contender {
   /** Also the access key that its calls bear, in lower case. */
   readonly name: string;
-  launch(sandbox: Sandbox, flags: Readonly<Record<string, string>>): Promise<LbcProcess>;
+  launch(sandbox: Sandbox, flags: Readonly<Record<string, string>>): Promise<MeteredDaemon>;
   /** It has nothing in hand but background work. */
-  isIdle(process: LbcProcess): Promise<boolean>;
+  isIdle(process: MeteredDaemon): Promise<boolean>;
   /** It has compared everything with AWS. */
-  hasVerified(process: LbcProcess): Promise<boolean>;
+  hasVerified(process: MeteredDaemon): Promise<boolean>;
 }
-
-export const UNPACED = { "aws-api-throttle": AWS_SERVICE_IDS.map((id) => `${id}:.=2000:2000`).join() };
-const ELECTED = { "enable-leader-election": "true", "leader-election-namespace": "kube-system" };
 
 export const albedo: Contender = {
   name: "Albedo",

@@ -11,7 +11,7 @@ import {
   type LocalNode,
   type Sandbox,
 } from "@albedo/sandbox";
-import { inProject } from "../docs/project.ts";
+import { inProject } from "../support/project.ts";
 import * as manifests from "./manifests.ts";
 
 const PODS_PER_INGRESS = 20;

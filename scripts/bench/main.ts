@@ -1,8 +1,8 @@
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { isolated } from "@albedo/sandbox";
-import { executableAt } from "../compare/executable.ts";
-import { heading, say } from "../demo/stage.ts";
+import { executableAt } from "../support/controller.ts";
+import { heading, runScript, say } from "../support/terminal.ts";
 import { albedo, lbc, type Contender } from "./contenders.ts";
 import { Fleet } from "./fleet.ts";
 import { Trial, type Figures } from "./measure.ts";
@@ -10,8 +10,6 @@ import { measureRender, renderLoads } from "./render.ts";
 import { report } from "./report.ts";
 
 const USAGE = "Usage: npm run bench -- [--sizes 100,1000] [--churn MINUTES] [--soak MINUTES] [PATH_TO_LBC]";
-
-process.env["AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED"] ??= "true";
 
 interface Settings {
   readonly sizes: readonly number[];
@@ -54,15 +52,15 @@ async function bench({ sizes, churnMinutes, soakMinutes, rival }: Settings): Pro
   for (const size of sizes) {
     heading(`Making ${size} Ingresses and their pods`);
     const fleet = await Fleet.start(size);
-    const run = async (contender: Contender, soak?: number): Promise<Figures> => {
+    const run = async (contender: Contender, minutes: number): Promise<Figures> => {
       const trial = new Trial(fleet, contender, heading);
       await trial.settle();
-      return trial.measure(churnMinutes, soak);
+      return trial.measure(minutes);
     };
     try {
       await fleet.populate();
-      const theirs = rival && (await run(rival));
-      const ours = await run(albedo, size === Math.max(...sizes) ? soakMinutes : undefined);
+      const theirs = rival && (await run(rival, churnMinutes));
+      const ours = await run(albedo, size === Math.max(...sizes) ? soakMinutes : churnMinutes);
       say(`\n${report({ size, albedo: ours, lbc: theirs })}`);
     } finally {
       await fleet.sandbox.close();
@@ -71,10 +69,7 @@ async function bench({ sizes, churnMinutes, soakMinutes, rival }: Settings): Pro
   return 0;
 }
 
-try {
+await runScript(async () => {
   const settings = await settingsOf();
   process.exitCode = await (settings.rival ? isolated(() => bench(settings), say) : bench(settings));
-} catch (error) {
-  process.stderr.write(`error: ${(error as Error).message}\n`);
-  process.exitCode = 1;
-}
+});

@@ -1,8 +1,9 @@
 // The work that each controller is given, and what is measured of it.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Call, LbcProcess } from "@albedo/sandbox";
-import { until } from "../demo/stage.ts";
-import { UNPACED, type Contender } from "./contenders.ts";
+import { UNPACED, type Call, type MeteredDaemon } from "@albedo/sandbox";
+import { scaleDown } from "../support/controller.ts";
+import { until } from "../support/until.ts";
+import type { Contender } from "./contenders.ts";
 import type { Change, Fleet } from "./fleet.ts";
 import { usageOf } from "./usage.ts";
 
@@ -64,13 +65,12 @@ export class Trial {
       return targetGroups.length === this.#fleet.size && states.every((it) => it === "healthy");
     });
     await this.#quiet(process);
-    await stop(process);
+    await scaleDown(process);
     Object.assign(aws.timings, { latencyMs: LATENCY_MS, registrationMs: 10_000, secondMs: 1000 });
   }
 
-  /** The first `churnMinutes` are timed. The rest of `soakMinutes` count for memory and throttling. */
-  async measure(churnMinutes: number, soakMinutes = churnMinutes): Promise<Figures> {
-    return { ...(await this.#unthrottled()), ...(await this.#throttled(churnMinutes, soakMinutes)) };
+  async measure(churnMinutes: number): Promise<Figures> {
+    return { ...(await this.#unthrottled()), ...(await this.#throttled(churnMinutes)) };
   }
 
   /** Counting calls needs no token buckets, and with them a restart of either controller takes many minutes. */
@@ -86,7 +86,7 @@ export class Trial {
     const editedAt = Date.now();
     await this.#routed(await this.#fleet.addPath(), editedAt);
     await this.#quiet(process);
-    await stop(process);
+    await scaleDown(process);
     return {
       verifyCalls: calls.filter(isElb).length,
       verifyWrites: calls.filter(({ write }) => write).length,
@@ -97,7 +97,7 @@ export class Trial {
     };
   }
 
-  async #throttled(churnMinutes: number, soakMinutes: number): Promise<ThrottledFigures> {
+  async #throttled(churnMinutes: number): Promise<ThrottledFigures> {
     this.#tell("an edit just after a restart");
     this.#fleet.sandbox.aws.setThrottling(true);
     const startedAt = Date.now();
@@ -114,27 +114,17 @@ export class Trial {
 
     this.#tell(`${churnMinutes} minutes of churn`);
     const residentMb: number[] = [];
-    const churnUntil = async (minutes: number): Promise<Change[]> => {
-      const changes: Change[] = [];
-      while (residentMb.length < minutes) {
-        changes.push(...(await this.#churnForAMinute(residentMb.length)));
+    const changes: Change[] = [];
+    const churnCpuPercent = await cpuPercentDuring(process, async () => {
+      for (let minute = 0; minute < churnMinutes; minute++) {
+        changes.push(...(await this.#churnForAMinute(minute)));
         residentMb.push(usageOf(process.pid).residentMb);
       }
-      return changes;
-    };
-    let timed: Change[] = [];
-    const churnCpuPercent = await cpuPercentDuring(
-      process,
-      async () => (timed = await churnUntil(churnMinutes)),
-    );
-    const delays = (await this.#registrationDelays(timed)).toSorted((left, right) => left - right);
+    });
+    const delays = (await this.#registrationDelays(changes)).toSorted((left, right) => left - right);
     const percentile = (share: number): number => delays[Math.ceil(share * delays.length) - 1] ?? NaN;
-    if (soakMinutes > churnMinutes) {
-      this.#tell(`more churn, up to ${soakMinutes} minutes`);
-      await this.#registrationDelays(await churnUntil(soakMinutes));
-    }
     const { peakMb } = usageOf(process.pid);
-    await stop(process);
+    await scaleDown(process);
     return {
       editAfterRestartSeconds: (routedAt - startedAt) / 1000,
       backgroundCallsPerSecond,
@@ -185,7 +175,7 @@ export class Trial {
     return find()?.at ?? NaN;
   }
 
-  async #idle(process: LbcProcess, isAlso = (): boolean => true): Promise<void> {
+  async #idle(process: MeteredDaemon, isAlso = (): boolean => true): Promise<void> {
     let busyAt = Date.now();
     await patiently(`${this.#contender.name} to finish`, async () => {
       if (!(await this.#contender.isIdle(process))) busyAt = Date.now();
@@ -193,7 +183,7 @@ export class Trial {
     });
   }
 
-  async #quiet(process: LbcProcess): Promise<void> {
+  async #quiet(process: MeteredDaemon): Promise<void> {
     await patiently(`${this.#contender.name} to look at everything`, () =>
       this.#contender.hasVerified(process),
     );
@@ -210,17 +200,10 @@ export class Trial {
 const isElb = ({ service }: Call): boolean => service === "elasticloadbalancing";
 const isHealthPoll = ({ operation }: Call): boolean => operation === "DescribeTargetHealth";
 
-async function cpuPercentDuring({ pid }: LbcProcess, work: () => Promise<unknown>): Promise<number> {
+async function cpuPercentDuring({ pid }: MeteredDaemon, work: () => Promise<unknown>): Promise<number> {
   const [startedAt, before] = [performance.now(), usageOf(pid).cpuSeconds];
   await work();
   return ((usageOf(pid).cpuSeconds - before) / ((performance.now() - startedAt) / 1000)) * 100;
-}
-
-/** As Kubernetes would stop it, so that it gives up its Lease if it can. */
-async function stop(process: LbcProcess): Promise<void> {
-  process.signal("SIGTERM");
-  await process.exited;
-  await process.stop();
 }
 
 function patiently(what: string, isTrue: () => boolean | Promise<boolean>): Promise<void> {

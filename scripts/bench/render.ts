@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { inProject } from "../docs/project.ts";
+import { inProject } from "../support/project.ts";
 
 export interface RenderLoad {
   readonly ingresses: number;

@@ -1,4 +1,4 @@
-import { table } from "../docs/markdown.ts";
+import { table } from "../support/markdown.ts";
 import type { Figures } from "./measure.ts";
 
 export interface Result {

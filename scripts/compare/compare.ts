@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { startSandbox, type Call, type Sandbox } from "@albedo/sandbox";
+import { scaleDown } from "../support/controller.ts";
 import { albedo, untilNone, type Launch, type Running } from "./controllers.ts";
 import { additionOf, prepare, probesOf, withdrawDeclarations, type Addition } from "./scenario.ts";
 import { differences, identities, normalised, type Difference, type Snapshot } from "./snapshot.ts";
@@ -161,12 +162,6 @@ class Relay {
     const changes = differences(before, await observe(sandbox));
     return { writes, overlapped, changes, requests, misses: missed };
   }
-}
-
-async function scaleDown(controller: Running): Promise<void> {
-  controller.signal("SIGTERM");
-  await controller.exited;
-  await controller.stop();
 }
 
 /** Gives each listener's rules the priorities 1, 2, 3 and so on, in one call that keeps their order. */

@@ -1,8 +1,9 @@
 // How to run each controller against the sandbox, and how to tell that it has done all that it will do.
-import { launchController, launchLbc, UNPACED, type LbcProcess, type Sandbox } from "@albedo/sandbox";
-import { until } from "../demo/stage.ts";
+import { launchController, launchLbc, UNPACED, type MeteredDaemon, type Sandbox } from "@albedo/sandbox";
+import { ELECTED, metric } from "../support/controller.ts";
+import { until } from "../support/until.ts";
 
-export interface Running extends LbcProcess {
+export interface Running extends MeteredDaemon {
   readonly accessKeyId: string;
   leads(): Promise<boolean>;
   /** Resolves once it leads, has looked at everything, and has nothing in hand. */
@@ -12,12 +13,7 @@ export interface Running extends LbcProcess {
 export type Launch = (sandbox: Sandbox) => Promise<Running>;
 
 const PATIENCE = { patienceMs: 180_000, pollMs: 200 };
-const SHARED_FLAGS = {
-  ...UNPACED,
-  "default-tags": "managed-by=compare",
-  "enable-leader-election": "true",
-  "leader-election-namespace": "kube-system",
-};
+const SHARED_FLAGS = { ...UNPACED, ...ELECTED, "default-tags": "managed-by=compare" };
 const ALBEDO_FLAGS = { ...SHARED_FLAGS, "drift-interval": "2s", "propagation-delay": "100ms" };
 /** Longer than the pauses between its retries of a call that AWS refused for being too early. */
 const LBC_QUIET_MS = 5000;
@@ -32,13 +28,7 @@ export async function untilNone(pending: () => Promise<readonly string[]>): Prom
   );
 }
 
-/** The sum of the series whose line matches. */
-export async function metric({ metrics }: LbcProcess, series: RegExp): Promise<number> {
-  const lines = (await (await fetch(`${metrics}/metrics`)).text()).split("\n");
-  return lines.filter((it) => series.test(it)).reduce((sum, it) => sum + Number(it.split(" ").at(-1)), 0);
-}
-
-async function leads(controller: LbcProcess): Promise<boolean> {
+async function leads(controller: MeteredDaemon): Promise<boolean> {
   return (await metric(controller, /^leader_election_master_status/)) > 0;
 }
 

@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { readManifests, type KubeObject, type Sandbox } from "@albedo/sandbox";
-import { inProject } from "../docs/project.ts";
+import { inProject } from "../support/project.ts";
 import type { Probe } from "./traffic.ts";
 
 export interface Addition {

@@ -3,9 +3,9 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { launchController, readManifests, startSandbox } from "@albedo/sandbox";
-import { inProject, whereTyped } from "../docs/project.ts";
+import { inProject, whereTyped } from "../support/project.ts";
+import { heading, runScript, say } from "../support/terminal.ts";
 import { samplesOf } from "./ingresses.ts";
-import { heading, say } from "./stage.ts";
 import { changeAnAttribute, cleanUp, deploy, printPlayground, scaleUp, sendRequests } from "./steps.ts";
 
 const USAGE = `Usage: npm run demo -- [-f PATH]... [--keep]
@@ -55,7 +55,7 @@ async function demo(paths: readonly string[], keep: boolean): Promise<void> {
   heading("Done");
 }
 
-try {
+await runScript(async () => {
   const { values } = parseArgs({
     options: {
       filename: { type: "string", short: "f", multiple: true },
@@ -66,7 +66,4 @@ try {
   const given = values.filename?.map(whereTyped);
   if (values.help) say(USAGE);
   else await demo(given ?? (await examples()), values.keep);
-} catch (error) {
-  process.stderr.write(`error: ${(error as Error).message}\n`);
-  process.exitCode = 1;
-}
+});

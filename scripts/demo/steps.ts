@@ -10,7 +10,9 @@ import {
 } from "@albedo/model";
 import { runCommand, type KubeObject, type Sandbox } from "@albedo/sandbox";
 import { hostsOf, listIngresses, samplesOf, type Sample, type Served } from "./ingresses.ts";
-import { heading, say, showingCalls, until } from "./stage.ts";
+import { heading, say } from "../support/terminal.ts";
+import { until } from "../support/until.ts";
+import { showingCalls } from "./calls.ts";
 
 const ATTRIBUTES = "alb.ingress.kubernetes.io/load-balancer-attributes";
 const IDLE_TIMEOUT = "idle_timeout.timeout_seconds";

@@ -1,7 +1,7 @@
 import { annotationReference, type AnnotationReference } from "@albedo/model";
 import { unsupported } from "../../packages/model/src/annotations/unsupported.ts";
 import { limits } from "../../packages/model/src/limits.ts";
-import { code, page, table } from "./markdown.ts";
+import { code, page, table } from "../support/markdown.ts";
 
 const PREFIX = "alb.ingress.kubernetes.io/";
 

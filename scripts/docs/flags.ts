@@ -8,7 +8,7 @@ import {
   webhookFlags,
 } from "../../packages/cli/src/flags.ts";
 import { ignoredFlags, ignoredGates } from "../../packages/cli/src/lbc.ts";
-import { code, page, table } from "./markdown.ts";
+import { code, page, table } from "../support/markdown.ts";
 import { chartValues } from "./values.ts";
 
 const sections: Readonly<Record<string, FlagTable>> = {

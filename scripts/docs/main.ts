@@ -1,6 +1,6 @@
 // Writes every generated file. test/docs.test.ts fails when one is stale.
 import { writeFile } from "node:fs/promises";
 import { generatedFiles } from "./files.ts";
-import { inProject } from "./project.ts";
+import { inProject } from "../support/project.ts";
 
 for (const { path, render } of generatedFiles) await writeFile(inProject(path), render());

@@ -1,6 +1,6 @@
 import { Metrics } from "../../packages/controller/src/metrics.ts";
-import { code, page, table } from "./markdown.ts";
-import { readData } from "./project.ts";
+import { code, page, table } from "../support/markdown.ts";
+import { readData } from "../support/project.ts";
 
 /** prom-client's types leave out the labels, and take the type for a number. */
 interface Metric {

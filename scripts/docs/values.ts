@@ -1,5 +1,5 @@
-import { code, page, table } from "./markdown.ts";
-import { readData } from "./project.ts";
+import { code, page, table } from "../support/markdown.ts";
+import { readData } from "../support/project.ts";
 
 interface Schema {
   readonly description?: string;

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { inProject, readData } from "../../scripts/docs/project.ts";
+import { inProject, readData } from "../../scripts/support/project.ts";
 
 const DIRECTORY = "charts/albedo/crds";
 

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { ensureTool } from "@albedo/sandbox";
 import { parseAllDocuments } from "yaml";
-import { inProject } from "../../scripts/docs/project.ts";
+import { inProject } from "../../scripts/support/project.ts";
 
 export const CHART = inProject("charts/albedo");
 

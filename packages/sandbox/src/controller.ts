@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import type { Sandbox } from "./sandbox.ts";
-import { startDaemon, type Daemon } from "./tools/daemon.ts";
+import { startDaemon, type MeteredDaemon } from "./tools/daemon.ts";
 
 export interface LaunchOptions {
   /** Added to the flags that point the controller at the sandbox. Undefined leaves a flag out. */
@@ -12,10 +12,9 @@ export interface LaunchOptions {
   readonly nodeFlags?: readonly string[];
 }
 
-export interface ControllerProcess extends Daemon {
-  /** The base URLs of its probes and its metrics. */
+export interface ControllerProcess extends MeteredDaemon {
+  /** The base URL of its probes. */
   readonly probes: string;
-  readonly metrics: string;
   /** That of its webhook, if it serves one. */
   readonly webhook: string | undefined;
 }

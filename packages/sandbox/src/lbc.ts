@@ -6,18 +6,13 @@ import { closable } from "./closable.ts";
 import { AWS_SERVICE_IDS } from "./controller.ts";
 import { LOOPBACK, onFreePort } from "./loopback.ts";
 import type { Sandbox } from "./sandbox.ts";
-import { startDaemon, temporaryDirectory, type Daemon } from "./tools/daemon.ts";
+import { startDaemon, temporaryDirectory, type MeteredDaemon } from "./tools/daemon.ts";
 import { outwardInterfaces } from "./tools/isolation.ts";
 
 export interface LbcOptions {
   readonly executable: string;
   /** Added to the flags that point it at the sandbox. */
   readonly flags?: Readonly<Record<string, string>>;
-}
-
-export interface LbcProcess extends Daemon {
-  /** The base URL of its metrics. */
-  readonly metrics: string;
 }
 
 const OTHER_CONTROLLERS = ["EnableServiceController", "ALBGatewayAPI", "NLBGatewayAPI", "GatewayListenerSet"];
@@ -29,7 +24,7 @@ const OTHER_CONTROLLERS = ["EnableServiceController", "ALBGatewayAPI", "NLBGatew
 export async function launchLbc(
   { aws, cluster, clusterName }: Sandbox,
   { executable, flags }: LbcOptions,
-): Promise<LbcProcess> {
+): Promise<MeteredDaemon> {
   const outward = outwardInterfaces();
   if (outward.length > 0)
     throw new Error(`LBC would listen on ${outward.join(", ")}. Launch it inside isolated().`);
@@ -42,7 +37,7 @@ export async function launchLbc(
     await writeFile(join(certificates.path, "tls.crt"), cert);
     await writeFile(join(certificates.path, "tls.key"), key);
 
-    const start = async (metricsPort: number, webhookPort: number): Promise<LbcProcess> => {
+    const start = async (metricsPort: number, webhookPort: number): Promise<MeteredDaemon> => {
       const metrics = `http://${LOOPBACK}:${metricsPort}`;
       const all = {
         kubeconfig: cluster.kubeconfig,

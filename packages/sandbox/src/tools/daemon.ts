@@ -28,7 +28,12 @@ export interface Daemon {
   stop(): Promise<void>;
 }
 
-export interface DaemonOptions {
+export interface MeteredDaemon extends Daemon {
+  /** The base URL of its metrics. */
+  readonly metrics: string;
+}
+
+interface DaemonOptions {
   readonly program: string;
   readonly args: readonly string[];
   readonly env?: NodeJS.ProcessEnv;

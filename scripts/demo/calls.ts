@@ -1,30 +1,5 @@
-// Output and waiting, for the demo, the comparison and the benchmark.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Sandbox } from "@albedo/sandbox";
-
-const PATIENCE_MS = 40_000;
-const startedAt = performance.now();
-
-export function say(line = ""): void {
-  process.stdout.write(`${line}\n`);
-}
-
-export function heading(title: string): void {
-  say(`\n[${((performance.now() - startedAt) / 1000).toFixed(1).padStart(4)} s] ${title}`);
-}
-
-export async function until(
-  what: string | (() => string),
-  isTrue: () => boolean | Promise<boolean>,
-  { patienceMs = PATIENCE_MS, pollMs = 50 } = {},
-): Promise<void> {
-  const deadline = performance.now() + patienceMs;
-  while (!(await isTrue())) {
-    if (performance.now() > deadline)
-      throw new Error(`Gave up waiting for ${typeof what === "string" ? what : what()}.`);
-    await sleep(pollMs);
-  }
-}
+import { say } from "../support/terminal.ts";
 
 /** Runs `action`, printing each AWS write as it happens, and then the number of reads. */
 export async function showingCalls({ aws }: Sandbox, action: () => Promise<void>): Promise<void> {
