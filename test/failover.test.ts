@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startApiProxy } from "@albedo/sandbox";
-import { expect, onTestFinished } from "vitest";
-import { POLL_MS, SHUTDOWN_GRACE_MS } from "../packages/controller/src/leadership.ts";
+import { expect, onTestFinished, vi } from "vitest";
+import { KubeClient } from "../packages/controller/src/kube/client.ts";
+import { Election, POLL_MS, SHUTDOWN_GRACE_MS } from "../packages/controller/src/leadership.ts";
 import { test } from "./support/fixture.ts";
 import { app, ingress } from "./support/manifests.ts";
 
@@ -28,6 +30,46 @@ async function replica(site, name, flags = {}) {
       ),
   };
 }
+
+test("a vacant lease is taken at once, and a held one only by who is prepared", async ({ site }) => {
+  const client = KubeClient.fromKubeconfig(site.cluster.kubeconfig);
+  onTestFinished(() => client.close());
+  const terms = [];
+  const candidate = (name, prepared) => {
+    const stopping = new AbortController();
+    const prepare = vi.fn(() => prepared);
+    const lead = ({ signal }) => {
+      terms.push(name);
+      return once(signal, "abort");
+    };
+    const log = { info() {}, warn() {} };
+    const running = new Election(client, { namespace: site.namespace, name: "vacant" }, log).run(
+      { prepare, lead },
+      stopping.signal,
+    );
+    const stop = () => {
+      stopping.abort();
+      return running;
+    };
+    return { prepare, stop };
+  };
+
+  let finishSyncing;
+  const syncing = new Promise((resolve) => void (finishSyncing = resolve));
+  const first = candidate("first", syncing);
+  await expect.poll(() => terms).toEqual(["first"]);
+  const slow = candidate("slow", syncing);
+  const quick = candidate("quick", Promise.resolve());
+  await expect.poll(() => quick.prepare.mock.calls.length).toBeGreaterThan(2);
+  await first.stop();
+  await expect.poll(() => terms).toEqual(["first", "quick"]);
+  expect(slow.prepare).toHaveBeenCalledOnce();
+
+  await quick.stop();
+  finishSyncing();
+  await expect.poll(() => terms).toEqual(["first", "quick", "slow"]);
+  await slow.stop();
+});
 
 // One story, because each wait for a lease to expire costs fifteen seconds.
 test("a frozen, a killed and a stopped leader each hand over", STORY, async ({ site, annotate }) => {

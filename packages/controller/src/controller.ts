@@ -3,10 +3,11 @@ import type { Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Deployer, type DeployerOptions } from "@albedo/deployer";
 import { planForever } from "./dry-run.ts";
-import { serve, type BindAddress } from "./http.ts";
+import { serve, type BindAddress, type Routes } from "./http.ts";
 import { KubeClient } from "./kube/client.ts";
 import { Election, SHUTDOWN_GRACE_MS, type Term } from "./leadership.ts";
 import type { Logger } from "./logger.ts";
+import type { Metrics } from "./metrics.ts";
 import { reconcile } from "./reconciler.ts";
 import { surroundingsOf, type ClusterOptions } from "./surroundings.ts";
 import { startWebhook, type Webhook, type WebhookOptions } from "./webhook/webhook.ts";
@@ -43,6 +44,21 @@ export async function runController(
     log,
   );
   const { view, records, bindings, events, metrics } = surroundings;
+  const watches = [view, records, bindings];
+
+  let isReady = false;
+  let webhook: Webhook | undefined;
+  let preparing: Promise<void> | undefined;
+  const stopped = aborted(stopping);
+  const syncAndServe = async (): Promise<void> => {
+    await Promise.race([Promise.all(watches.map((each) => each.start())), stopped]);
+    if (stopping.aborted) return;
+    if (options.webhook && !isDryRun)
+      webhook = await startWebhook(options.webhook, surroundings, options.watchNamespace);
+    isReady = true;
+    log.info("The watches have synced.");
+  };
+  const prepare = (): Promise<void> => (preparing ??= syncAndServe());
 
   const lead = async ({ signal, assertHeld }: Term): Promise<void> => {
     // A new cache for each term: another leader may have changed anything in between.
@@ -56,64 +72,69 @@ export async function runController(
         log.debug(`Called ${call.operation}.`, { seconds: call.seconds, error: call.error?.code });
       },
     });
-    deployer.warmUp();
-    if (lease)
+    try {
+      deployer.warmUp();
+      // Catching up is asked for first, so that a watch which has yet to start lists only once.
       await Promise.race([
-        Promise.all([view.catchUp(), records.catchUp(), bindings.catchUp()]),
+        Promise.all([...watches.map((each) => each.catchUp()), prepare()]),
         aborted(signal),
       ]);
-    if (signal.aborted) return deployer.close();
-    await reconcile(surroundings, deployer, driftIntervalMs, signal);
+      if (!signal.aborted) await reconcile(surroundings, deployer, driftIntervalMs, signal);
+    } finally {
+      deployer.close();
+    }
     if (stopping.aborted) await events.drain();
   };
 
-  let isReady = false;
   const servers: Server[] = [];
-  let webhook: Webhook | undefined;
-  const stopped = aborted(stopping);
   void stopped.then(() => sleep(SHUTDOWN_GRACE_MS, undefined, { ref: false })).then(() => client.close());
   try {
-    if (options.probeAddress) {
-      const routes = {
-        "/healthz": () => ({ status: 200, body: "ok" }),
-        "/readyz": () =>
-          isReady ? { status: 200, body: "ok" } : { status: 503, body: "The watches have not synced." },
-      };
-      servers.push(await serve("--health-probe-bind-addr", options.probeAddress, routes));
-    }
-    if (options.metricsAddress) {
-      const { registry } = metrics;
-      const routes = {
-        "/metrics": async () => ({
-          status: 200,
-          body: await registry.metrics(),
-          contentType: registry.contentType,
-        }),
-      };
-      servers.push(await serve("--metrics-bind-addr", options.metricsAddress, routes));
-    }
-    const listening = servers.map((server) => server.address());
+    if (options.probeAddress)
+      servers.push(
+        await serve(
+          "--health-probe-bind-addr",
+          options.probeAddress,
+          probeRoutes(() => isReady),
+        ),
+      );
+    if (options.metricsAddress)
+      servers.push(await serve("--metrics-bind-addr", options.metricsAddress, metricsRoutes(metrics)));
     log.info("Starting.", {
       cluster: settings.clusterName,
       region: options.aws.region,
       vpc: options.aws.vpcId,
-      listening,
+      listening: servers.map((server) => server.address()),
     });
 
-    await Promise.race([Promise.all([view.start(), records.start(), bindings.start()]), stopped]);
-    if (stopping.aborted) return;
-    if (options.webhook && !isDryRun)
-      webhook = await startWebhook(options.webhook, surroundings, options.watchNamespace);
-    isReady = true;
-    log.info("The watches have synced.");
-    if (isDryRun) await planForever(surroundings, options, stopping);
-    else if (lease) await new Election(leaseClient, lease, log).run(lead, stopping);
+    if (isDryRun) {
+      await prepare();
+      if (!stopping.aborted) await planForever(surroundings, options, stopping);
+    } else if (lease) await new Election(leaseClient, lease, log).run({ prepare, lead }, stopping);
     else await lead({ signal: stopping, assertHeld() {} });
+    await preparing;
   } finally {
-    await Promise.all([view.stop(), records.stop(), bindings.stop(), webhook?.stop()]);
+    await Promise.all([...watches.map((each) => each.stop()), webhook?.stop()]);
     for (const each of [client, leaseClient]) each.close();
     for (const server of servers) server.close().closeAllConnections();
   }
+}
+
+function probeRoutes(isReady: () => boolean): Routes {
+  const ok = { status: 200, body: "ok" };
+  return {
+    "/healthz": () => ok,
+    "/readyz": () => (isReady() ? ok : { status: 503, body: "The watches have not synced." }),
+  };
+}
+
+function metricsRoutes({ registry }: Metrics): Routes {
+  return {
+    "/metrics": async () => ({
+      status: 200,
+      body: await registry.metrics(),
+      contentType: registry.contentType,
+    }),
+  };
 }
 
 async function aborted(signal: AbortSignal): Promise<void> {

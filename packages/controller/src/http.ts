@@ -7,18 +7,17 @@ export interface BindAddress {
   readonly port: number;
 }
 
-export interface Reply {
+interface Reply {
   readonly status: number;
   readonly body: string;
   readonly contentType?: string;
 }
 
+/** By path. */
+export type Routes = Readonly<Record<string, () => Reply | Promise<Reply>>>;
+
 /** `flag` names the setting that chose the address, for the error. */
-export async function serve(
-  flag: string,
-  { host, port }: BindAddress,
-  routes: Readonly<Record<string, () => Reply | Promise<Reply>>>,
-): Promise<Server> {
+export async function serve(flag: string, { host, port }: BindAddress, routes: Routes): Promise<Server> {
   const byPath = new Map(Object.entries(routes));
   const answer = async (url = ""): Promise<Reply> =>
     byPath.get(url.split("?")[0] ?? "")?.() ?? { status: 404, body: "not found" };

@@ -17,6 +17,12 @@ export interface Term {
   readonly assertHeld: () => void;
 }
 
+export interface Candidate {
+  /** Resolves once it could lead without delay. It may be called any number of times. */
+  readonly prepare: () => Promise<void>;
+  readonly lead: (term: Term) => Promise<void>;
+}
+
 const LEASE_SECONDS = 15;
 /** The leader stops this long after its last renewal, which leaves 5 s for calls on their way to land. */
 const DEADLINE_MS = 10_000;
@@ -48,25 +54,31 @@ export class Election {
     this.#log = log;
   }
 
-  /** Calls `lead` for each term that this process wins, until `stopping` is aborted. */
-  async run(lead: (term: Term) => Promise<void>, stopping: AbortSignal): Promise<void> {
+  /**
+   * Contends until `stopping` is aborted. A vacant lease is taken at once, as nobody better is waiting for it.
+   * After that first try, a candidate that is not prepared leaves the lease to those that are.
+   */
+  async run(candidate: Candidate, stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
-      if (!(await this.#win())) {
+      if (await this.#win()) await this.#serveTerm(candidate, stopping).finally(() => this.#release());
+      else {
+        await candidate.prepare();
         // Uneven, so that two which have just given way to each other do not meet again.
         await sleep(POLL_MS * (1 - Math.random() / 4), undefined, { signal: stopping }).catch(() => {});
-        continue;
       }
-      this.#log.info("Became the leader.", { identity: this.#identity });
-      const lost = new AbortController();
-      const signal = AbortSignal.any([stopping, lost.signal]);
-      const assertHeld = (): void => {
-        if (!this.#isWithinDeadline()) lost.abort();
-        if (lost.signal.aborted) throw new Error("This process is no longer the leader.");
-      };
-      await Promise.all([lead({ signal, assertHeld }).finally(() => lost.abort()), this.#keep(lost, signal)]);
-      if (!stopping.aborted) this.#log.warn("Lost the lease, and stopped writing. Standing by.");
-      await this.#release();
     }
+  }
+
+  async #serveTerm({ lead }: Candidate, stopping: AbortSignal): Promise<void> {
+    this.#log.info("Became the leader.", { identity: this.#identity });
+    const lost = new AbortController();
+    const signal = AbortSignal.any([stopping, lost.signal]);
+    const assertHeld = (): void => {
+      if (!this.#isWithinDeadline()) lost.abort();
+      if (lost.signal.aborted) throw new Error("This process is no longer the leader.");
+    };
+    await Promise.all([lead({ signal, assertHeld }).finally(() => lost.abort()), this.#keep(lost, signal)]);
+    if (!stopping.aborted) this.#log.warn("Lost the lease, and stopped writing. Standing by.");
   }
 
   async #win(): Promise<boolean> {
