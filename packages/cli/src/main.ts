@@ -1,8 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { addExamples } from "./output/format.ts";
-import { helpLayout } from "./output/help.ts";
+import { addExamples, helpLayout } from "./output/help.ts";
 import { print } from "./output/print.ts";
 
 // The SDK would otherwise put a notice about its future Node versions among the JSON logs.

@@ -1,15 +1,17 @@
 // The smallest ALB has a listener and a rule, so this many groups fill a call for the tags of twenty resources.
 export const CONCURRENCY = 10;
 
-/** Visits the items in order, a few at a time. */
-export async function eachOf<Item>(
+/** Visits the items in order, a few at a time. The results are in the same order. */
+export async function eachOf<Item, Result>(
   items: readonly Item[],
-  visit: (item: Item) => Promise<unknown>,
+  visit: (item: Item) => Promise<Result>,
   concurrency = CONCURRENCY,
-): Promise<void> {
-  const remaining = items.values();
+): Promise<Result[]> {
+  const remaining = items.entries();
+  const results: Result[] = [];
   const work = async (): Promise<void> => {
-    for (const item of remaining) await visit(item);
+    for (const [at, item] of remaining) results[at] = await visit(item);
   };
   await Promise.all(Array.from({ length: concurrency }, work));
+  return results;
 }

@@ -12,7 +12,15 @@ import { Contention } from "./group/contention.ts";
 import { readFact } from "./group/decide.ts";
 import { observe, type GroupInput } from "./group/draft.ts";
 import { planGroup, type GroupPlan } from "./group/plan.ts";
-import { CACHED_ONLY, discover, ROUTING_ONLY, Stack, type Depth, type Outlook } from "./group/stack.ts";
+import {
+  CACHED_ONLY,
+  discover,
+  groupIdsIn,
+  ROUTING_ONLY,
+  Stack,
+  type Depth,
+  type Outlook,
+} from "./group/stack.ts";
 import { guardOn, healthyTargetsIn, holdings, planRemoval, type Holding, type Removal } from "./holdings.ts";
 import { stackKinds } from "./kinds/index.ts";
 import { planTargets, targets, type TargetsInput, type TargetsPlan } from "./kinds/targets.ts";
@@ -189,9 +197,8 @@ export class Deployer {
     const estate = await discover(cloud, { since });
     // Registering a pod needs these, and should not have to wait for them.
     if (estate.targetGroups.length > 0) await cloud.read(subnets, cloud.vpcId, since).catch(() => {});
-    const resources = [...estate.loadBalancers, ...estate.targetGroups, ...estate.securityGroups];
     return {
-      groupIds: [...new Set(resources.map(({ groupId }) => groupId))],
+      groupIds: groupIdsIn(estate),
       async readGroups(outlooks) {
         const depth = { since, postpones: (table: unknown): boolean => table === elbTags };
         const stacks = await Promise.all(

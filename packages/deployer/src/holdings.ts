@@ -4,7 +4,7 @@ import { PAUSED, type Settings } from "@albedo/model";
 import { findOwnBackendSecurityGroup } from "./cluster/backend.ts";
 import { MARKER } from "./cluster/node-rules.ts";
 import { observe } from "./group/draft.ts";
-import { borrowersOf, discover, Stack, type Estate } from "./group/stack.ts";
+import { borrowersOf, discover, groupIdsIn, Stack, type Estate } from "./group/stack.ts";
 import { stackKinds } from "./kinds/index.ts";
 import { isDeletionProtected } from "./kinds/load-balancer.ts";
 import { securityGroupRules } from "./kinds/security-group-rules.ts";
@@ -34,16 +34,17 @@ export async function holdings(cloud: Cloud, settings: Settings): Promise<Holdin
     ...owned,
     borrowers: borrowersOf(owned, everyones).map(({ name }) => name),
   });
-  const resources = [...estate.loadBalancers, ...estate.targetGroups, ...estate.securityGroups];
-  const groups = [...new Set(resources.map(({ groupId }) => groupId))].toSorted().map((id) => {
-    const isIts = ({ groupId }: { readonly groupId: string }): boolean => groupId === id;
-    const owned = {
-      loadBalancers: estate.loadBalancers.filter(isIts),
-      targetGroups: estate.targetGroups.filter(isIts),
-      securityGroups: estate.securityGroups.filter(isIts),
-    };
-    return holding(id, owned, false);
-  });
+  const groups = groupIdsIn(estate)
+    .toSorted()
+    .map((id) => {
+      const isIts = ({ groupId }: { readonly groupId: string }): boolean => groupId === id;
+      const owned = {
+        loadBalancers: estate.loadBalancers.filter(isIts),
+        targetGroups: estate.targetGroups.filter(isIts),
+        securityGroups: estate.securityGroups.filter(isIts),
+      };
+      return holding(id, owned, false);
+    });
   if (!backend) return groups;
   const securityGroups = [{ ...backend, groupId: "", id: "backend" }];
   return [...groups, holding(backend.name, { loadBalancers: [], targetGroups: [], securityGroups }, true)];

@@ -6,7 +6,7 @@ import { addFlags } from "../flag.ts";
 import { controllerFlags, settingsOf } from "../flags.ts";
 import { keepHeapSmall } from "../heap.ts";
 import { acceptIgnoredFlags } from "../lbc.ts";
-import { addExamples } from "../output/format.ts";
+import { addExamples } from "../output/help.ts";
 import { webhookOf } from "../webhook.ts";
 
 export function controllerCommand(): Command {

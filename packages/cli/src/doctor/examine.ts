@@ -45,10 +45,12 @@ export async function examine(flags: OnlineFlags, serviceAccount: string | undef
     plans: once(async () => {
       await patient.probes();
       const [deployer, cluster] = [await patient.aws(), await patient.cluster()];
-      const groups = [...cluster.view.groups().values()];
-      const plans = new Map<Group, GroupPlan>();
-      await eachOf(groups, async (group) => plans.set(group, await planFor({ ...cluster, deployer }, group)));
-      return new Map([...plans].toSorted(([a], [b]) => compare(a.id, b.id)));
+      const groups = [...cluster.view.groups().values()].toSorted((a, b) => compare(a.id, b.id));
+      const planned = async (group: Group): Promise<[Group, GroupPlan]> => [
+        group,
+        await planFor({ ...cluster, deployer }, group),
+      ];
+      return new Map(await eachOf(groups, planned));
     }),
   };
 

@@ -31,28 +31,26 @@ export async function describeOrphans(
   deployer: Deployer,
   cluster: Snapshot | undefined,
 ): Promise<Orphan[]> {
-  const facts = new Map<Holding, Pick<Orphan, "kept" | "healthyTargets">>();
-  await eachOf(chosen, async (holding) => {
-    const kept = (cluster && claimOn(holding, cluster)) ?? (await deployer.guardOn(holding));
-    facts.set(holding, { kept, healthyTargets: await deployer.healthyTargetsIn(holding) });
-  });
-  const going = chosen
-    .filter((it) => !facts.get(it)?.kept)
-    .flatMap((it) => it.loadBalancers.map(({ name }) => name));
-  return chosen.map((holding) => {
-    const { id, loadBalancers, targetGroups, securityGroups, borrowers } = holding;
-    const { kept, healthyTargets = 0 } = facts.get(holding) ?? {};
-    const staying = borrowers.filter((name) => !going.includes(name));
-    return {
-      name: id,
-      loadBalancers: loadBalancers.map(({ name, handle: arn, hostname }) => ({ name, arn, hostname })),
-      targetGroups: targetGroups.map(({ handle }) => handle),
-      securityGroups: securityGroups.map(({ handle }) => handle),
-      healthyTargets,
-      kept:
-        kept ?? (staying.length > 0 ? `Its security group is in use by ${staying.join(", ")}.` : undefined),
-    };
-  });
+  const judged = await eachOf(chosen, async (holding) => ({
+    ...holding,
+    kept: (cluster && claimOn(holding, cluster)) ?? (await deployer.guardOn(holding)),
+    healthyTargets: await deployer.healthyTargetsIn(holding),
+  }));
+  const going = judged.filter(({ kept }) => !kept).flatMap((it) => it.loadBalancers.map(({ name }) => name));
+  return judged.map(
+    ({ id, loadBalancers, targetGroups, securityGroups, borrowers, kept, healthyTargets }) => {
+      const staying = borrowers.filter((name) => !going.includes(name));
+      return {
+        name: id,
+        loadBalancers: loadBalancers.map(({ name, handle: arn, hostname }) => ({ name, arn, hostname })),
+        targetGroups: targetGroups.map(({ handle }) => handle),
+        securityGroups: securityGroups.map(({ handle }) => handle),
+        healthyTargets,
+        kept:
+          kept ?? (staying.length > 0 ? `Its security group is in use by ${staying.join(", ")}.` : undefined),
+      };
+    },
+  );
 }
 
 /** An Ingress of any class counts: another controller, or another installation of this one, may serve it. */

@@ -10,9 +10,3 @@ export function addOutputFlag<const Format extends string>(
   );
   return () => command.getOptionValue("output") as Format;
 }
-
-/** Ends the command's `--help` with command lines, each under what it is for. */
-export function addExamples(command: Command, examples: Readonly<Record<string, string>>): void {
-  const blocks = Object.entries(examples).map(([purpose, line]) => `  # ${purpose}\n  ${line}`);
-  command.addHelpText("after", `\nExamples:\n${blocks.join("\n\n")}`);
-}

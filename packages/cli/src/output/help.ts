@@ -1,4 +1,4 @@
-import { Help, type HelpConfiguration } from "commander";
+import { Help, type Command, type HelpConfiguration } from "commander";
 
 const WIDEST_TERM = 28;
 
@@ -11,3 +11,9 @@ export const helpLayout: HelpConfiguration = {
     return fits ? item : `  ${term}\n${item}`;
   },
 };
+
+/** Ends the command's `--help` with command lines, each under what it is for. */
+export function addExamples(command: Command, examples: Readonly<Record<string, string>>): void {
+  const blocks = Object.entries(examples).map(([purpose, line]) => `  # ${purpose}\n  ${line}`);
+  command.addHelpText("after", `\nExamples:\n${blocks.join("\n\n")}`);
+}

@@ -44,7 +44,7 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer): Prom
   const fact = await deployer.fact("quotas", settings);
   const limits = "value" in fact ? fact.value : {};
 
-  const all = holdings
+  const orphans = holdings
     .filter(({ id }) => !view.groups().has(id))
     .map((it): GroupStatus => ({
       id: it.id,
@@ -53,14 +53,14 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer): Prom
       quotas: {},
       ingresses: [],
     }));
-  await eachOf([...view.groups().values()], async (group) => {
+  const served = await eachOf([...view.groups().values()], async (group): Promise<GroupStatus> => {
     const planned = await planFor({ ...snapshot, deployer }, group, { cachedOnly: true });
     const { spec } = planned.build;
     const quotas = Object.entries(spec ? quotaUse(spec) : {}).map(([name, used]) => {
       const limit = limits[name as keyof Quotas];
       return [name, { used, limit, free: limit && limit - Number(used) }];
     });
-    all.push({
+    return {
       id: group.id,
       isOrphan: false,
       loadBalancers: loadBalancersOf(planned.stack.owned, planned),
@@ -68,9 +68,9 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer): Prom
       ingresses: await Promise.all(
         group.members.map(({ ingress }) => ingressStatus(ingress, planned, snapshot, deployer)),
       ),
-    });
+    };
   });
-  return all.toSorted((a, b) => compare(a.id, b.id));
+  return [...orphans, ...served].toSorted((a, b) => compare(a.id, b.id));
 }
 
 function loadBalancersOf(

@@ -39,8 +39,8 @@ export class TurnQueue implements Queue {
   }
 
   /** Runs each key that is due now, once. */
-  takeTurn(): Promise<void> {
-    return eachOf([...this.#due].toSorted(), (key) => this.flush(key), this.#concurrency);
+  async takeTurn(): Promise<void> {
+    await eachOf([...this.#due].toSorted(), (key) => this.flush(key), this.#concurrency);
   }
 
   /** The time has come for each key that asked to come back. */

@@ -17,6 +17,10 @@ export interface Estate {
   readonly securityGroups: readonly Owned<inventory.SecurityGroup>[];
 }
 
+export function groupIdsIn({ loadBalancers, targetGroups, securityGroups }: Estate): string[] {
+  return [...new Set([...loadBalancers, ...targetGroups, ...securityGroups].map(({ groupId }) => groupId))];
+}
+
 /**
  * What this cluster owns in the VPC, or just one group's share of it.
  * The tagging API is not asked: it lags and lists the dead, so each of its answers would need a Describe anyway.

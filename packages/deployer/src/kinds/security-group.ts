@@ -45,7 +45,7 @@ export const securityGroup: Kind<Cloud, SecurityGroupSpec> = {
         update: (all, created) => listing.add(all, { handle: idIn(created), name, tags, permissions: [] }),
       },
     );
-    cloud.noteCreated(idIn(reply));
+    cloud.markNew(idIn(reply));
     return idIn(reply);
   },
 

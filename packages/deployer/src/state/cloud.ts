@@ -184,7 +184,7 @@ export class Cloud {
   }
 
   /** For a while, "not found" about this handle will mean "not yet". */
-  noteCreated(handle: string): void {
+  markNew(handle: string): void {
     const entry = this.#site.cache.entry<number>(createdAt, handle);
     entry.assume(performance.now());
     // A pending write keeps the entry from being evicted before it has settled.

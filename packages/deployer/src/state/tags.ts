@@ -48,7 +48,7 @@ export async function currentElbTags(cloud: Cloud, arn: string): Promise<Tags | 
 
 /** Records a resource that was just created with these tags. */
 export function noteCreated(cloud: Cloud, arn: string, tags: Tags): void {
-  cloud.noteCreated(arn);
+  cloud.markNew(arn);
   cloud.assume(elbTags, arn, {});
   cloud.update(elbTags, arn, (live) => ({ ...tags, ...live }));
 }
