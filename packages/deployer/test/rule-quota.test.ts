@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { transitionWithin } from "../src/rules/quota.ts";
 
 const FORWARD = { Type: "forward" };
+const DENY = { Type: "fixed-response", FixedResponseConfig: { StatusCode: "403" } };
 const LOGIN = { Type: "authenticate-oidc" };
 
 const rule = (path, ...actions) => ({
@@ -14,7 +15,7 @@ const placed = (rules) => rules.map((it, at) => ({ ...it, priority: (at + 1) * 1
 
 /** The paths whose rules are deleted ahead of the rest, when no rule can be added. */
 function sacrificed(live, wanted, fallback = { Type: "fixed-response" }) {
-  const defaults = { rules: [{ conditions: [], actions: [fallback] }], changes: false };
+  const defaults = { live: { conditions: [], actions: [fallback] }, changes: false };
   return transitionWithin(0, placed(live), wanted, defaults).early?.map(({ match }) => match);
 }
 
@@ -47,4 +48,33 @@ test("authenticated rules may go first when their paths would only be refused", 
   const live = [rule("/admin/*", LOGIN, FORWARD), rule("/staff/*", LOGIN, FORWARD)];
   const wanted = [rule("/admin*", LOGIN, FORWARD), rule("/staff*", LOGIN, FORWARD)];
   expect(sacrificed(live, wanted)?.toSorted()).toEqual(["/admin/*", "/staff/*"]);
+});
+
+test.for([
+  { guard: "a fixed response", actions: [DENY], behind: [FORWARD] },
+  { guard: "a redirect", actions: [{ Type: "redirect" }], behind: [FORWARD] },
+  { guard: "a fixed response above a login", actions: [DENY], behind: [LOGIN, FORWARD] },
+  {
+    guard: "a login above another",
+    actions: [{ Type: "authenticate-cognito" }, FORWARD],
+    behind: [LOGIN, FORWARD],
+  },
+])("$guard never goes first when a backend would get its requests", ({ actions, behind }) => {
+  const rest = rule("/*", ...behind);
+  const live = [rule("/admin/*", ...actions), rule("/staff/*", ...actions), rest];
+  const wanted = [rule("/admin*", ...actions), rule("/staff*", ...actions), rest];
+  expect(sacrificed(live, wanted)).toBeUndefined();
+});
+
+test("a denial may go first when its requests then go where the edit sends them", () => {
+  const live = [rule("/admin/*", DENY), rule("/*", FORWARD)];
+  const wanted = [rule("/*", FORWARD), rule("/new", FORWARD)];
+  expect(sacrificed(live, wanted)).toEqual(["/admin/*"]);
+});
+
+test("an authenticated rule may go first when the same login is behind it", () => {
+  const rest = rule("/*", LOGIN, FORWARD);
+  const live = [rule("/admin/*", LOGIN, FORWARD), rule("/staff/*", LOGIN, FORWARD), rest];
+  const wanted = [rule("/admin*", LOGIN, FORWARD), rule("/staff*", LOGIN, FORWARD), rest];
+  expect(sacrificed(live, wanted)).toHaveLength(2);
 });

@@ -28,7 +28,7 @@ export {
 } from "./class-params.ts";
 export { classifier, CONTROLLER, type Classification, type ClassSources } from "./classes.ts";
 export { sum, unique } from "./collections.ts";
-export { targetGroupsOf, type Accepted, type Contribution } from "./contribution.ts";
+export { targetGroupsOf, UNAUTHENTICATED, type Accepted, type Contribution } from "./contribution.ts";
 export { formatDiagnostic, formatField, type Diagnostic, type Hold } from "./diagnostic.ts";
 export type {
   Certificate,

@@ -55,8 +55,8 @@ interface Spec {
 const NAME = "Routes";
 const NO_ROOM = {
   impossible:
-    "The ALB has no rule quota left to make this edit without serving an authenticated path openly for a moment. " +
-    "Raise the quota, or change one authenticated rule at a time.",
+    "The ALB has no rule quota left to make this edit without opening a denied, redirected or authenticated path for a moment. " +
+    "Raise the quota, or change one such rule at a time.",
 };
 
 function effectOf({ actions, transforms, digest = "" }: DigestedRule): string {
@@ -235,7 +235,7 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
       live,
       after.accounted ? withStrangers(wanted, live, after.accounted) : wanted,
       {
-        rules: [before.defaultRule, after.defaultRule],
+        live: before.defaultRule,
         changes: effectOf(liveDefault) !== effectOf(after.defaultRule),
       },
     );

@@ -1,6 +1,7 @@
 // AWS never returns an OIDC client secret, so the record keeps a salted digest of the one that each rule was sent.
 import { createHash, createHmac, randomBytes } from "node:crypto";
 import { Secret, type Resolved } from "@albedo/engine";
+import { UNAUTHENTICATED } from "@albedo/model";
 import type { SecretDigests } from "../group/record.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { matchKey } from "./canonical.ts";
@@ -15,18 +16,15 @@ export interface Digested {
 
 export type DigestedRule = RuleContent & Digested;
 
-const UNAVAILABLE_BODY = "Authentication is unavailable";
-
 /** Stands in for a rule whose secret neither Albedo nor AWS has. It is never served open, and never falls through. */
 const UNAVAILABLE: WireAction = {
   Type: "fixed-response",
-  FixedResponseConfig: { StatusCode: "503", ContentType: "text/plain", MessageBody: UNAVAILABLE_BODY },
+  FixedResponseConfig: {
+    StatusCode: UNAUTHENTICATED.statusCode,
+    ContentType: UNAUTHENTICATED.contentType,
+    MessageBody: UNAUTHENTICATED.body,
+  },
 };
-
-/** Whether the rule authenticates, or stands in for one that would. The model's stand-in has the same body. */
-export function guardsItsPath({ actions }: RuleContent): boolean {
-  return actions.length > 1 || actions[0]?.FixedResponseConfig?.MessageBody === UNAVAILABLE_BODY;
-}
 
 function oidcOf({ actions }: Digested): WireAction["AuthenticateOidcConfig"] {
   return actions.find(({ AuthenticateOidcConfig }) => AuthenticateOidcConfig)?.AuthenticateOidcConfig;

@@ -1,5 +1,5 @@
 // The safe order creates before it deletes, which needs spare rule quota. This is what happens without it.
-import { guardsItsPath } from "./client-secrets.ts";
+import { actionsKey } from "./canonical.ts";
 import { mayOverlap } from "./overlap.ts";
 import { transition, type Keyed, type Placed, type Transition } from "./transition.ts";
 import type { RuleContent } from "./wire.ts";
@@ -16,18 +16,24 @@ export function transitionWithin<Live extends Placed & RuleContent, Wanted exten
   room: number,
   live: readonly Live[],
   wanted: readonly Wanted[],
-  defaults: { readonly rules: readonly RuleContent[]; readonly changes: boolean },
+  fallback: { readonly live: RuleContent; readonly changes: boolean },
 ): Squeezed<Live, Wanted> {
-  const safe = transition(live, wanted, defaults.changes);
+  const safe = transition(live, wanted, fallback.changes);
   const doomed = safe.edits.flatMap((edit) => (edit.type === "delete" ? [edit.live] : []));
   const shortfall = Math.min(doomed.length, safe.edits.filter(({ type }) => type === "create").length - room);
   if (shortfall <= 0) return { ...safe, early: [] };
 
-  const open = [...live, ...wanted, ...defaults.rules].filter(
-    ({ actions }) => actions.length === 1 && actions[0]?.Type === "forward",
-  );
-  const opensAPath = (rule: Live): boolean =>
-    guardsItsPath(rule) && open.some((other) => mayOverlap(rule.conditions, other.conditions));
+  const ordered = live.toSorted((left, right) => left.priority - right.priority);
+  const opensAPath = (rule: Live): boolean => {
+    const overlaps = (other: RuleContent): boolean => mayOverlap(rule.conditions, other.conditions);
+    const othersIn = (rules: readonly (Keyed & RuleContent)[]): string =>
+      JSON.stringify(rules.filter((it) => it !== rule && overlaps(it)).map((it) => it.match + it.effect));
+    // If nothing else changes for its requests, they fall to where the edit sends them.
+    if (!fallback.changes && othersIn(ordered) === othersIn(wanted)) return false;
+    // The edits that follow send each request where the remaining rules or the new ones do, so only live rules count.
+    const behind = [...ordered.slice(ordered.indexOf(rule) + 1), fallback.live];
+    return behind.some((other) => overlaps(other) && bypasses(other, rule));
+  };
   // A rule whose requests no new rule wants is only losing its last moments.
   const isMissed = (rule: Live): boolean =>
     wanted.some((other) => mayOverlap(rule.conditions, other.conditions));
@@ -37,5 +43,14 @@ export function transitionWithin<Live extends Placed & RuleContent, Wanted exten
     .slice(0, shortfall);
   if (early.length < shortfall) return { ...safe, early: undefined };
   const rest = live.filter((rule) => !early.includes(rule));
-  return { ...transition(rest, wanted, defaults.changes), early };
+  return { ...transition(rest, wanted, fallback.changes), early };
+}
+
+/** Whether `other` may pass to a backend a request that `rule` answers itself, or would have authenticated first. */
+function bypasses(other: RuleContent, rule: RuleContent): boolean {
+  const guardsOf = ({ actions }: RuleContent): RuleContent["actions"] =>
+    actions.filter(({ Type }) => Type !== "forward");
+  const [ours, theirs] = [guardsOf(rule), guardsOf(other)];
+  const forwards = theirs.length < other.actions.length;
+  return forwards && ours.length > 0 && actionsKey(ours) !== actionsKey(theirs);
 }
