@@ -2,6 +2,7 @@
 import { createHash, createHmac, randomBytes } from "node:crypto";
 import { Secret, type Resolved } from "@albedo/engine";
 import { UNAUTHENTICATED } from "@albedo/model";
+import { AwsError } from "../aws/errors.ts";
 import type { SecretDigests } from "../group/record.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { matchKey } from "./canonical.ts";
@@ -15,6 +16,9 @@ export interface Digested {
 }
 
 export type DigestedRule = RuleContent & Digested;
+
+/** The digest of a rule that may hold either of two secrets. It equals no real one, so the rule is written again. */
+const IN_DOUBT = "in-doubt";
 
 /** Stands in for a rule whose secret neither Albedo nor AWS has. It is never served open, and never falls through. */
 const UNAVAILABLE: WireAction = {
@@ -42,6 +46,8 @@ export class ClientSecrets {
   readonly #salt: string;
   readonly #recorded: SecretDigests["digests"];
   readonly #next = new Map<string, string>();
+  /** Every digest that is wanted in each place. */
+  readonly #wanted = new Map<string, string[]>();
 
   constructor(cloud: Cloud, recorded: SecretDigests | undefined) {
     this.#cloud = cloud;
@@ -55,6 +61,7 @@ export class ClientSecrets {
     const digest = createHmac("sha256", this.#salt).update(secret.reveal()).digest("base64url");
     const place = placeOf(port, rule);
     if (!this.#next.has(place)) this.#next.set(place, digest);
+    this.#wanted.set(place, [...(this.#wanted.get(place) ?? []), digest]);
     return digest;
   }
 
@@ -66,7 +73,10 @@ export class ClientSecrets {
     const place = placeOf(port, rule);
     const digest =
       unrecorded.get(arn) ?? this.#recorded[arn] ?? this.#recorded[place] ?? this.#next.get(place);
-    if (digest !== undefined) this.#next.set(arn, digest);
+    if (digest === undefined) return undefined;
+    // The record is saved before the write that replaces the secret, and a crash may hide whether that took effect.
+    const isOutgoing = this.#wanted.get(place)?.includes(digest) === false;
+    this.#next.set(arn, isOutgoing ? IN_DOUBT : digest);
     return digest;
   }
 
@@ -87,11 +97,12 @@ function placeOf(port: number, rule: RuleContent): string {
   return `${port}:${createHash("sha256").update(text).digest("base64url").slice(0, 16)}`;
 }
 
-/** Makes a write that may carry a client secret. `write` gives the ARN of what now holds it. */
+/** Makes a write that may carry a client secret. `write` gives the ARN of what now holds it; `edited` is that ARN, if it exists already. */
 export async function sendActions(
   cloud: Cloud,
   sent: Resolved<Digested>,
   write: () => Promise<string>,
+  edited?: string,
 ): Promise<string> {
   const secret = oidcOf(sent)?.ClientSecret;
   try {
@@ -99,6 +110,8 @@ export async function sendActions(
     if (sent.digest !== undefined) cloud.unrecorded.set(arn, sent.digest);
     return arn;
   } catch (error) {
+    const isRefused = error instanceof AwsError && error.refused;
+    if (edited !== undefined && secret !== undefined && !isRefused) cloud.unrecorded.set(edited, IN_DOUBT);
     // AWS's validation errors quote the value that they refuse.
     if (error instanceof Error && typeof secret === "string")
       error.message = error.message.replaceAll(secret, "(secret)");

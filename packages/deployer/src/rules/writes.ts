@@ -50,9 +50,9 @@ export async function writeRule(cloud: Cloud, write: Resolved<RuleWrite>): Promi
         noteCreated(cloud, ruleIn(reply).handle, tags ?? {});
         return ruleIn(reply).handle;
       });
-    case "ModifyRule":
-      return sendActions(cloud, write, async () => {
-        const { rule, resetTransforms } = write;
+    case "ModifyRule": {
+      const { rule, resetTransforms } = write;
+      const modify = async (): Promise<string> => {
         await cloud.write(
           "ModifyRule",
           { RuleArn: rule, ...toRequest(write), ResetTransforms: resetTransforms || undefined },
@@ -63,7 +63,9 @@ export async function writeRule(cloud: Cloud, write: Resolved<RuleWrite>): Promi
           },
         );
         return rule;
-      });
+      };
+      return sendActions(cloud, write, modify, rule);
+    }
     case "SetRulePriorities": {
       const current = await cloud.read(rules, listener);
       const RulePriorities = write.shifts.map(({ rule, from, to }) => ({
@@ -81,8 +83,8 @@ export async function writeRule(cloud: Cloud, write: Resolved<RuleWrite>): Promi
         },
       );
     }
-    case "ModifyListener":
-      return sendActions(cloud, write, async () => {
+    case "ModifyListener": {
+      const modify = async (): Promise<string> => {
         await cloud.write(
           "ModifyListener",
           { ListenerArn: listener, DefaultActions: toSendable(write.actions) },
@@ -94,7 +96,9 @@ export async function writeRule(cloud: Cloud, write: Resolved<RuleWrite>): Promi
           },
         );
         return listener;
-      });
+      };
+      return sendActions(cloud, write, modify, listener);
+    }
     case "DeleteRule":
       return cloud.remove(write.operation, { RuleArn: write.rule }, cached, write.rule);
   }

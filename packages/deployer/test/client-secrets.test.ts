@@ -1,0 +1,49 @@
+import { Secret } from "@albedo/engine";
+import { expect, test } from "vitest";
+import { ClientSecrets } from "../src/rules/client-secrets.ts";
+import { writeRule } from "../src/rules/writes.ts";
+
+const ARN = "arn:rule";
+const rule = (path, secret) => ({
+  conditions: [{ Field: "path-pattern", PathPatternConfig: { Values: [path] } }],
+  actions: [
+    {
+      Type: "authenticate-oidc",
+      AuthenticateOidcConfig: { ClientId: "id", ClientSecret: secret && new Secret(secret) },
+    },
+  ],
+});
+const newCloud = () => ({ unrecorded: new Map(), write: () => Promise.reject(new Error("No reply came.")) });
+
+function plan(cloud, before, wanted, livePath = "/a") {
+  const secrets = new ClientSecrets(cloud, before?.record);
+  const digests = wanted.map((it) => secrets.wantedBy(443, it));
+  const held = secrets.heldBy(ARN, 443, rule(livePath));
+  return { digests, isCurrent: digests.includes(held), record: secrets.toRecord({ isWhole: true }) };
+}
+
+test.for(["ModifyRule", "ModifyListener"])(
+  "a secret reverted after an unanswered %s is sent",
+  async (operation) => {
+    const cloud = newCloud();
+    const edit = plan(cloud, plan(cloud, undefined, [rule("/a", "old")]), [rule("/b", "new")]);
+    const write = { operation, listener: ARN, rule: ARN, ...rule("/b", "new"), digest: edit.digests[0] };
+    await expect(writeRule(cloud, write)).rejects.toThrow("No reply came.");
+    const reverted = plan(cloud, edit, [rule("/b", "old")], "/b");
+    expect(reverted.isCurrent).toBe(false);
+    expect(plan(newCloud(), reverted, [rule("/b", "old")], "/b").isCurrent).toBe(false);
+  },
+);
+
+test("so is one reverted after a crash in its rotation", () => {
+  const rotation = plan(newCloud(), plan(newCloud(), undefined, [rule("/a", "old")]), [rule("/a", "new")]);
+  expect(plan(newCloud(), rotation, [rule("/a", "old")]).isCurrent).toBe(false);
+});
+
+test.for([
+  { when: "its Secret is missing", wanted: [rule("/a")] },
+  { when: "a rule like it has another", wanted: [rule("/a", "other"), rule("/a", "old")] },
+])("a rule's secret stays known while $when", ({ wanted }) => {
+  const meanwhile = plan(newCloud(), plan(newCloud(), undefined, [rule("/a", "old")]), wanted);
+  expect(plan(newCloud(), meanwhile, [rule("/a", "old")]).isCurrent).toBe(true);
+});
