@@ -12,11 +12,18 @@ export interface KubeObject extends RawObject {
 }
 
 interface ManagedFields {
+  readonly manager?: string;
+  readonly operation?: string;
   readonly fieldsV1?: {
     readonly "f:spec"?: object;
-    readonly "f:metadata"?: { readonly "f:annotations"?: object };
+    readonly "f:metadata"?: { readonly "f:annotations"?: object; readonly "f:labels"?: object };
   };
 }
+
+type Metadata = NonNullable<RawObject["metadata"]> & { readonly managedFields?: readonly ManagedFields[] };
+type MapName = "annotations" | "labels";
+
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** The types that a person writes and that shape an ALB. */
 export const OVERLAID: readonly ResourceType[] = [
@@ -39,6 +46,7 @@ export class Overlay {
 
   apply(file: KubeObject, live: KubeObject | undefined): KubeObject {
     const { name = "", namespace, labels, annotations } = file.metadata ?? {};
+    const automatic = file.kind === types.namespace.kind && { "kubernetes.io/metadata.name": name };
     const metadata = {
       uid: randomUUID(),
       creationTimestamp: new Date().toISOString(),
@@ -46,8 +54,8 @@ export class Overlay {
       name,
       namespace,
       generation: (live?.metadata?.generation ?? 0) + 1,
-      labels: { ...live?.metadata?.labels, ...labels },
-      annotations: { ...othersAnnotations(live), ...annotations },
+      labels: { ...setByOthers("labels", live?.metadata), ...labels, ...automatic },
+      annotations: { ...setByOthers("annotations", live?.metadata), ...annotations },
     };
     const applied = { ...file, metadata, status: live?.status };
     if (file.kind !== types.service.kind) return applied;
@@ -69,14 +77,25 @@ export class Overlay {
 }
 
 /** An apply removes only what its own tool set. An approval given with `kubectl annotate`, say, outlives it. */
-function othersAnnotations(live: KubeObject | undefined): NonNullable<RawObject["metadata"]>["annotations"] {
-  const { annotations = {}, managedFields = [] } = (live?.metadata ?? {}) as NonNullable<
-    RawObject["metadata"]
-  > & { managedFields?: readonly ManagedFields[] };
-  const others = managedFields.filter(({ fieldsV1 }) => !fieldsV1?.["f:spec"]);
-  const isOthers = (key: string): boolean =>
-    others.some(({ fieldsV1 }) =>
-      Object.hasOwn(fieldsV1?.["f:metadata"]?.["f:annotations"] ?? {}, `f:${key}`),
-    );
-  return Object.fromEntries(Object.entries(annotations).filter(([key]) => isOthers(key)));
+function setByOthers(map: MapName, metadata: Metadata = {}): Metadata[MapName] {
+  const { managedFields = [] } = metadata;
+  // The tool that applies is the one that wrote the spec. A Namespace has none to tell it by.
+  const isApplier = managedFields.some(ownsSpec) ? ownsSpec : appliesManifests;
+  const others = managedFields.filter((it) => !isApplier(it));
+  const entries = Object.entries(metadata[map] ?? {});
+  return Object.fromEntries(entries.filter(([key]) => others.some((it) => owns(it, map, key))));
+}
+
+function ownsSpec({ fieldsV1 }: ManagedFields): boolean {
+  return fieldsV1?.["f:spec"] !== undefined;
+}
+
+function appliesManifests(fields: ManagedFields): boolean {
+  return (
+    fields.operation === "Apply" || fields.manager === "helm" || owns(fields, "annotations", LAST_APPLIED)
+  );
+}
+
+function owns({ fieldsV1 }: ManagedFields, map: MapName, key: string): boolean {
+  return Object.hasOwn(fieldsV1?.["f:metadata"]?.[`f:${map}`] ?? {}, `f:${key}`);
 }
