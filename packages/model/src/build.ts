@@ -157,8 +157,8 @@ function isReleased(member: Member, { live, waiting }: Context): boolean {
   if (waiting.has(keyOf(member.ingress))) return false;
   if (member.standing !== "moving") return member.standing === "deleted";
   if (member.hold) return false;
-  const published = member.ingress.published.map(({ hostname }) => hostname.toLowerCase());
-  return member.to === undefined || !live.some(({ hostname }) => published.includes(hostname.toLowerCase()));
+  const published = member.ingress.published.map(({ hostname }) => hostname);
+  return member.to === undefined || !live.some(({ hostname }) => published.includes(hostname));
 }
 
 function serve(members: readonly Member[], accepted: Accepted, context: Context): Outcome {

@@ -57,6 +57,7 @@ export interface Subnet {
 export interface LiveLoadBalancer {
   readonly createdAt: number;
   readonly arn: string;
+  /** In lower case, as Kubernetes requires of an Ingress's status. */
   readonly hostname: string;
   readonly scheme: Scheme;
   readonly subnets: readonly string[];
