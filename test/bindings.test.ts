@@ -173,6 +173,35 @@ describe("a standalone binding", () => {
     expect(outside.targets(arn)).toEqual([foreign.Id]);
   });
 
+  test("keeps its multi-cluster list until one binding has the whole target group", async ({
+    site,
+    outside,
+  }) => {
+    const arn = await outside.targetGroup();
+    const on = (name, multiClusterTargetGroup) =>
+      binding(name, { targetGroupARN: arn, multiClusterTargetGroup, serviceRef: { name, port: 80 } });
+    await outside.bind(app("web"), app("api"), on("web", true));
+    await outside.bind(on("api", true));
+    const [[web], [api]] = [await outside.addresses("web"), await outside.addresses("api")];
+    await expect.poll(() => new Set(outside.targets(arn))).toEqual(new Set([web, api]));
+    // Creation times may tie, and the rest needs to know which came first.
+    const [elder, younger] = (await bindingsIn(site))
+      .map(({ metadata }) => metadata)
+      .toSorted((a, b) => (a.creationTimestamp + a.uid < b.creationTimestamp + b.uid ? -1 : 1))
+      .map(({ name }) => name);
+    const address = { web, api }[younger];
+
+    await site.apply(on(younger, false));
+    await outside.says(younger, /^TargetGroupConflict.*last accepted version is served/);
+    expect(await shareOf(site, younger)).toBe(`${address}:8080`);
+
+    await site.delete(KIND, elder);
+    await isGone(site, elder);
+    await outside.says(younger, /^SuccessfullyReconciled/);
+    await expect.poll(() => outside.targets(arn)).toEqual([address]);
+    expect([await shareOf(site, elder), await shareOf(site, younger)]).toEqual([undefined, undefined]);
+  });
+
   test("reaches another account's target group through a role", async ({ site, outside, iam }) => {
     const { arn, source, lands } = await outside.alb();
     const iamRoleArnToAssume = await outside.giveAway(arn, "open-sesame");
@@ -290,6 +319,13 @@ describe("the binding of an Ingress's target group", () => {
     await site.swept();
     await scale(site, "web", 0);
     await expect.poll(() => outside.targets(spec.targetGroupARN)).toEqual([foreign.Id]);
+
+    await site.annotate("main", { "alb.ingress.kubernetes.io/multi-cluster-target-group": "false" });
+    await expect.poll(() => shareOf(site, metadata.name)).toBeUndefined();
+    expect(outside.targets(spec.targetGroupARN)).toEqual([]);
+    await site.annotate("main", { "alb.ingress.kubernetes.io/multi-cluster-target-group": "true" });
+    await scale(site, "web", 1);
+    await expect.poll(() => shareOf(site, metadata.name)).toBeTruthy();
 
     await site.delete("Ingress", "main");
     await site.isGone("main");

@@ -51,9 +51,11 @@ export class Shares {
     };
   }
 
-  delete(binding: ObjectRef): Promise<void> {
+  /** Writes nothing for a binding that has no list. */
+  async delete(binding: ObjectRef): Promise<void> {
     this.#lastKnown.delete(keyOf(binding));
-    return this.#client.delete(types.configMap, configMapOf(binding));
+    const ref = configMapOf(binding);
+    if (await this.#client.get(types.configMap, ref)) await this.#client.delete(types.configMap, ref);
   }
 }
 

@@ -17,13 +17,23 @@ export async function createOutput(context: Context, key: string): Promise<Verdi
   return reported(context, binding, bindings.create(ref, labels, spec));
 }
 
-export function keepOutput(context: Context, object: TargetGroupBinding, binding: Binding): Promise<Verdict> {
+export async function keepOutput(
+  context: Context,
+  object: TargetGroupBinding,
+  binding: Binding,
+): Promise<Verdict> {
   const { bindings, ledger } = context;
   // Once it has gone it is made again, unless its namespace is going too.
   if (object.deleting) return reported(context, binding, bindings.release(object));
   // Some releases of LBC write "" or false for a field that is not set.
   const current = Object.fromEntries(Object.entries(object.spec).filter(([, value]) => value));
-  const spec = mergePatch(current, { ...(specOf(context, binding) ?? current) });
+  const wanted = { ...(specOf(context, binding) ?? current) };
+  if (object.spec.multiClusterTargetGroup && !binding.backend.multiCluster) {
+    // The field is the only sign that there is a list, which is of use until the targets have been replaced.
+    if (hasItsTargets(context, binding)) await reported(context, binding, context.shares.delete(object));
+    else wanted.multiClusterTargetGroup = true;
+  }
+  const spec = mergePatch(current, wanted);
   // If pods later return to what the checkpoint describes, LBC would not look at the targets after a rollback.
   const dropCheckpoint = ledger.retargeted.has(binding.arn) || Object.keys(spec).length > 0;
   return reported(context, binding, bindings.edit(object, { guarded: true, spec, dropCheckpoint }));
@@ -45,6 +55,11 @@ export async function outputsReleased({ bindings, ledger, queues }: Context, gro
     .labelledFor(groupId)
     .filter(({ spec }) => !ledger.ingressBinding(spec.targetGroupARN ?? ""));
   await Promise.all(unbound.map((object) => queues.binding.flush(keyOf(object))));
+}
+
+function hasItsTargets({ ledger }: Context, binding: Binding): boolean {
+  const outcome = ledger.targetsReports.get(binding.arn);
+  return outcome?.failures.length === 0 && !outcome.isWaiting && equal(outcome.served, [binding]);
 }
 
 function specOf({ view }: Context, binding: Binding): BindingSpec | undefined {

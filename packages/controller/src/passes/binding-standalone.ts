@@ -89,7 +89,7 @@ export class StandalonePass {
       const message =
         `TargetGroupBinding ${keyOf(rival)} came first to ${arn}, and keeps its targets. ` +
         "Delete one of the two, or set multiClusterTargetGroup on both.";
-      return this.#giveWay(arn, message);
+      return this.#giveWayTo(rival, arn, message);
     }
     if (faults.length > 0) return this.#refuse({ code: "InvalidBinding", message: faults.join(" ") });
 
@@ -109,6 +109,20 @@ export class StandalonePass {
   #giveWay(arn: string, message: string): Promise<Verdict> {
     if (this.#served?.arn === arn) announce(this.#context, this.#key, undefined);
     return this.#refuse({ code: "TargetGroupConflict", message });
+  }
+
+  async #giveWayTo(rival: TargetGroupBinding, arn: string, message: string): Promise<Verdict> {
+    const { queues, shares } = this.#context;
+    if (rival.spec.multiClusterTargetGroup) {
+      // Such a rival removes no targets but its own, so a version that shared with it must go on keeping these.
+      if (this.#served?.backend.multiCluster) return this.#refuse({ code: "TargetGroupConflict", message });
+    } else if (this.#object.deleting && (this.#served?.arn ?? arn) === arn) {
+      // The rival replaces every target, and needs no list. A pass that is under way could still write to it.
+      announce(this.#context, this.#key, undefined);
+      await queues.targets.flush(arn);
+      await shares.delete(this.#object);
+    }
+    return this.#giveWay(arn, message);
   }
 
   #bindingOn(found: FoundTargetGroup, role: Binding["role"]): Binding {
@@ -136,7 +150,7 @@ export class StandalonePass {
   }
 
   async #serve(binding: Binding, found: FoundTargetGroup): Promise<Verdict> {
-    const { bindings, ledger, queues } = this.#context;
+    const { bindings, ledger, queues, shares } = this.#context;
     const object = this.#object;
     // No target is registered before there is a finalizer to deregister it.
     const spec = missingDefaults(object.spec, found);
@@ -148,6 +162,9 @@ export class StandalonePass {
     const mayTurnReady = !isReady(object) && this.#troublesOf(binding)?.length === 0;
     if (mayTurnReady && binding.admissions.length > 0) await queues.cluster.flush(CLUSTER);
     const troubles = this.#troublesOf(binding);
+    // An earlier version's list is of no more use once this one has removed every target but its own.
+    if (!binding.backend.multiCluster && !isReady(object) && troubles?.length === 0)
+      await shares.delete(object);
     if (troubles) await report(this.#context, this.#object, [...this.#backendTroubles(binding), ...troubles]);
     return {};
   }
@@ -210,7 +227,7 @@ export class StandalonePass {
       if (troubles) await this.fail(troubles.map(({ message }) => message).join(" "));
       return false;
     }
-    if (binding.backend.multiCluster) await shares.delete(this.#object);
+    await shares.delete(this.#object);
     announce(this.#context, this.#key, undefined);
     await queues.cluster.flush(CLUSTER);
     return true;
