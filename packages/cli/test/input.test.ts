@@ -75,6 +75,25 @@ test.for(
   expect(contentOf(await read(content))).toEqual(contentOf(await read(CLEAN)));
 });
 
+test("a TargetGroupBinding reads the same in both versions that the cluster serves", async () => {
+  const spec = { targetGroupName: "web", serviceRef: { name: "web", port: 80 } };
+  const [older, current] = await Promise.all(
+    ["v1alpha1", "v1beta1"].map((version) =>
+      read(
+        jsonOf({
+          apiVersion: `elbv2.k8s.aws/${version}`,
+          kind: "TargetGroupBinding",
+          metadata: { name: "web" },
+          spec,
+        }),
+      ),
+    ),
+  );
+  expect(older.problems).toEqual([]);
+  expect(older.of("TargetGroupBinding")).toMatchObject([{ spec }]);
+  expect(older.of("TargetGroupBinding")).toEqual(current.of("TargetGroupBinding"));
+});
+
 test.for(["2024-01-01", "12:30", "1.2.3", "200,301"])("an unquoted %s stays text", async (text) => {
   const [{ annotations }] = (await read(edited('"8080"', text))).of("Ingress");
   expect(Object.values(annotations)).toContain(text);

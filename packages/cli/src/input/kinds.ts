@@ -185,6 +185,8 @@ const targetGroupBinding = z.object({
 
 interface Kind<Raw, Projected> {
   readonly apiVersion: string;
+  /** Older versions that the cluster still serves, with the same schema. */
+  readonly alsoServed: readonly string[];
   readonly isNamespaced: boolean;
   readonly schema: z.ZodType<Raw>;
   readonly project: (raw: Raw) => Projected;
@@ -195,8 +197,9 @@ function kind<Raw, Projected>(
   scope: "namespaced" | "cluster",
   project: (raw: Raw) => Projected,
   schema: z.ZodType<NoInfer<Raw>>,
+  alsoServed: readonly string[] = [],
 ): Kind<Raw, Projected> {
-  return { apiVersion, isNamespaced: scope === "namespaced", schema, project };
+  return { apiVersion, alsoServed, isNamespaced: scope === "namespaced", schema, project };
 }
 
 export const kinds = {
@@ -216,6 +219,7 @@ export const kinds = {
     "namespaced",
     model.projectTargetGroupBinding,
     targetGroupBinding,
+    ["elbv2.k8s.aws/v1alpha1"],
   ),
 };
 

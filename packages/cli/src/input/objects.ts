@@ -77,7 +77,7 @@ function examine(raw: Mapping, namespace: string, locate: Manifest["locate"]): F
   // Knative has a Service and an Ingress of its own.
   if (!isKindName(name) || !isKubernetes(apiVersion)) return { sort: "unrelated" };
 
-  const { isNamespaced, schema, project } = kinds[name];
+  const { apiVersion: current, alsoServed, isNamespaced, schema, project } = kinds[name];
   const written = isMapping(raw["metadata"]) ? raw["metadata"] : {};
   const metadata = { ...written, namespace: isNamespaced ? written["namespace"] || namespace : undefined };
   const identity = {
@@ -85,7 +85,7 @@ function examine(raw: Mapping, namespace: string, locate: Manifest["locate"]): F
     namespace: isNamespaced ? textOf(metadata.namespace) : undefined,
   };
   const id = `${name} ${keyOf(identity)}`;
-  if (kind !== name || apiVersion !== kinds[name].apiVersion)
+  if (kind !== name || ![current, ...alsoServed].includes(apiVersion))
     return { sort: "ours", problems: notes([unserved(name, kind, apiVersion)], id) };
 
   const parsed = schema.safeParse({ ...raw, metadata });
@@ -100,7 +100,7 @@ function examine(raw: Mapping, namespace: string, locate: Manifest["locate"]): F
   const object = (project as (raw: unknown) => unknown)(parsed.data);
   return {
     sort: "ours",
-    manifest: { kind: name, id, object, raw: { ...raw, metadata }, locate } as Manifest,
+    manifest: { kind: name, id, object, raw: { ...raw, apiVersion: current, metadata }, locate } as Manifest,
     problems: [],
   };
 }
