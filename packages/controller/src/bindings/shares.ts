@@ -1,7 +1,8 @@
 import { isIP } from "node:net";
 import type { Endpoint } from "@albedo/deployer";
+import { keyOf } from "@albedo/model";
 import type { V1ConfigMap } from "@kubernetes/client-node";
-import { keyOf, type KubeClient, type ObjectRef, type Wire } from "../kube/client.ts";
+import type { KubeClient, ObjectRef, Wire } from "../kube/client.ts";
 import { isTerminating } from "../kube/error.ts";
 import { types } from "../kube/types.ts";
 

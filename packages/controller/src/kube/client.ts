@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
+import { keyOf } from "@albedo/model";
 import type { V1ListMeta, V1Status } from "@kubernetes/client-node";
 import { hasStatus, KubeError } from "./error.ts";
 import { loadKubeconfig } from "./kubeconfig.ts";
@@ -197,11 +198,6 @@ export class KubeClient {
   #call<T>(call: Omit<Call, "timeoutMs">): Promise<T> {
     return this.#transport.send({ ...call, timeoutMs: this.#timeoutMs }, json) as Promise<T>;
   }
-}
-
-/** "namespace/name", or "name" for an object that has no namespace. */
-export function keyOf({ namespace, name }: ObjectRef): string {
-  return namespace ? `${namespace}/${name}` : name;
 }
 
 export function apiVersionOf({ group, version }: ResourceType): string {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { keyOf, type KubeClient, type ObjectRef, type ResourceType, type Selection } from "./client.ts";
+import { keyOf } from "@albedo/model";
+import type { KubeClient, ObjectRef, ResourceType, Selection } from "./client.ts";
 import { hasStatus } from "./error.ts";
 import { Store, type Indexes } from "./store.ts";
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { keyOf } from "@albedo/model";
 import {
   apiVersionOf,
-  keyOf,
   KubeClient,
   type Named,
   type ObjectRef,

@@ -1,7 +1,7 @@
 // What the API server would hold once an object from a file had been applied.
 import { randomUUID } from "node:crypto";
-import type { RawObject, RawService } from "@albedo/model";
-import { keyOf, type ResourceType } from "../kube/client.ts";
+import { keyOf, type RawObject, type RawService } from "@albedo/model";
+import type { ResourceType } from "../kube/client.ts";
 import { types } from "../kube/types.ts";
 
 export interface KubeObject extends RawObject {
