@@ -6,7 +6,7 @@ import { Understudy } from "../packages/deployer/src/rehearsal/stand-in.ts";
 import { inProject } from "../scripts/support/project.ts";
 import { admit, binding, networking, test } from "./support/bindings.ts";
 import { render } from "./support/helm.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { app, ingress, oidc, secret } from "./support/manifests.ts";
 
 const JSON_PLAN = ["plan", "-o", "json"];
 const stepsOf = ({ sections }) => sections.flatMap(({ stages }) => stages.flatMap(({ steps }) => steps));
@@ -212,30 +212,11 @@ test("nothing is written and no secret is shown, by any command that reads, whil
     metadata: { namespace: "kube-system", name: "aws-load-balancer-controller-leader" },
     spec: { holderIdentity: "lbc-0", leaseDurationSeconds: 3600, renewTime },
   };
-  const secret = {
-    apiVersion: "v1",
-    kind: "Secret",
-    metadata: { name: "login" },
-    stringData: { clientID: "shop", clientSecret: "hunter-1" },
-  };
-  const endpoints = ["authorizationEndpoint", "tokenEndpoint", "userInfoEndpoint"].map((name) => [
-    name,
-    "https://idp.example/x",
-  ]);
-  const login = {
-    "certificate-arn": site.aws.network.addCertificate(),
-    "auth-type": "oidc",
-    "auth-idp-oidc": JSON.stringify({
-      issuer: "https://idp.example",
-      ...Object.fromEntries(endpoints),
-      secretName: "login",
-    }),
-  };
-  const shop = ingress("shop", { "/a": "web" }, login, {
+  const shop = ingress("shop", { "/a": "web" }, oidc(site), {
     defaultBackend: { service: { name: "web", port: { number: 80 } } },
   });
   await running(site, app("web"));
-  await site.apply(lease, secret, shop);
+  await site.apply(lease, secret("hunter-1"), shop);
   const before = await versions(site);
   const firstCall = site.aws.calls.length;
 
@@ -273,7 +254,7 @@ test("nothing is written and no secret is shown, by any command that reads, whil
   // A rotation is a change like any other, and the secret in the file shows no more than the one in the cluster.
   await site.deploy(shop);
   const rotated = await site.run(["plan"], {
-    objects: [{ ...secret, stringData: { clientID: "shop", clientSecret: "hunter-2" } }],
+    objects: [secret("hunter-2")],
   });
   expect(rotated.stdout).toContain("with a new client secret");
   expect(rotated.stdout).not.toContain("hunter");
