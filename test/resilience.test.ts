@@ -202,6 +202,25 @@ test.for(["lost reply", "crash"])(
   },
 );
 
+test(
+  "a tag that is withdrawn just after a crash in an ALB's create is removed, though reads lag",
+  PATIENCE,
+  async ({ stage }) => {
+    const { aws, shop, clock } = stage;
+    await open(stage, {});
+    aws.timings.readAfterWriteMs = 55 * SECOND;
+    shop.ingresses.b = { ...member({ "/": "red" }), owner: "sales" };
+    await stage.sync();
+    while (made(stage).loadBalancers.length === 0) await clock.sleep(SECOND);
+    await stage.kill();
+    shop.ingresses.b.owner = undefined;
+    await stage.sync();
+    await stage.start();
+    await converges(stage);
+    expect(Object.values(made(stage).loadBalancers[0].tags)).not.toContain("sales");
+  },
+);
+
 describe("chaos", PATIENCE, () => {
   const seeds = Array.from({ length: SEEDS }, (_, at) => FIRST_SEED + at);
 

@@ -173,8 +173,8 @@ async function planOnce(
   ];
   if ([...stack.errors].some(isNotFound)) stack.forget();
 
-  // While the plan does not cover the whole spec, what the record says of the rest must stay.
-  const coverage = { isWhole: stack.isWhole && unaccountedIn(build).length === 0 };
+  // While the plan does not cover the whole spec, or all that exists, what the record says of the rest must stay.
+  const coverage = { isWhole: stack.isWhole && !unseen && unaccountedIn(build).length === 0 };
   const record: GroupRecord = {
     accepted: build.accepted,
     ...fallbacksOf(versions, recorded, isNewcomer),
