@@ -221,6 +221,27 @@ test(
   },
 );
 
+test(
+  "an Ingress that is deleted just after a restart leaves nothing, though the listing is stale",
+  PATIENCE,
+  async ({ stage }) => {
+    const { aws, shop, clock } = stage;
+    aws.timings.staleReadMs = 55 * SECOND;
+    await open(stage, { b: member({ "/": "red" }) });
+    shop.ingresses.b.routes["/c"] = "blue";
+    await stage.sync();
+    while (made(stage).targetGroups.length < 2) await clock.sleep(SECOND);
+    await clock.sleep(SECOND);
+    await stage.kill();
+    aws.faults.inject({ operation: "DescribeTargetGroups", effect: "stale", times: 1 });
+    delete shop.ingresses.b;
+    await stage.sync();
+    await stage.start();
+    await converges(stage);
+    expect(made(stage).targetGroups).toEqual([]);
+  },
+);
+
 describe("chaos", PATIENCE, () => {
   const seeds = Array.from({ length: SEEDS }, (_, at) => FIRST_SEED + at);
 

@@ -14,7 +14,7 @@ import { awaitAdmission } from "../safety/sequence.ts";
 import { mayOwn, strayBackends, unaccountedIn } from "../safety/strangers.ts";
 import { Timers } from "../safety/timers.ts";
 import { isRouting } from "../safety/traffic.ts";
-import { recordCreates, unseenCreates, type Unseen } from "../safety/unseen.ts";
+import { recordCreates, recordListed, unseenCreates, type Unseen } from "../safety/unseen.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { listeners } from "../state/listeners.ts";
 import { bind, type Binding } from "./bindings.ts";
@@ -178,6 +178,7 @@ async function planOnce(
   const record: GroupRecord = {
     accepted: build.accepted,
     ...fallbacksOf(versions, recorded, isNewcomer),
+    listed: recordListed(plan, unseen, stack),
     claims: stack.memory.toRecord(plan, coverage),
     inherited: versions.draft.inherited,
     clientSecrets: stack.clientSecrets.toRecord(stack),

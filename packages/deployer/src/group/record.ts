@@ -21,6 +21,8 @@ export interface GroupRecord {
   readonly newcomers: readonly string[];
   /** When each wait began, in milliseconds since the epoch. */
   readonly timers: Readonly<Record<string, number>>;
+  /** The names of its load balancers, target groups and security groups, which a stale listing may lack. */
+  readonly listed?: readonly string[];
   /** What Albedo set where others may set things too, by `Kind/id`. */
   readonly claims: Lists;
   /** For each set of attributes that Albedo has made or looked at, the keys whose reset awaits approval. */
@@ -68,6 +70,7 @@ const schema = z.object({
   previous: acceptedSchema,
   newcomers: z.array(z.string()),
   timers: z.record(z.string(), z.number()),
+  listed: z.array(z.string()).optional(),
   claims: z.record(z.string(), z.array(z.string())),
   inherited: z.record(z.string(), z.array(z.string())),
   clientSecrets: z.object({ salt: z.string(), digests: z.record(z.string(), z.string()) }).optional(),

@@ -1,16 +1,19 @@
-// A create whose outcome nobody learnt may have made something that reads do not show yet. Were the group's last
-// Ingress let go meanwhile, that would be left as an orphan. So the record names each create until it is seen.
+// Reads may not show what a create made for a while. A process that did not get the reply, be it lost or an earlier
+// process's, could then let the group's last Ingress go and leave an orphan. So the record names all that may exist.
 import type { Outcome, Plan, Step } from "@albedo/engine";
+import { unique } from "@albedo/model";
 import { AwsError } from "../aws/errors.ts";
 import { isWrite } from "../aws/operations.ts";
 import type { GroupRecord } from "../group/record.ts";
-import { discover } from "../group/stack.ts";
-import type { Cloud } from "../state/cloud.ts";
+import { discover, type Estate, type Stack } from "../group/stack.ts";
+import type { Cloud, Table } from "../state/cloud.ts";
 import type { Timers } from "./timers.ts";
 
 export interface Unseen {
-  /** Their timers. */
-  readonly subjects: readonly string[];
+  /** The names of creates that may or may not have taken effect. */
+  readonly begun: readonly string[];
+  /** The names of what an earlier listing showed. */
+  readonly made: readonly string[];
   /** When reads will show them, if they exist. */
   readonly until: number;
 }
@@ -18,6 +21,8 @@ export interface Unseen {
 const PREFIX = "creating ";
 /** The other kinds live in one of these, and go with it. */
 const LISTED_KINDS = new Set(["LoadBalancer", "TargetGroup", "SecurityGroup"]);
+/** By name, what this process has set out to delete. It is no surprise when a listing lacks that. */
+const deleting: Table<boolean> = { load: async () => false };
 
 function isListedCreate({ action, kind }: Step): boolean {
   return action === "create" && LISTED_KINDS.has(kind);
@@ -34,21 +39,18 @@ export function leavesDoubt(outcome: Outcome): boolean {
 export async function unseenCreates(
   cloud: Cloud,
   groupId: string,
-  record: GroupRecord | undefined,
+  { timers = {}, listed = [] }: Partial<GroupRecord> = {},
 ): Promise<Unseen | undefined> {
   const { since, until } = cloud.doubt;
-  const begun = Object.entries(record?.timers ?? {}).filter(
-    ([it, at]) => it.startsWith(PREFIX) && at <= since,
+  const begun = Object.entries(timers).flatMap(([subject, at]) =>
+    subject.startsWith(PREFIX) && at <= since ? subject.slice(PREFIX.length) : [],
   );
-  if (begun.length === 0) return undefined;
-  const { loadBalancers, targetGroups, securityGroups } = await discover(cloud, { groupId });
-  const seen = new Set([
-    ...[...loadBalancers, ...securityGroups].map(({ name }) => PREFIX + name),
-    ...targetGroups.map(({ TargetGroupName = "" }) => PREFIX + TargetGroupName),
-  ]);
-  const subjects = begun.map(([subject]) => subject).filter((it) => !seen.has(it));
-  if (subjects.length === 0) return undefined;
-  if (cloud.now() < until) return { subjects, until };
+  const made = listed.filter((name) => !cloud.peek(deleting, name));
+  if (begun.length + made.length === 0) return undefined;
+  const seen = new Set(namesIn(await discover(cloud, { groupId })).values());
+  const isUnseen = (name: string): boolean => !seen.has(name);
+  if (![...begun, ...made].some(isUnseen)) return undefined;
+  if (cloud.now() < until) return { begun: begun.filter(isUnseen), made: made.filter(isUnseen), until };
   await discover(cloud, { groupId, since: performance.now() - (cloud.now() - until) });
   return undefined;
 }
@@ -56,9 +58,28 @@ export async function unseenCreates(
 /** Puts the plan's creates in the record, and keeps there those that are still in doubt. */
 export function recordCreates({ steps }: Plan, unseen: Unseen | undefined, timers: Timers): void {
   const planned = steps.filter(isListedCreate).map(({ input }) => {
-    const { name, Name = name } = input as { name?: string; Name?: string };
-    return `${PREFIX}${Name}`;
+    const { name = "", Name = name } = input as { name?: string; Name?: string };
+    return Name;
   });
-  for (const subject of [...planned, ...(unseen?.subjects ?? [])]) timers.startOf(subject);
-  if (unseen?.subjects.some((it) => !planned.includes(it))) timers.until(unseen.until, "");
+  for (const name of [...planned, ...(unseen?.begun ?? [])]) timers.startOf(PREFIX + name);
+  if (unseen && [...unseen.begun, ...unseen.made].some((name) => !planned.includes(name)))
+    timers.until(unseen.until, "");
+}
+
+/** The names for the record: those that the listings show, and those that they may yet. */
+export function recordListed({ steps }: Plan, unseen: Unseen | undefined, { cloud, owned }: Stack): string[] {
+  const names = namesIn(owned);
+  for (const { action, handle = "", held } of steps) {
+    const name = names.get(handle);
+    if (name && action === "delete" && held === undefined) cloud.assume(deleting, name, true);
+  }
+  return unique([...names.values(), ...(unseen?.made ?? [])]).toSorted();
+}
+
+/** By handle. */
+function namesIn({ loadBalancers, targetGroups, securityGroups }: Estate): Map<string, string> {
+  return new Map([
+    ...[...loadBalancers, ...securityGroups].map(({ handle, name }) => [handle, name] as const),
+    ...targetGroups.map(({ handle, TargetGroupName = "" }) => [handle, TargetGroupName] as const),
+  ]);
 }
