@@ -41,6 +41,18 @@ async function settingsOf(): Promise<Settings> {
   };
 }
 
+/** Each has a new cluster and account, so that none inherits another's draining targets. */
+async function trial(contender: Contender, size: number, churnMinutes: number): Promise<Figures> {
+  heading(`Making ${size} Ingresses and their pods`);
+  const fleet = await Fleet.start(size);
+  try {
+    await fleet.populate();
+    return await new Trial(fleet, contender, heading).measure(churnMinutes);
+  } finally {
+    await fleet.sandbox.close();
+  }
+}
+
 async function bench({ sizes, churnMinutes, soakMinutes, rival }: Settings): Promise<number> {
   const gigabytes = Math.round(totalmem() / 2 ** 30);
   say(`${cpus().length} cores of ${cpus()[0]?.model}, ${gigabytes} GiB, Node ${process.version}`);
@@ -50,21 +62,9 @@ async function bench({ sizes, churnMinutes, soakMinutes, rival }: Settings): Pro
     );
 
   for (const size of sizes) {
-    heading(`Making ${size} Ingresses and their pods`);
-    const fleet = await Fleet.start(size);
-    const run = async (contender: Contender, minutes: number): Promise<Figures> => {
-      const trial = new Trial(fleet, contender, heading);
-      await trial.settle();
-      return trial.measure(minutes);
-    };
-    try {
-      await fleet.populate();
-      const theirs = rival && (await run(rival, churnMinutes));
-      const ours = await run(albedo, size === Math.max(...sizes) ? soakMinutes : churnMinutes);
-      say(`\n${report({ size, albedo: ours, lbc: theirs })}`);
-    } finally {
-      await fleet.sandbox.close();
-    }
+    const theirs = rival && (await trial(rival, size, churnMinutes));
+    const ours = await trial(albedo, size, size === Math.max(...sizes) ? soakMinutes : churnMinutes);
+    say(`\n${report({ size, albedo: ours, lbc: theirs })}`);
   }
   return 0;
 }

@@ -15,6 +15,11 @@ const QUIET_MS = 3000;
 /** Visits every app before any twice, and neighbours never in a row, unless it divides their number. */
 const STRIDE = 37;
 
+interface DeployFigures {
+  readonly deployCalls: number;
+  readonly deployPeakMb: number;
+}
+
 interface UnthrottledFigures {
   readonly verifyCalls: number;
   readonly verifyWrites: number;
@@ -38,7 +43,7 @@ interface ThrottledFigures {
   readonly residentMb: readonly number[];
 }
 
-export type Figures = UnthrottledFigures & ThrottledFigures;
+export type Figures = DeployFigures & UnthrottledFigures & ThrottledFigures;
 
 export class Trial {
   readonly #fleet: Fleet;
@@ -51,8 +56,16 @@ export class Trial {
     this.#tell = (step) => tell(`${contender.name}, ${fleet.size} Ingresses: ${step}`);
   }
 
-  /** Brings AWS to what this controller wants, as fast as the machine allows. */
-  async settle(): Promise<void> {
+  async measure(churnMinutes: number): Promise<Figures> {
+    return {
+      ...(await this.#deploy()),
+      ...(await this.#unthrottled()),
+      ...(await this.#throttled(churnMinutes)),
+    };
+  }
+
+  /** Builds everything in an empty account, as fast as the machine allows. */
+  async #deploy(): Promise<DeployFigures> {
     const { aws } = this.#fleet.sandbox;
     this.#tell("deploying");
     aws.setThrottling(false);
@@ -65,12 +78,10 @@ export class Trial {
       return targetGroups.length === this.#fleet.size && states.every((it) => it === "healthy");
     });
     await this.#quiet(process);
+    const { peakMb } = usageOf(process.pid);
     await scaleDown(process);
     Object.assign(aws.timings, { latencyMs: LATENCY_MS, registrationMs: 10_000, secondMs: 1000 });
-  }
-
-  async measure(churnMinutes: number): Promise<Figures> {
-    return { ...(await this.#unthrottled()), ...(await this.#throttled(churnMinutes)) };
+    return { deployCalls: this.#callsSince(0).filter(isElbWork).length, deployPeakMb: peakMb };
   }
 
   /** Counting calls needs no token buckets, and with them a restart of either controller takes many minutes. */
@@ -93,7 +104,7 @@ export class Trial {
       verifySeconds: ((calls.at(-1)?.at ?? NaN) - startedAt) / 1000,
       verifyCpuSeconds: cpuSeconds,
       idleCpuPercent,
-      pathCalls: this.#callsSince(editedAt).filter((it) => isElb(it) && !isHealthPoll(it)).length,
+      pathCalls: this.#callsSince(editedAt).filter(isElbWork).length,
     };
   }
 
@@ -199,6 +210,7 @@ export class Trial {
 
 const isElb = ({ service }: Call): boolean => service === "elasticloadbalancing";
 const isHealthPoll = ({ operation }: Call): boolean => operation === "DescribeTargetHealth";
+const isElbWork = (call: Call): boolean => isElb(call) && !isHealthPoll(call);
 
 async function cpuPercentDuring({ pid }: MeteredDaemon, work: () => Promise<unknown>): Promise<number> {
   const [startedAt, before] = [performance.now(), usageOf(pid).cpuSeconds];

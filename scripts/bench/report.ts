@@ -8,6 +8,8 @@ export interface Result {
 }
 
 const ROWS: readonly [name: Exclude<keyof Figures, "residentMb">, label: string, decimals: number][] = [
+  ["deployCalls", "The first deploy: ELB calls", 0],
+  ["deployPeakMb", "The first deploy: peak MB, unthrottled", 0],
   ["verifyCalls", "Verifying after a restart: ELB calls", 0],
   ["verifyWrites", "Verifying after a restart: writes", 0],
   ["verifySeconds", "Verifying after a restart: seconds, unthrottled", 1],
