@@ -1,5 +1,5 @@
 import type { Finding, PlannedStep, Rehearsal, Stage, Subject } from "@albedo/deployer";
-import { keyOf, type Diagnostic, type Group, type Hold } from "@albedo/model";
+import { keyOf, sum, type Diagnostic, type Group, type Hold } from "@albedo/model";
 import type { Context, Queues } from "../passes/context.ts";
 import type { TurnQueue } from "./turns.ts";
 
@@ -67,7 +67,7 @@ export function forecastOf(
       change: count("change"),
       delete: count("delete"),
       replace: steps.filter(({ action, replacement }) => action === "add" && replacement).length,
-      holds: sections.reduce((sum, section) => sum + holdsIn(section), 0),
+      holds: sum(sections.map(holdsIn)),
       calls: steps.reduce((sum, { calls }) => sum + calls.length, 0),
     },
   };

@@ -1,5 +1,5 @@
 import type { Unread } from "@albedo/engine";
-import { isTargetGroupId, RESOURCE_ID, TAG, type Settings, type Tags } from "@albedo/model";
+import { isTargetGroupId, RESOURCE_ID, TAG, unique, type Settings, type Tags } from "@albedo/model";
 import type { Finding } from "../result.ts";
 import { ClientSecrets } from "../rules/client-secrets.ts";
 import type { Cloud, Table } from "../state/cloud.ts";
@@ -18,7 +18,7 @@ export interface Estate {
 }
 
 export function groupIdsIn({ loadBalancers, targetGroups, securityGroups }: Estate): string[] {
-  return [...new Set([...loadBalancers, ...targetGroups, ...securityGroups].map(({ groupId }) => groupId))];
+  return unique([...loadBalancers, ...targetGroups, ...securityGroups].map(({ groupId }) => groupId));
 }
 
 /**
