@@ -181,10 +181,9 @@ export class ClusterView {
 
   /** The Secrets that the group's Ingresses name. Their changes reach the observer until the next call. */
   secretsOf({ id, members }: model.Group): Promise<Map<string, SecretReading>> {
-    const served = members.filter(({ standing }) => standing === "active" || standing === "deleted");
     return this.#secrets.follow(
       id,
-      served.flatMap(({ ingress }) => model.secretsOf(ingress, this.service)),
+      members.flatMap(({ ingress }) => model.secretsOf(ingress, this.service)),
     );
   }
 
