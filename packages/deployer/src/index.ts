@@ -12,7 +12,7 @@ export { Deployer, type DeployerOptions, type PlanOptions } from "./deployer.ts"
 export type { Binding } from "./group/bindings.ts";
 export type { SecretReading } from "./group/decide.ts";
 export type { GroupPlan } from "./group/plan.ts";
-export { decodeRecord, encodeRecord, type GroupRecord } from "./group/record.ts";
+export { decodeRecord, encodeRecord, isNewerRecord, type GroupRecord } from "./group/record.ts";
 export { failureOf, type Finding, type Result } from "./result.ts";
 export { mayOwn } from "./safety/strangers.ts";
 export { endpointKey, type Endpoint, type TargetHealth } from "./state/health.ts";

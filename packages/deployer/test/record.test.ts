@@ -33,7 +33,7 @@ test("a version 1 record keeps the routes of members that have since become inva
 test.for([
   { damage: "is cut short", text: v1.slice(0, 500) },
   { damage: "comes from a later release", text: v1.replace('"version": 1', '"version": 2') },
-  { damage: "lacks a part", text: v1.replace('"claims"', '"other"') },
+  { damage: "lacks the accepted versions", text: v1.replace('"accepted"', '"other"') },
 ])("a record that $damage is not trusted", ({ text }) => {
   expect(decodeRecord(text)).toBeUndefined();
 });

@@ -4,6 +4,7 @@ import * as z from "zod";
 
 const VERSION = 1;
 
+type EntryTexts = Readonly<Record<string, string>>;
 type Lists = Readonly<Record<string, readonly string[]>>;
 
 export interface SecretDigests {
@@ -30,6 +31,11 @@ export interface GroupRecord {
   readonly clientSecrets?: SecretDigests;
   /** By ARN, the target groups that are no longer wanted but still exist, and so may still serve. */
   readonly retiring: Readonly<Record<string, RetiringTargetGroup>>;
+  /**
+   * The entries of `accepted` and `previous` that this release cannot read, as JSON text. They are stored apart,
+   * because release 0.1.0 drops the whole record if either part holds one.
+   */
+  readonly unreadable?: { readonly accepted?: EntryTexts; readonly previous?: EntryTexts };
 }
 
 export type RetiringTargetGroup = Pick<TargetGroupSpec, "backend" | "askedBy"> & {
@@ -64,17 +70,40 @@ const retiringSchema = z.object({
   }),
 });
 
+const anyMap = z.record(z.string(), z.unknown());
+const names = z.array(z.string());
+
+/** A map that loses only those entries that do not fit `value`. */
+function entriesOf<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>> {
+  return anyMap.catch({}).transform((stored) =>
+    Object.fromEntries(
+      Object.entries(stored).flatMap(([key, entry]) => {
+        const parsed = value.safeParse(entry);
+        return parsed.success ? [[key, parsed.data]] : [];
+      }),
+    ),
+  );
+}
+
+// Every part but `version` and `accepted` needs a fallback, so that damage to one part cannot cost the others.
+// Each fallback is what a group without a record has, which makes Albedo wait longer and delete less.
 const schema = z.object({
   version: z.literal(VERSION),
-  accepted: acceptedSchema,
-  previous: acceptedSchema,
-  newcomers: z.array(z.string()),
-  timers: z.record(z.string(), z.number()),
-  listed: z.array(z.string()).optional(),
-  claims: z.record(z.string(), z.array(z.string())),
-  inherited: z.record(z.string(), z.array(z.string())),
-  clientSecrets: z.object({ salt: z.string(), digests: z.record(z.string(), z.string()) }).optional(),
-  retiring: z.record(z.string(), retiringSchema),
+  accepted: anyMap,
+  previous: anyMap.catch({}),
+  unreadable: z
+    .object({ accepted: entriesOf(z.string()), previous: entriesOf(z.string()) })
+    .catch({ accepted: {}, previous: {} }),
+  newcomers: names.catch([]),
+  timers: entriesOf(z.number()),
+  listed: names.optional().catch(undefined),
+  claims: entriesOf(names),
+  inherited: entriesOf(names),
+  clientSecrets: z
+    .object({ salt: z.string(), digests: entriesOf(z.string()) })
+    .optional()
+    .catch(undefined),
+  retiring: entriesOf(retiringSchema),
 });
 
 /** Keys are sorted, so equal records have equal texts. */
@@ -86,11 +115,64 @@ export function encodeRecord(record: GroupRecord): string {
   );
 }
 
-/** Undefined when the text is not a record that this release can read. */
+/** Undefined when the text is not a record that this release can read at all. */
 export function decodeRecord(text: string): GroupRecord | undefined {
+  const parsed = schema.safeParse(parseJson(text));
+  if (!parsed.success) return undefined;
+  const { version: _, unreadable: setAside, ...parts } = parsed.data;
+  const accepted = decodeEntries(parts.accepted, setAside.accepted);
+  const previous = decodeEntries(parts.previous, setAside.previous);
+  const unreadable = withoutEmptyParts({ accepted: accepted.unreadable, previous: previous.unreadable });
+  return {
+    ...parts,
+    accepted: accepted.readable,
+    previous: previous.readable,
+    ...(unreadable && { unreadable }),
+  };
+}
+
+/** Whether a later release wrote this text, in a format that this one does not know. */
+export function isNewerRecord(text: string): boolean {
+  return z.object({ version: z.number().gt(VERSION) }).safeParse(parseJson(text)).success;
+}
+
+/** An unreadable entry is kept until its Ingress has an accepted version again, or has left the group. */
+export function stillUnreadable(
+  { unreadable }: GroupRecord,
+  accepted: Accepted,
+  members: readonly string[],
+): GroupRecord["unreadable"] {
+  const kept = (texts: EntryTexts = {}): EntryTexts =>
+    Object.fromEntries(
+      Object.entries(texts).filter(([key]) => members.includes(key) && !Object.hasOwn(accepted, key)),
+    );
+  return withoutEmptyParts({ accepted: kept(unreadable?.accepted), previous: kept(unreadable?.previous) });
+}
+
+/** Entries that were set aside are tried again: the release that could not read them may have been another. */
+function decodeEntries(
+  stored: Readonly<Record<string, unknown>>,
+  setAside: EntryTexts,
+): { readonly readable: Accepted; readonly unreadable: EntryTexts } {
+  const retried = Object.entries(setAside).map(([key, text]) => [key, parseJson(text) ?? text] as const);
+  const readable: Record<string, Accepted[string]> = {};
+  const unreadable: Record<string, string> = {};
+  for (const [key, entry] of new Map<string, unknown>([...retried, ...Object.entries(stored)])) {
+    const parsed = acceptedSchema.safeParse({ [key]: entry });
+    if (parsed.success) Object.assign(readable, parsed.data);
+    else unreadable[key] = JSON.stringify(entry);
+  }
+  return { readable, unreadable };
+}
+
+function withoutEmptyParts(parts: Record<"accepted" | "previous", EntryTexts>): GroupRecord["unreadable"] {
+  const filled = Object.entries(parts).filter(([, texts]) => Object.keys(texts).length > 0);
+  return filled.length > 0 ? Object.fromEntries(filled) : undefined;
+}
+
+function parseJson(text: string): unknown {
   try {
-    const { version: _, ...record } = schema.parse(JSON.parse(text));
-    return record;
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
