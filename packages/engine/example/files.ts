@@ -21,6 +21,7 @@ const file = defineKind<Folder, { name: string; text: string }>({
 const link = defineKind<Folder, { name: string; to: Handle }>({
   name: "Link",
   fields: { name: { change: "replace" }, to: { change: "update" } },
+  references: ({ to }) => [to],
   async create(folder, { name, to }) {
     await symlink(to, join(folder, name + OWNED));
     return join(folder, name + OWNED);

@@ -3,7 +3,7 @@ import { differences, parentOf, references } from "./fields.ts";
 import type { Fields } from "./kind.ts";
 import { specOf, type Match } from "./match.ts";
 import type { Live } from "./resources.ts";
-import { mentions, Ref, type Handle } from "./values.ts";
+import { Ref, type Handle } from "./values.ts";
 
 /** The creates and updates, by the address of their resource. */
 export function converge(matches: ReadonlyMap<string, Match>, live: readonly Live[]): Map<string, Draft[]> {
@@ -29,9 +29,9 @@ export function converge(matches: ReadonlyMap<string, Match>, live: readonly Liv
   return drafts;
 }
 
-function usedBy({ step }: Draft, { kind, spec }: Match): Handle[] {
-  if (step.action !== "move") return references(kind, spec);
-  return mentions([step.input, parentOf(kind, spec)]);
+function usedBy(draft: Draft, { kind, spec }: Match): Handle[] {
+  if (draft.step.action !== "move") return references(kind, spec);
+  return [draft.references ?? [], parentOf(kind, spec) ?? []].flat();
 }
 
 function draftsFor(match: Match, live: readonly Live[]): Draft[] {
@@ -54,10 +54,11 @@ function draftsFor(match: Match, live: readonly Live[]): Draft[] {
   if (kind.expand) {
     return kind.expand(before, spec).flatMap((moves) => {
       const chain: Draft[] = [];
-      for (const { askedBy = common.askedBy, ...move } of moves) {
+      for (const { askedBy = common.askedBy, references: used, ...move } of moves) {
         chain.push({
           step: { ...existing, ...move, action: "move", askedBy },
           after: new Set(chain.slice(-1)),
+          references: used,
         });
       }
       return chain;

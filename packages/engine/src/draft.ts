@@ -1,9 +1,12 @@
 import type { Step } from "./resources.ts";
+import type { Handle } from "./values.ts";
 
 /** A step whose edges are still being drawn. */
 export interface Draft {
   readonly step: Omit<Step, "after" | "held">;
   readonly after: Set<Draft>;
+  /** What a move refers to. */
+  readonly references?: readonly Handle[];
   held?: string;
 }
 

@@ -1,5 +1,5 @@
 import type { AnyKind, Change, Field, Fields } from "./kind.ts";
-import { equal, mentions, type Handle } from "./values.ts";
+import { equal, type Handle } from "./values.ts";
 
 /** The fields that differ, among those whose difference has the given effect. */
 export function differences(
@@ -20,12 +20,10 @@ export function differences(
 
 /** What a spec depends on. */
 export function references(kind: AnyKind, spec: Fields): Handle[] {
-  return Object.entries(kind.fields).flatMap(([name, field]) =>
-    field.exclusive ? [] : mentions(spec[name]),
-  );
+  return [parentOf(kind, spec) ?? [], kind.references?.(spec) ?? []].flat();
 }
 
 /** The handle of, or the reference to, the resource that this one lives in. */
-export function parentOf(kind: AnyKind, spec: Fields): unknown {
-  return kind.parent === undefined ? undefined : spec[kind.parent];
+export function parentOf(kind: AnyKind, spec: Fields): Handle | undefined {
+  return kind.parent === undefined ? undefined : (spec[kind.parent] as Handle | undefined);
 }

@@ -1,4 +1,4 @@
-import type { Resolved } from "./values.ts";
+import type { Handle, Resolved } from "./values.ts";
 
 export interface Field<Value> {
   /** What a difference causes. `ignore` is for a value that counts only at creation. */
@@ -7,7 +7,7 @@ export interface Field<Value> {
   normalise?(value: Value): unknown;
   /**
    * The field names the one resource that this one may serve, so replacing that one replaces this one.
-   * It orders no steps, and a live resource that serves nothing yet fits any value.
+   * A live resource that serves nothing yet fits any value.
    */
   readonly exclusive?: boolean;
 }
@@ -18,11 +18,13 @@ export interface Change {
   readonly after?: unknown;
 }
 
-/** One step of an expanded update. It waits only for the resources that its `input` mentions. */
+/** One step of an expanded update. It waits only for its own `references`, and for the parent. */
 export interface Move<Input> {
   readonly label: string;
   readonly changes: readonly Change[];
   readonly input: Input;
+  /** The resources that `input` refers to. */
+  readonly references?: readonly Handle[];
   /** Something that whoever reads the plan or its outcome should be told. */
   readonly warning?: string;
   /** Narrows the resource's own `askedBy`. */
@@ -40,6 +42,12 @@ export interface Kind<Context, Spec, Input = never> {
   readonly uniqueName?: { readonly field: keyof Spec & string; readonly maxLength: number };
   /** Kinds that this one can refer to. While it is unread, none of those is deleted. */
   readonly uses?: readonly string[];
+
+  /**
+   * The resources that a desired or live spec refers to, besides its parent.
+   * Nothing else in a spec orders or holds a step, even if it equals a handle.
+   */
+  references?(spec: Spec): readonly Handle[];
 
   /** Makes the kind a part: never created or deleted, only updated, starting from this state. */
   initial?(desired: Spec): Spec;

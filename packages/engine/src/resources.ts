@@ -5,7 +5,7 @@ export interface Desired<Spec = object> {
   readonly kind: string;
   readonly id: string;
   readonly spec: Spec;
-  /** Resources to bring up to date first, although the spec does not mention them. */
+  /** Resources to bring up to date first, although the spec does not refer to them. */
   readonly needs?: readonly Ref[];
   /** Who wants it. The engine only copies this to the steps. */
   readonly askedBy?: readonly string[];
@@ -16,7 +16,6 @@ export interface Live<Spec = object> {
   readonly id: string;
   /** Absent for a part, which nothing refers to. */
   readonly handle?: string;
-  /** Any string in it that equals another resource's handle is a reference to that resource. */
   readonly spec: Spec;
   /** Without this the resource is never matched, changed or deleted, and neither is anything it uses deleted. */
   readonly owned: boolean;

@@ -53,13 +53,6 @@ export function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): u
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapLeaves(item, change)]));
 }
 
-/** Every reference in `value`, and every string, since any string may be a handle. */
-export function mentions(value: unknown, found: Handle[] = []): Handle[] {
-  if (typeof value === "string" || value instanceof Ref) found.push(value);
-  else if (isContainer(value)) for (const item of Object.values(value)) mentions(item, found);
-  return found;
-}
-
 /** Deep equality in which an undefined property equals an absent one. */
 export function equal(left: unknown, right: unknown): boolean {
   if (left instanceof Ref && right instanceof Ref) return left.address === right.address;

@@ -25,6 +25,7 @@ const kinds = [
     parent: "house",
     uses: ["Lamp"],
     fields: { house: { change: "replace" }, lamp: { change: "update" } },
+    references: ({ lamp }) => [lamp],
     ...verbs,
   }),
   defineKind({
@@ -150,6 +151,16 @@ test("a secret is compared and reaches the verb, but is in no form of the plan",
   );
   await apply(safe, rotation, undefined);
   expect(seen).toEqual(["new-code"]);
+});
+
+test("a value that only equals a handle neither orders nor holds a step", async () => {
+  const world = createWorld();
+  await world.apply([thing("old")]);
+  const [handle] = world.things.keys();
+  const label = thing("label", { colour: handle });
+  expect(world.plan([thing("old", { colour: 1 }), label]).steps.map(({ after }) => after)).toEqual([[], []]);
+  await world.apply([thing("old"), label]);
+  expect(lines(world.plan([label]))).toEqual(["delete Thing/old"]);
 });
 
 test("a cycle or a repeated id is refused by name", () => {

@@ -35,6 +35,7 @@ export function createWorld() {
         pinned: { change: "replace", normalise: asSet },
         uses: { change: "update", normalise: asSet },
       },
+      references: linksOf,
       create: (_, spec) => perform("create", spec, () => add(spec, true)),
       update: (_, handle, spec) =>
         perform("update", spec, () => {

@@ -1,11 +1,11 @@
 import type * as elb from "@aws-sdk/client-elastic-load-balancing-v2";
-import { mentions, Ref, type Handle } from "@albedo/engine";
+import { Ref, type Handle } from "@albedo/engine";
 import type { ListenerSpec, MutualAuthentication, Protocol, Tags } from "@albedo/model";
 import { hasCode, required } from "../aws/errors.ts";
 import type { Stack } from "../group/stack.ts";
 import { flatMapAsync, listing } from "../lists.ts";
 import { sendActions, writable, type Digested } from "../rules/client-secrets.ts";
-import { toSendable, toWireAction } from "../rules/wire.ts";
+import { forwardsOf, targetGroupsIn, toSendable, toWireAction } from "../rules/wire.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { targetGroups } from "../state/inventory.ts";
 import { listenerCertificates, listeners, rules, toListener, type Listener } from "../state/listeners.ts";
@@ -92,7 +92,7 @@ async function routesNeedTls(
   if (Protocol !== "HTTPS") return false;
   const found = (await stack.read(rules, handle)) ?? [];
   const actions = [DefaultActions, ...found.map(({ Actions = [] }) => Actions)];
-  const used = new Set(mentions(actions));
+  const used = new Set(forwardsOf(actions.flat()));
   return (
     actions.some(({ length }) => length > 1) ||
     (stack.cloud.peek(targetGroups, stack.cloud.vpcId) ?? []).some(
@@ -124,6 +124,7 @@ const listener = defineStackKind<Spec, Modification>({
     listed: { change: "ignore" },
     live: { change: "ignore" },
   },
+  references: ({ defaultRule }) => targetGroupsIn(defaultRule?.actions ?? []),
 
   desire: (spec, scope) =>
     family.wanted(spec).map((wanted) => {

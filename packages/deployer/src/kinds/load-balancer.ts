@@ -127,6 +127,7 @@ const loadBalancer = defineStackKind<Spec, Setting>({
     customerOwnedIpv4Pool: { change: "ignore" },
     ipamPool: { change: "ignore" },
   },
+  references: ({ securityGroups }) => securityGroups,
 
   desire({ loadBalancer: wanted, securityGroup: managed }, scope) {
     const { name, scheme, ipAddressType, subnets, unmanagedSecurityGroups, customerOwnedIpv4Pool, askedBy } =
@@ -190,7 +191,8 @@ const loadBalancer = defineStackKind<Spec, Setting>({
       const [before, after] = [live[field], desired[field]];
       if (equal(asSet([before].flat()), asSet([after].flat()))) return [];
       const input = { arn: live.arn ?? "", [field]: wanted[field], unmanagedSecurityGroups };
-      return [{ label: SETTERS[field], changes: [{ field, before, after }], input }];
+      const references = field === "securityGroups" ? wanted.securityGroups : [];
+      return [{ label: SETTERS[field], changes: [{ field, before, after }], input, references }];
     };
     // A dual-stack ALB can only be in subnets that have IPv6.
     const addressing = [...set("subnets"), ...set("ipAddressType")];

@@ -9,6 +9,7 @@ import { FORCED_ORDER, transitionWithin } from "../rules/quota.ts";
 import type { Edit, Keyed } from "../rules/transition.ts";
 import {
   forwardsOf,
+  targetGroupsIn,
   toWireAction,
   toWireCondition,
   toWireTransform,
@@ -88,6 +89,7 @@ function toMove(edit: Edit<LiveRule, WantedRule>, before: Spec, after: Spec): Mo
     label: input.operation,
     changes,
     input,
+    references: "actions" in input ? targetGroupsIn(input.actions) : [],
     askedBy: rule?.askedBy,
   });
 
@@ -180,6 +182,11 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
     accounted: { change: "ignore" },
     live: { change: "update" },
   },
+  references: ({ defaultRule, wanted = [], live, accounted = [] }) => [
+    ...[defaultRule, ...wanted, ...(live?.rules ?? [])].flatMap(({ actions }) => targetGroupsIn(actions)),
+    // A live rule that is kept without being wanted may forward to any of these.
+    ...accounted,
+  ],
 
   desire: (spec, scope) =>
     spec.listeners.map((listener) => {

@@ -38,6 +38,8 @@ export const securityGroupRules: Kind<Cloud, RulesSpec, RulesEdit> = {
   name: "SecurityGroupRules",
   parent: "group",
   fields: { group: { change: "replace" }, permissions: { change: "update" } },
+  // AWS refuses to delete a security group that a rule names as its source.
+  references: ({ permissions }) => permissions.map(({ source }) => source),
   initial: ({ group }) => ({ group, permissions: [] }),
 
   expand(live, { group, permissions: wanted }) {

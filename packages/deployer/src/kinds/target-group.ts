@@ -1,9 +1,10 @@
 import type { CreateTargetGroupInput } from "@aws-sdk/client-elastic-load-balancing-v2";
-import { addressOf, mentions, type Handle, type Plan } from "@albedo/engine";
+import { addressOf, type Handle, type Plan } from "@albedo/engine";
 import { trackingTags, type Tags, type TargetGroupSpec } from "@albedo/model";
 import { required } from "../aws/errors.ts";
 import type { Stack } from "../group/stack.ts";
 import { listing } from "../lists.ts";
+import { forwardsOf } from "../rules/wire.ts";
 import { targetHealth } from "../state/health.ts";
 import { targetGroups, toTargetGroup, type TargetGroup } from "../state/inventory.ts";
 import { rules } from "../state/listeners.ts";
@@ -77,10 +78,13 @@ function toSettings(wanted: TargetGroupSpec): Settings {
 
 /** The ALB that each target group serves. The listing knows too, but not of rules written since it was read. */
 async function attachments(stack: Stack): Promise<ReadonlyMap<Handle, string | undefined>> {
-  const pairs = (await foundListeners(stack)).map(async ({ handle, LoadBalancerArn, DefaultActions }) => {
-    const actions = [DefaultActions, (await stack.read(rules, handle))?.map(({ Actions }) => Actions)];
-    return mentions(actions).map((arn) => [arn, LoadBalancerArn] as const);
-  });
+  const pairs = (await foundListeners(stack)).map(
+    async ({ handle, LoadBalancerArn, DefaultActions = [] }) => {
+      const found = (await stack.read(rules, handle)) ?? [];
+      const actions = [...DefaultActions, ...found.flatMap(({ Actions = [] }) => Actions)];
+      return forwardsOf(actions).map((arn) => [arn, LoadBalancerArn] as const);
+    },
+  );
   return new Map((await Promise.all(pairs)).flat());
 }
 

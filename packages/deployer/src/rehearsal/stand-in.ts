@@ -1,8 +1,9 @@
 // Answers writes in AWS's place. The cache replays each write over all later reads, so little else has to be made up:
 // the name of what is created, and an empty answer to any read about it.
 import { AsyncLocalStorage } from "node:async_hooks";
-import { mentions, type Around, type Step } from "@albedo/engine";
+import type { Around, Step } from "@albedo/engine";
 import { isWrite, type Input, type OperationName } from "../aws/operations.ts";
+import { referencesInRequest } from "../aws/references.ts";
 import type { StandIn } from "../state/cloud.ts";
 
 type Replies = { readonly [Name in OperationName]?: (input: Input<Name>, name: Namer) => object };
@@ -84,7 +85,7 @@ export class Understudy implements StandIn {
     if (TargetGroupArn) this.targetGroups.add(TargetGroupArn);
     if (isWrite(operation)) return this.#write(operation, request);
     if (operation === "DescribeTags") return this.#tags(request as Input<"DescribeTags">, send);
-    const [subject] = mentions(request).flatMap((it) => this.#created.get(it as string) ?? []);
+    const [subject] = referencesInRequest(request).flatMap((it) => this.#created.get(it) ?? []);
     if (!subject) return send(() => request);
     return operation === "DescribeLoadBalancers" ? subject.reply() : {};
   }

@@ -160,12 +160,16 @@ export function inOrder(actions: readonly WireAction[]): WireAction[] {
   return actions.toSorted((left, right) => (left.Order ?? 0) - (right.Order ?? 0));
 }
 
-/** The ARNs of the target groups that the actions name, with or without weight. */
-export function forwardsOf(actions: readonly WireAction[]): string[] {
+/** The target groups that the actions name, with or without weight, including those yet to be created. */
+export function targetGroupsIn(actions: readonly WireAction[]): Handle[] {
   return actions
     .flatMap((action) => [action, ...(action.ForwardConfig?.TargetGroups ?? [])])
-    .map(({ TargetGroupArn }) => TargetGroupArn)
-    .filter((arn) => typeof arn === "string");
+    .flatMap(({ TargetGroupArn }) => TargetGroupArn ?? []);
+}
+
+/** The ARNs of the existing target groups that the actions name. */
+export function forwardsOf(actions: readonly WireAction[]): string[] {
+  return targetGroupsIn(actions).filter((arn) => typeof arn === "string");
 }
 
 export function toSendable(actions: Resolved<readonly WireAction[]>): elb.Action[] {

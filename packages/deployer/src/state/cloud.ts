@@ -1,7 +1,8 @@
-import { ComeBack, mentions, type Around } from "@albedo/engine";
+import { ComeBack, type Around } from "@albedo/engine";
 import type { Aws } from "../aws/client.ts";
 import { hasCode, ignoreNotFound, isNotFound } from "../aws/errors.ts";
 import { operations, type Input, type OperationName, type Output } from "../aws/operations.ts";
+import { referencesInRequest } from "../aws/references.ts";
 import type { Role } from "../aws/roles.ts";
 import { priorities, type Priority } from "../aws/scheduler.ts";
 import { services } from "../aws/services.ts";
@@ -97,9 +98,8 @@ export class Cloud {
       return (await (this.#site.standIn?.answer(operation, lazyInput, send) ??
         send(lazyInput))) as Output<Name>;
     } catch (error) {
-      const unseen =
-        isNotFound(error) && mentions(input).find((it) => typeof it === "string" && this.isNew(it));
-      if (typeof unseen === "string") throw this.comeBack(unseen, `AWS does not show ${unseen} yet.`);
+      const unseen = isNotFound(error) && referencesInRequest(input as object).find((it) => this.isNew(it));
+      if (unseen) throw this.comeBack(unseen, `AWS does not show ${unseen} yet.`);
       throw error;
     }
   }
