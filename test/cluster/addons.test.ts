@@ -1,8 +1,8 @@
 import { Shield } from "@aws-sdk/client-shield";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const addOnsOf = (site) => {
   const { webAclArn, protection, capacityUnits, IpamPools } = site.loadBalancer();

@@ -1,7 +1,7 @@
 import { annotationReference, examplePlaceholders as named } from "@albedo/model";
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, backend, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, backend, ingress } from "../support/manifests.ts";
 
 /** One ALB for each row, on a machine that other test files share. */
 const PATIENCE_MS = 120_000;

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const LOGS_ON = "access_logs.s3.enabled=true,access_logs.s3.bucket=logs";
 const sent = (site) =>

@@ -1,10 +1,10 @@
 import { startSandbox } from "@albedo/sandbox";
 import { describe, expect, onTestFinished } from "vitest";
-import { admit, binding, FINALIZER, KIND, networking, test } from "./support/bindings.ts";
-import { crds } from "./support/crds.ts";
-import { CHECKPOINT } from "./support/lbc-estate.ts";
-import { albClass, app, ingress } from "./support/manifests.ts";
-import { Site } from "./support/site.ts";
+import { admit, binding, FINALIZER, KIND, networking, test } from "../support/bindings.ts";
+import { crds } from "../support/crds.ts";
+import { CHECKPOINT } from "../support/lbc-estate.ts";
+import { albClass, app, ingress } from "../support/manifests.ts";
+import { Site } from "../support/site.ts";
 
 const scale = (site, name, replicas) => site.patch("Deployment", name, { spec: { replicas } });
 const bindingsIn = (site) => site.cluster.list(KIND, { namespace: site.namespace });

@@ -1,8 +1,8 @@
 // What each change costs in ELB calls. The budget for a burst of pods is in the deployer's tests, on a clock of its own.
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, backend, ingress } from "./support/manifests.ts";
-import { Site } from "./support/site.ts";
+import { test } from "../support/fixture.ts";
+import { app, backend, ingress } from "../support/manifests.ts";
+import { Site } from "../support/site.ts";
 
 const PATIENCE = { timeout: 300_000 };
 const SLOW_POLL = { ...PATIENCE, interval: 300 };

@@ -3,9 +3,9 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { folderWith } from "../packages/cli/test/support.ts";
-import { manifestsFor } from "../scripts/bench/render.ts";
-import { inProject } from "../scripts/support/project.ts";
+import { folderWith } from "../../packages/cli/test/support.ts";
+import { manifestsFor } from "../../scripts/bench/render.ts";
+import { inProject } from "../../scripts/support/project.ts";
 
 /** `onStart` gets the process before it has its input. */
 function run(args, { input = "", env = {}, onStart = () => {} } = {}) {

@@ -1,8 +1,8 @@
 // albedo doctor and albedo status.
 import { expect, onTestFinished } from "vitest";
-import { crds, customKind } from "./support/crds.ts";
-import { test } from "./support/fixture.ts";
-import { app, ingress, oidc, secret } from "./support/manifests.ts";
+import { crds, customKind } from "../support/crds.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress, oidc, secret } from "../support/manifests.ts";
 
 async function doctor(site, options, ...args) {
   const { json, exitCode } = await site.run(["doctor", "-o", "json", ...args], options);

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startApiProxy } from "@albedo/sandbox";
 import { expect, onTestFinished, vi } from "vitest";
-import { KubeClient } from "../packages/controller/src/kube/client.ts";
-import { Election, POLL_MS, SHUTDOWN_GRACE_MS } from "../packages/controller/src/leadership.ts";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { KubeClient } from "../../packages/controller/src/kube/client.ts";
+import { Election, POLL_MS, SHUTDOWN_GRACE_MS } from "../../packages/controller/src/leadership.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const STORY = { timeout: 180_000 };
 const EXPIRY = { timeout: 60_000 };

@@ -1,7 +1,7 @@
 import { startApiProxy } from "@albedo/sandbox";
 import { expect, onTestFinished } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const NO_SWEEP = { "drift-interval": "1h" };
 

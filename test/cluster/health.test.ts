@@ -1,7 +1,7 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const podsOf = (site) => site.cluster.list("Pod", { namespace: site.namespace });
 

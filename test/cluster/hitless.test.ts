@@ -1,8 +1,8 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, backend, ingress } from "./support/manifests.ts";
-import { keepRequesting, startWithLag } from "./support/traffic.ts";
+import { test } from "../support/fixture.ts";
+import { app, backend, ingress } from "../support/manifests.ts";
+import { keepRequesting, startWithLag } from "../support/traffic.ts";
 
 const BROKEN = { podAnnotations: { [POD_ANNOTATIONS.status]: "500" } };
 const QUICK_DRAIN = { "target-group-attributes": "deregistration_delay.timeout_seconds=50" };

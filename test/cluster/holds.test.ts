@@ -2,9 +2,9 @@ import { Shield } from "@aws-sdk/client-shield";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { albClass, app, ingress } from "./support/manifests.ts";
-import { keepRequesting, startWithLag } from "./support/traffic.ts";
+import { test } from "../support/fixture.ts";
+import { albClass, app, ingress } from "../support/manifests.ts";
+import { keepRequesting, startWithLag } from "../support/traffic.ts";
 
 const PROTECTED = { "load-balancer-attributes": "deletion_protection.enabled=true" };
 const CHANGES = [

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, backend, ingress, oidc, secret } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, backend, ingress, oidc, secret } from "../support/manifests.ts";
 
 const HTTPS = { "listen-ports": '[{"HTTPS":443}]' };
 const tls = (host, more = {}) => ({ tls: true, host, ...more });

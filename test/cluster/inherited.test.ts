@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const IDLE = "idle_timeout.timeout_seconds";
 const DELAY = "deregistration_delay.timeout_seconds";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { albClass, app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { albClass, app, ingress } from "../support/manifests.ts";
 
 const member = (name, routes, annotations) =>
   ingress(name, routes, { "group.name": "shared", ...annotations });

@@ -1,7 +1,7 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, backend, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, backend, ingress } from "../support/manifests.ts";
 
 test.for([
   { targetType: "ip", type: "ClusterIP" },

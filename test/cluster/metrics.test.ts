@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const ELB = 'service="Elastic Load Balancing v2"';
 const rises = (site, series) =>

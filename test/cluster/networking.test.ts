@@ -1,7 +1,7 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { describe, expect } from "vitest";
-import { admit, binding, KIND, MARKER, networking, test } from "./support/bindings.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { admit, binding, KIND, MARKER, networking, test } from "../support/bindings.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const CLUSTER_TAG = { "kubernetes.io/cluster/sandbox": "owned" };
 const theTargetGroup = (site) => site.aws.state().targetGroups[0];

@@ -1,7 +1,7 @@
 // What is Albedo's to touch, and what becomes of an ALB that no Ingress owns.
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const wire = (tags) => Object.entries(tags).flatMap(([Key, Value]) => (Value ? [{ Key, Value }] : []));
 

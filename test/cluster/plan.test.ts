@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
-import { Rehearsal } from "../packages/deployer/src/index.ts";
-import { KubeClient, types } from "../packages/controller/src/index.ts";
+import { Rehearsal } from "../../packages/deployer/src/index.ts";
+import { KubeClient, types } from "../../packages/controller/src/index.ts";
 import { expect, vi } from "vitest";
-import { Understudy } from "../packages/deployer/src/rehearsal/stand-in.ts";
-import { inProject } from "../scripts/support/project.ts";
-import { admit, binding, networking, test } from "./support/bindings.ts";
-import { render } from "./support/helm.ts";
-import { app, ingress, oidc, secret } from "./support/manifests.ts";
+import { Understudy } from "../../packages/deployer/src/rehearsal/stand-in.ts";
+import { inProject } from "../../scripts/support/project.ts";
+import { admit, binding, networking, test } from "../support/bindings.ts";
+import { render } from "../support/helm.ts";
+import { app, ingress, oidc, secret } from "../support/manifests.ts";
 
 const JSON_PLAN = ["plan", "-o", "json"];
 const stepsOf = ({ sections }) => sections.flatMap(({ stages }) => stages.flatMap(({ steps }) => steps));

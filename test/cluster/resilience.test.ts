@@ -1,11 +1,11 @@
 import { describe, expect } from "vitest";
-import { chaos } from "./support/faults/chaos.ts";
-import { changeThroughCrashes } from "./support/faults/crashes.ts";
-import { test } from "./support/faults/fixture.ts";
-import { converges, made, servesAsAsked } from "./support/faults/judge.ts";
-import { NAMESPACE, plainIngress } from "./support/faults/shop.ts";
-import { isControllers, MINUTE, SECOND } from "./support/faults/stage.ts";
-import { READINGS, unconfirmedFor } from "./support/faults/weather.ts";
+import { chaos } from "../support/faults/chaos.ts";
+import { changeThroughCrashes } from "../support/faults/crashes.ts";
+import { test } from "../support/faults/fixture.ts";
+import { converges, made, servesAsAsked } from "../support/faults/judge.ts";
+import { NAMESPACE, plainIngress } from "../support/faults/shop.ts";
+import { isControllers, MINUTE, SECOND } from "../support/faults/stage.ts";
+import { READINGS, unconfirmedFor } from "../support/faults/weather.ts";
 
 const HOUR = 60 * MINUTE;
 /** Real time, on a machine that is busy with other things. */

@@ -1,9 +1,9 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect } from "vitest";
-import { binding } from "./support/bindings.ts";
-import { app, ingress } from "./support/manifests.ts";
-import { keepRequesting } from "./support/traffic.ts";
-import { DRAIN, GATE_PREFIX, GATES, gatesOf, pod, service, test } from "./support/webhook.ts";
+import { binding } from "../support/bindings.ts";
+import { app, ingress } from "../support/manifests.ts";
+import { keepRequesting } from "../support/traffic.ts";
+import { DRAIN, GATE_PREFIX, GATES, gatesOf, pod, service, test } from "../support/webhook.ts";
 
 const BROKEN = { [POD_ANNOTATIONS.status]: "500" };
 const UNGATED = "albedo_pods_without_readiness_gate";

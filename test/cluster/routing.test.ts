@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { test } from "./support/fixture.ts";
-import { albClass, app, backend, ingress } from "./support/manifests.ts";
+import { test } from "../support/fixture.ts";
+import { albClass, app, backend, ingress } from "../support/manifests.ts";
 
 const action = (name) => backend(name, "use-annotation");
 const answer = (statusCode) =>

@@ -3,8 +3,8 @@ import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { startInstanceMetadata } from "@albedo/sandbox";
 import { describe, expect, onTestFinished } from "vitest";
-import { inProject } from "../scripts/support/project.ts";
-import { test } from "./support/fixture.ts";
+import { inProject } from "../../scripts/support/project.ts";
+import { test } from "../support/fixture.ts";
 
 const BUNDLE = inProject("dist/albedo.mjs");
 const DETECT = { "aws-vpc-id": undefined };

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import { differences, normalised } from "../scripts/compare/snapshot.ts";
-import { test } from "./support/fixture.ts";
-import { buildLbcEstate, CHECKPOINT, ROUTES, shopRules } from "./support/lbc-estate.ts";
-import { backend } from "./support/manifests.ts";
+import { differences, normalised } from "../../scripts/compare/snapshot.ts";
+import { test } from "../support/fixture.ts";
+import { buildLbcEstate, CHECKPOINT, ROUTES, shopRules } from "../support/lbc-estate.ts";
+import { backend } from "../support/manifests.ts";
 
 const BINDING = "TargetGroupBinding";
 const SHOP = { host: "shop.example.com", tls: true };

@@ -9,8 +9,8 @@ import { connect } from "node:tls";
 import { Authority } from "@albedo/sandbox";
 import { generate } from "selfsigned";
 import { expect, onTestFinished } from "vitest";
-import { app, ingress } from "./support/manifests.ts";
-import { CONFIGURATIONS, DRAIN, GATE_PREFIX, GATES, NAME, pod, service, test } from "./support/webhook.ts";
+import { app, ingress } from "../support/manifests.ts";
+import { CONFIGURATIONS, DRAIN, GATE_PREFIX, GATES, NAME, pod, service, test } from "../support/webhook.ts";
 
 const DAY_MS = 86_400_000;
 const SECRET = `albedo/${NAME}`;

@@ -4,7 +4,7 @@ import { assignGroups, defaultSettings, projectIngress } from "@albedo/model";
 import { matchRule, startAws } from "@albedo/sandbox";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Deployer } from "../src/index.ts";
+import { Deployer } from "../../packages/deployer/src/index.ts";
 
 const SEED = 20261225;
 const HOSTS = ["a.example.com", "b.example.com", "other.test"];

@@ -1,7 +1,7 @@
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { startAws } from "@albedo/sandbox";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Deployer } from "../src/index.ts";
+import { Deployer } from "../../packages/deployer/src/index.ts";
 
 /** A target group whose pods change on a clock that only `after` moves. */
 async function targetGroup() {

@@ -1,13 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { launchController } from "@albedo/sandbox";
 import { describe, expect, test as plainTest } from "vitest";
-import * as flagTables from "../packages/cli/src/flags.ts";
-import { permissionsFor } from "../packages/controller/src/permissions.ts";
-import { inProject, readData } from "../scripts/support/project.ts";
-import { chartValues } from "../scripts/docs/values.ts";
-import { test } from "./support/fixture.ts";
-import { CHART, flagsOf, helm, ofKind, render } from "./support/helm.ts";
-import { app, ingress } from "./support/manifests.ts";
+import * as flagTables from "../../packages/cli/src/flags.ts";
+import { permissionsFor } from "../../packages/controller/src/permissions.ts";
+import { inProject, readData } from "../../scripts/support/project.ts";
+import { chartValues } from "../../scripts/docs/values.ts";
+import { test } from "../support/fixture.ts";
+import { CHART, flagsOf, helm, ofKind, render } from "../support/helm.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const monitoring = {
   serviceMonitor: { enabled: true },

@@ -3,9 +3,9 @@ import { POD_ANNOTATIONS, readManifests } from "@albedo/sandbox";
 import { evaluate } from "@marcbachmann/cel-js";
 import { expect } from "vitest";
 import { LuaFactory } from "wasmoon";
-import { inProject, readData } from "../scripts/support/project.ts";
-import { test } from "./support/bindings.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { inProject, readData } from "../../scripts/support/project.ts";
+import { test } from "../support/bindings.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const STATUS = "albedo.ingress/status";
 

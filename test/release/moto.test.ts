@@ -3,7 +3,7 @@ import { launchController, startCluster, startMoto } from "@albedo/sandbox";
 import { expect, onTestFinished, test } from "vitest";
 import { EC2 } from "@aws-sdk/client-ec2";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
-import { albClass, app, ingress } from "./support/manifests.ts";
+import { albClass, app, ingress } from "../support/manifests.ts";
 
 /** A VPC with two subnets, one node, and addresses on that node's subnet for pods. */
 async function layOutVpc(ec2) {

@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect } from "vitest";
-import { inProject, readData } from "../scripts/support/project.ts";
-import { replayDockerfile } from "./support/dockerfile.ts";
-import { test } from "./support/fixture.ts";
-import { app, ingress } from "./support/manifests.ts";
+import { inProject, readData } from "../../scripts/support/project.ts";
+import { replayDockerfile } from "../support/dockerfile.ts";
+import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const INSTALL_TIMEOUT_MS = 300_000;
 const NOT_SOURCE = [".git", "node_modules", "dist", "coverage"];

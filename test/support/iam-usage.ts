@@ -1,5 +1,5 @@
 // Fails a run of all the end-to-end tests if iam-policy.json allows an action that the controller called in none.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { indirectActions } from "../../packages/deployer/src/aws/permissions.ts";
 
@@ -7,9 +7,10 @@ export default function setup(project) {
   const { root } = project.config;
   return async () => {
     const ran = project.vitest.state.getTestModules();
-    const { testFiles } = await project.globTestFiles();
-    const ranAll = testFiles
-      .filter((file) => file.startsWith(join(root, "test/")))
+    // Not vitest's own list of files, which leaves out the tiers that were not asked for.
+    const ranAll = readdirSync(join(root, "test"), { recursive: true })
+      .filter((file) => file.endsWith(".test.ts"))
+      .map((file) => join(root, "test", file))
       .every((file) => ran.some((module) => module.moduleId === file && module.ok()));
     if (!ranAll || project.vitest.config.testNamePattern) return;
 

@@ -1,7 +1,7 @@
 import { BaseSequencer } from "vitest/node";
 
 /** Small files that take long. Vitest would start them last, and leave all but one worker idle at the end. */
-const SLOW = /^(budgets|resilience|package|demo|annotations|failover|moto)\.test\.ts$/;
+const SLOW = /^\w+\/(budgets|resilience|package|demo|annotations|failover|moto)\.test\.ts$/;
 
 export class SlowestFirst extends BaseSequencer {
   async sort(files) {

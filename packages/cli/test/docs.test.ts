@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { generatedFiles } from "../scripts/docs/files.ts";
-import { inProject } from "../scripts/support/project.ts";
+import { generatedFiles } from "../../../scripts/docs/files.ts";
+import { inProject } from "../../../scripts/support/project.ts";
 
 const read = (path) => readFileSync(inProject(path), "utf8");
 

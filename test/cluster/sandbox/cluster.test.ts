@@ -4,11 +4,11 @@ import { request } from "node:http";
 import { dirname } from "node:path";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { Api } from "../../src/cluster/api.ts";
-import { startCluster } from "../../src/cluster/cluster.ts";
-import { readKubeconfig } from "../../src/cluster/kubeconfig.ts";
-import { POD_ANNOTATIONS } from "../../src/cluster/pod.ts";
-import { standaloneCompute } from "../../src/cluster/standalone-compute.ts";
+import { Api } from "../../../packages/sandbox/src/cluster/api.ts";
+import { startCluster } from "../../../packages/sandbox/src/cluster/cluster.ts";
+import { readKubeconfig } from "../../../packages/sandbox/src/cluster/kubeconfig.ts";
+import { POD_ANNOTATIONS } from "../../../packages/sandbox/src/cluster/pod.ts";
+import { standaloneCompute } from "../../../packages/sandbox/src/cluster/standalone-compute.ts";
 
 const HOURS = 360_000;
 const compute = standaloneCompute();

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, test } from "vitest";
-import { closeServer, listen, onFreePort } from "../../src/loopback.ts";
-import { startDaemon } from "../../src/tools/daemon.ts";
+import { closeServer, listen, onFreePort } from "../../../packages/sandbox/src/loopback.ts";
+import { startDaemon } from "../../../packages/sandbox/src/tools/daemon.ts";
 
 const serverOn = (port) => ({
   program: process.execPath,
@@ -40,7 +40,7 @@ test("a program that loses the race for its port gets another", async () => {
 test("programs and folders go when their owner is killed", async () => {
   const port = await onFreePort(async (free) => free);
   const script = `
-    import { startDaemon, temporaryDirectory } from "${new URL("../../src/tools/daemon.ts", import.meta.url).href}";
+    import { startDaemon, temporaryDirectory } from "${new URL("../../../packages/sandbox/src/tools/daemon.ts", import.meta.url).href}";
     await startDaemon({ ...${JSON.stringify(serverOn(port))}, isReady: (output) => output.startsWith("ready") });
     console.log((await temporaryDirectory("albedo-test-")).path);`;
   const owner = spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", script]);

@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { closeServer, listen } from "../../src/loopback.ts";
-import { ensureTool } from "../../src/tools/ensure.ts";
+import { closeServer, listen } from "../../../packages/sandbox/src/loopback.ts";
+import { ensureTool } from "../../../packages/sandbox/src/tools/ensure.ts";
 
 const PROGRAM = "#!/bin/sh\necho working\n";
 const API_SERVER = "/v1.34.3/bin/linux/amd64/kube-apiserver";

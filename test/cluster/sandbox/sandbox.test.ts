@@ -1,7 +1,7 @@
 import { EC2 } from "@aws-sdk/client-ec2";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { POD_ANNOTATIONS, startSandbox } from "../src/index.ts";
+import { POD_ANNOTATIONS, startSandbox } from "../../../packages/sandbox/src/index.ts";
 
 let sandbox;
 

@@ -3,7 +3,7 @@ import {
   ElasticLoadBalancingV2Client,
 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { expect, onTestFinished, test } from "vitest";
-import { startMoto } from "../../src/moto.ts";
+import { startMoto } from "../../../packages/sandbox/src/moto.ts";
 
 test("moto answers the real SDK client on loopback", async () => {
   const moto = await startMoto();

@@ -2,7 +2,7 @@ import { EC2 } from "@aws-sdk/client-ec2";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { ResourceGroupsTaggingAPI } from "@aws-sdk/client-resource-groups-tagging-api";
 import { onTestFinished } from "vitest";
-import { startAws } from "../../src/aws/start.ts";
+import { startAws } from "../../../../packages/sandbox/src/aws/start.ts";
 
 const NO_GAPS = {
   provisioningMs: 0,

@@ -2,13 +2,13 @@ import * as ec2Sdk from "@aws-sdk/client-ec2";
 import * as elbSdk from "@aws-sdk/client-elastic-load-balancing-v2";
 import * as taggingSdk from "@aws-sdk/client-resource-groups-tagging-api";
 import { expect, onTestFinished, test } from "vitest";
-import { ec2 } from "../../src/aws/ec2/service.ts";
-import { elb } from "../../src/aws/elb/service.ts";
-import { Gateway } from "../../src/aws/gateway.ts";
-import { listen, shutDown } from "../../src/loopback.ts";
-import { tagging } from "../../src/aws/tagging/service.ts";
-import { operationShapes } from "../../src/aws/wire/schema.ts";
-import { World } from "../../src/aws/world.ts";
+import { ec2 } from "../../../../packages/sandbox/src/aws/ec2/service.ts";
+import { elb } from "../../../../packages/sandbox/src/aws/elb/service.ts";
+import { Gateway } from "../../../../packages/sandbox/src/aws/gateway.ts";
+import { listen, shutDown } from "../../../../packages/sandbox/src/loopback.ts";
+import { tagging } from "../../../../packages/sandbox/src/aws/tagging/service.ts";
+import { operationShapes } from "../../../../packages/sandbox/src/aws/wire/schema.ts";
+import { World } from "../../../../packages/sandbox/src/aws/world.ts";
 import { account, outcome, times } from "./account.ts";
 
 /** A value with every member filled, and no two scalars alike. */

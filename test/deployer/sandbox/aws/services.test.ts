@@ -4,7 +4,7 @@ import { Shield } from "@aws-sdk/client-shield";
 import { STS } from "@aws-sdk/client-sts";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
 import { expect, test } from "vitest";
-import { Authority } from "../../src/aws/pki.ts";
+import { Authority } from "../../../../packages/sandbox/src/aws/pki.ts";
 import { account, forward, outcome, times } from "./account.ts";
 
 const client = (Client, aws, more = {}) => new Client({ ...aws.clientConfig, maxAttempts: 1, ...more });

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { connect } from "node:tls";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { EchoServers } from "../../src/cluster/echo.ts";
-import { POD_ANNOTATIONS } from "../../src/cluster/pod.ts";
-import { HttpServer } from "../../src/http-server.ts";
+import { EchoServers } from "../../../../packages/sandbox/src/cluster/echo.ts";
+import { POD_ANNOTATIONS } from "../../../../packages/sandbox/src/cluster/pod.ts";
+import { HttpServer } from "../../../../packages/sandbox/src/http-server.ts";
 import { fixed, forward, oidc, pairs, path, weighted } from "../aws/account.ts";
 import { site } from "./site.ts";
 

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
-import { KEEP_IDLE, listen, shutDown } from "../../src/loopback.ts";
+import { KEEP_IDLE, listen, shutDown } from "../../../../packages/sandbox/src/loopback.ts";
 import { account, forward, pairs } from "../aws/account.ts";
 
 const CHECK = {
