@@ -15,6 +15,9 @@ const SHORT_LIVED = [
 
 export class Site {
   controllers = [];
+  poll = expect.poll;
+  /** How long a client that keeps requesting waits between two requests. */
+  requestGapMs = 5;
   #mark;
 
   constructor(sandbox, namespace) {
@@ -44,6 +47,16 @@ export class Site {
       await launchController(this.sandbox, { nodeFlags: SHORT_LIVED, ...options, flags: all }),
     );
     return this.controller;
+  }
+
+  /** AWS's lags, shortened, and a controller that allows for them. */
+  startWithLag(flags = {}) {
+    Object.assign(this.aws.timings, {
+      rulePropagationMs: 200,
+      deregistrationLagMs: 200,
+      registrationMs: 300,
+    });
+    return this.start({ "propagation-delay": "500ms", "retire-grace": "2s", ...flags });
   }
 
   /** Runs a command to its end. `objects` go to it as a file, and with `-o json` the output is parsed into `json`. */
@@ -127,11 +140,11 @@ export class Site {
   }
 
   reaches(name, state) {
-    return expect.poll(() => this.status(name)).toMatchObject({ state });
+    return this.poll(() => this.status(name)).toMatchObject({ state });
   }
 
   isGone(name) {
-    return expect.poll(() => this.get("Ingress", name)).toBeUndefined();
+    return this.poll(() => this.get("Ingress", name)).toBeUndefined();
   }
 
   async hostname(name) {
@@ -147,7 +160,7 @@ export class Site {
   }
 
   hasEvent(name, pattern) {
-    return expect.poll(() => this.events(name)).toContainEqual(expect.stringMatching(pattern));
+    return this.poll(() => this.events(name)).toContainEqual(expect.stringMatching(pattern));
   }
 
   /** The app whose pod answered, or the status if none did. */
@@ -196,9 +209,9 @@ export class Site {
   /** Waits for a whole drift sweep that starts after now, and for the next, by when its passes have run. */
   async swept() {
     const before = await this.metric("albedo_sweep_duration_seconds_count");
-    await expect
-      .poll(() => this.metric("albedo_sweep_duration_seconds_count"), { interval: 400 })
-      .toBeGreaterThanOrEqual(before + 3);
+    await this.poll(() => this.metric("albedo_sweep_duration_seconds_count"), {
+      interval: 400,
+    }).toBeGreaterThanOrEqual(before + 3);
   }
 
   loadBalancer() {
@@ -213,6 +226,14 @@ export class Site {
       ({ GroupId }) => GroupId === this.aws.network.nodeSecurityGroupId,
     );
     return ingress.filter(({ description }) => description?.startsWith("elbv2.k8s.aws/"));
+  }
+
+  /** Deletes every Ingress, and waits until nothing that Albedo made is left. */
+  async expectCleanDeletion() {
+    if (!this.controller) await this.start();
+    for (const kind of ["Ingress", "Deployment"]) await this.deleteAll(kind);
+    await this.poll(() => this.footprint()).toEqual([]);
+    await this.poll(() => this.cluster.list("Ingress")).toEqual([]);
   }
 
   /** All in AWS and in the cluster that Albedo may have made. */

@@ -1,12 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { landingOf } from "@albedo/sandbox";
-import { expect, onTestFinished } from "vitest";
-
-/** AWS's lags, shortened, and a controller that allows for them. */
-export async function startWithLag(site, flags = {}) {
-  Object.assign(site.aws.timings, { rulePropagationMs: 200, deregistrationLagMs: 200, registrationMs: 300 });
-  return site.start({ "propagation-delay": "500ms", "retire-grace": "2s", ...flags });
-}
+import { onTestFinished } from "vitest";
 
 /**
  * Sends `send(lands, count)` again and again, as a client that looks the Ingress's hostname up now and then,
@@ -23,23 +17,20 @@ export async function keepRequesting(site, name, send = (lands) => lands("/")) {
       const outcome = await send(lands, count).catch((error) => `failed: ${error.message}`);
       seen.add(outcome);
       if (++count % 10 === 0) hostname = await site.hostname(name);
-      await sleep(5);
+      await sleep(site.requestGapMs);
     }
   })();
-  const end = () => {
-    stopping.abort();
-    return running;
-  };
-  onTestFinished(end);
+  onTestFinished(() => stopping.abort());
   const more = (requests) => {
     const goal = count + requests;
-    return expect.poll(() => count).toBeGreaterThanOrEqual(goal);
+    return site.poll(() => count).toBeGreaterThanOrEqual(goal);
   };
   await more(5);
   return {
     async stop() {
       await more(40);
-      await end();
+      stopping.abort();
+      await running;
       return Array.from(seen, String).toSorted();
     },
   };

@@ -1,6 +1,7 @@
 // A clock that stands still while there is work, and then jumps to the next timer. Hours pass in seconds, with
 // the product's own timeouts and retry schedules, and a busy machine makes no deadline pass.
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import http2 from "node:http2";
 import { syncBuiltinESMExports } from "node:module";
 import timers from "node:timers/promises";
 
@@ -37,9 +38,11 @@ export class Clock {
   #isPaced = false;
   #isRunning = true;
   #restorers = [];
+  #hasRealCluster;
 
   /** Takes over the process's time, until `stop`. */
-  constructor() {
+  constructor({ hasRealCluster = true } = {}) {
+    this.#hasRealCluster = hasRealCluster;
     const epoch = Date.now() - this.#now;
     // No two readings are equal, as the product orders its reads and writes by them.
     this.#replace(performance, "now", () => (this.#now += 1e-6));
@@ -49,6 +52,9 @@ export class Clock {
       timer instanceof Timer ? this.#timers.delete(timer) : real.clearTimeout(timer),
     );
     this.#replace(timers, "setTimeout", (ms, value, options) => this.sleep(ms, options).then(() => value));
+    // HTTP/2 has no diagnostics channel. The sandbox opens a session for each request.
+    const { connect } = http2;
+    this.#replace(http2, "connect", (...args) => connect(...args).once("close", this.#begin({})));
     syncBuiltinESMExports();
     this.#listen("http.client.request.start", ({ request }) => this.#followRequest(request));
     this.#listen("http.server.request.start", ({ socket, response }) => this.#followAnswer(socket, response));
@@ -99,7 +105,11 @@ export class Clock {
 
   #after(ms, run) {
     // The API server ends a watch by its own clock, so the client's deadline for that keeps real time too.
-    if (ms > SHORTEST_WATCH_MS && new Error("Who asks?").stack.includes("kube/transport"))
+    if (
+      this.#hasRealCluster &&
+      ms > SHORTEST_WATCH_MS &&
+      new Error("Who asks?").stack.includes("kube/transport")
+    )
       return real.setTimeout(run, ms);
     const timer = new Timer(this.#now + Math.max(1, ms || 0), run);
     this.#timers.add(timer);
@@ -142,7 +152,7 @@ export class Clock {
 
   #followRequest(request) {
     const done = this.#begin(request);
-    const isClusterWrite = request.protocol === "https:" && request.method !== "GET";
+    const isClusterWrite = this.#hasRealCluster && request.protocol === "https:" && request.method !== "GET";
     if (request.path.includes("watch=true")) request.once("response", done);
     request.once("close", isClusterWrite ? () => real.setTimeout(done, WATCH_DELAY_MS) : done);
   }

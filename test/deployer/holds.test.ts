@@ -1,10 +1,9 @@
 import { Shield } from "@aws-sdk/client-shield";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { albClass, app, ingress } from "../support/manifests.ts";
-import { keepRequesting, startWithLag } from "../support/traffic.ts";
+import { keepRequesting } from "../support/traffic.ts";
 
 const PROTECTED = { "load-balancer-attributes": "deletion_protection.enabled=true" };
 const CHANGES = [
@@ -65,7 +64,7 @@ test.for(CHANGES)(
 test.for(CHANGES)(
   "an approved new $change loses no request, and carries over what others put on the ALB",
   async ({ annotations }, { site }) => {
-    await startWithLag(site, { "unmanaged-attributes": "idle_timeout.*" });
+    await site.startWithLag({ "unmanaged-attributes": "idle_timeout.*" });
     await site.deploy(app("web"), ingress("main", { "/": "web" }));
     const old = site.loadBalancer();
     const arn = old.LoadBalancerArn;
@@ -228,7 +227,7 @@ test("an ALB that a frontend NLB targets is never retired", async ({ site }) => 
 });
 
 test("moving between two ALBs that both remain needs no approval, and overlaps", async ({ site }) => {
-  await startWithLag(site);
+  await site.startWithLag();
   const inGroup = (name, group) => ingress(name, { [`/${name}`]: "web" }, { "group.name": group });
   await site.deploy(app("web"), inGroup("a", "left"), inGroup("main", "left"), inGroup("b", "right"));
   const traffic = await keepRequesting(site, "main", (lands) => lands("/main"));

@@ -1,0 +1,77 @@
+// Serves the in-memory cluster to one client, over HTTPS on loopback, so that the real Kubernetes client runs.
+import { rm } from "node:fs/promises";
+import { STATUS_CODES } from "node:http";
+import { createServer } from "node:https";
+import { tmpdir } from "node:os";
+import { text } from "node:stream/consumers";
+import { generate } from "selfsigned";
+import { ApiError } from "../../../packages/sandbox/src/cluster/api.ts";
+import { writeKubeconfig } from "../../../packages/sandbox/src/cluster/kubeconfig.ts";
+import { KEEP_IDLE, listen, LOOPBACK, shutDown } from "../../../packages/sandbox/src/loopback.ts";
+import { answer, parseRequest, watch } from "./rest.ts";
+
+const tls = await generate([{ name: "commonName", value: "albedo-tests" }], {
+  keyType: "ec",
+  algorithm: "sha256",
+  extensions: [
+    { name: "basicConstraints", cA: true },
+    { name: "subjectAltName", altNames: [{ type: 7, ip: LOOPBACK }] },
+  ],
+});
+
+/** `before` is awaited before each request is served, and refuses it by throwing an error that has a `status`. */
+export async function serveApi(store, before) {
+  let isCut = false;
+  const serve = async (incoming, response) => {
+    const sent = await text(incoming).catch(() => undefined);
+    if (isCut || sent === undefined) return void response.destroy();
+    response.setHeader("content-type", "application/json");
+    try {
+      const content = {
+        body: sent ? JSON.parse(sent) : undefined,
+        contentType: incoming.headers["content-type"],
+      };
+      const request = parseRequest(incoming.method, incoming.url, content);
+      await before(request);
+      if (isCut) response.destroy();
+      else if (request.verb === "watch") serveWatch(store, request, response);
+      else response.end(JSON.stringify(answer(store, request)));
+    } catch (error) {
+      // Any other error is a bug in the test, and fails it as an unhandled rejection.
+      if (!(error instanceof ApiError) && !error.status) throw error;
+      const { status: code, message, reason = reasonOf(code) } = error;
+      response.writeHead(code).end(JSON.stringify({ kind: "Status", code, reason, message }));
+    }
+  };
+  const server = createServer(
+    { ...KEEP_IDLE, cert: tls.cert, key: tls.private },
+    (incoming, response) => void serve(incoming, response),
+  );
+  const port = await listen(server);
+  const kubeconfig = await writeKubeconfig(tmpdir(), { port, certificate: tls.cert, token: "unchecked" });
+  return {
+    kubeconfig,
+    /** Closes every connection, and answers no request until `restore`. */
+    cut() {
+      isCut = true;
+      server.closeAllConnections();
+    },
+    restore() {
+      isCut = false;
+    },
+    async close() {
+      await Promise.all([shutDown(server), rm(kubeconfig)]);
+    },
+  };
+}
+
+function serveWatch(store, request, response) {
+  response.flushHeaders();
+  watch(store, request, response);
+  const timer = setTimeout(() => response.end(), Number(request.query.timeoutSeconds ?? 1800) * 1000);
+  response.once("close", () => clearTimeout(timer));
+}
+
+function reasonOf(status) {
+  return status === 422 ? "Invalid" : STATUS_CODES[status].replaceAll(" ", "");
+}

@@ -1,0 +1,69 @@
+// Runs the controller in this process, from the same flags as the executable.
+import { runController } from "@albedo/controller";
+import { awsOf } from "../../../packages/cli/src/aws.ts";
+import { clusterOptionsOf, ownNamespace } from "../../../packages/cli/src/cluster.ts";
+import { controllerFlags, settingsOf } from "../../../packages/cli/src/flags.ts";
+
+function parseFlags(texts) {
+  const unknown = Object.keys(texts).filter((name) => !(name in controllerFlags));
+  if (unknown.length > 0) throw new Error(`The controller has no flag ${unknown.join(" or ")}.`);
+  return Object.fromEntries(
+    Object.entries(controllerFlags).map(([name, flag]) => {
+      const text = texts[name] ?? flag.default;
+      return [name, text === undefined ? undefined : flag.parse(text)];
+    }),
+  );
+}
+
+/** Resolves once the watches have synced. The controller shares no state with any before it. */
+export async function startController({ aws, cluster, clusterName, clock }, texts) {
+  const network = await clock.standingStill(cluster.serve());
+  const flags = parseFlags({
+    "cluster-name": clusterName,
+    "aws-region": aws.region,
+    "aws-vpc-id": aws.vpcId,
+    kubeconfig: network.kubeconfig,
+    "enable-leader-election": "false",
+    "metrics-bind-addr": "127.0.0.1:0",
+    ...texts,
+  });
+  const lease = {
+    namespace: flags["leader-election-namespace"] || ownNamespace(),
+    name: flags["leader-election-id"],
+  };
+  const options = {
+    ...clusterOptionsOf(flags, settingsOf(flags)),
+    aws: await awsOf(flags),
+    lease: flags["enable-leader-election"] ? lease : undefined,
+    driftIntervalMs: flags["drift-interval"],
+    metricsAddress: flags["metrics-bind-addr"],
+    isDryRun: flags["dry-run"],
+  };
+
+  const lines = [];
+  let onSynced;
+  const synced = new Promise((resolve) => (onSynced = resolve));
+  const write = (level) => (message, fields) => {
+    lines.push({ level, message, ...fields, timestamp: Date.now() });
+    if (message === "The watches have synced.") onSynced();
+  };
+  const debug = flags["log-level"] === "debug" ? write("debug") : () => {};
+  const log = { debug, info: write("info"), warn: write("warn"), error: write("error") };
+  const stopping = new AbortController();
+  const ended = runController(options, log, stopping.signal);
+  await Promise.race([synced, ended]);
+
+  let stopped;
+  const stop = async () => {
+    stopping.abort();
+    await ended;
+    await clock.standingStill(network.close());
+  };
+  return {
+    network,
+    driftIntervalMs: options.driftIntervalMs,
+    metrics: `http://127.0.0.1:${lines.find(({ listening }) => listening).listening[0]?.port}`,
+    output: () => lines.map((line) => `${JSON.stringify(line)}\n`).join(""),
+    stop: () => (stopped ??= stop()),
+  };
+}

@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect as vitestExpect } from "vitest";
+
+const TIMEOUT_MS = 20 * 60_000;
+const SHORTEST_GAP_MS = 100;
+const LONGEST_GAP_MS = 5000;
+
+/** `expect.poll` on the test clock. The gaps grow with the wait, as each failed attempt costs CPU. */
+export function poll(read, { timeout = TIMEOUT_MS, interval, message } = {}, isNegated = false) {
+  const until = async (matcher, args) => {
+    const caller = new Error("The poll began here.");
+    const startedAt = Date.now();
+    for (;;) {
+      try {
+        const assertion = vitestExpect(await read(), message);
+        return void (isNegated ? assertion.not : assertion)[matcher](...args);
+      } catch (error) {
+        const waited = Date.now() - startedAt;
+        if (waited >= timeout) throw Object.assign(error, { stack: caller.stack });
+        await sleep(interval ?? Math.min(Math.max(SHORTEST_GAP_MS, waited / 8), LONGEST_GAP_MS));
+      }
+    }
+  };
+  const get = (_, name) => {
+    if (name === "not") return poll(read, { timeout, interval, message }, !isNegated);
+    return (...args) => until(name, args);
+  };
+  return new Proxy({}, { get });
+}
+
+/** Vitest's `expect`, whose `poll` waits on the test clock. */
+export const expect = new Proxy(vitestExpect, {
+  get: (target, name) => (name === "poll" ? poll : target[name]),
+});
