@@ -1,4 +1,5 @@
 import { annotationReference, type AnnotationReference } from "@albedo/model";
+import { FOREIGN_PREFIXES, foreignGuards } from "../../packages/model/src/annotations/foreign-guards.ts";
 import { unsupported } from "../../packages/model/src/annotations/unsupported.ts";
 import { limits } from "../../packages/model/src/limits.ts";
 import { code, page, table } from "../support/markdown.ts";
@@ -72,6 +73,18 @@ export function annotationsPage(): string {
     table(
       ["Annotations", "Feature", "What to do"],
       unsupported.map(({ patterns, feature, fix }) => [patterns.map(code).join(", "), feature, fix]),
+    ),
+    "## Other controllers' guards",
+    "An ALB does not act on these annotations, so the Ingress is served without the guard. Each gets the warning " +
+      "`GuardNotInForce`, unless its value switches it off or the ALB has a guard of that kind. They are recognised " +
+      `under these prefixes: ${FOREIGN_PREFIXES.map(code).join(", ")}.`,
+    table(
+      ["Annotations", "They ask for", "Use instead"],
+      Object.values(foreignGuards).map(({ names, asksFor, instead }) => [
+        names.map(code).join(", "),
+        asksFor,
+        code(instead),
+      ]),
     ),
     "## Where the Ingress specification differs",
     table(["The specification", "Albedo"], differences),

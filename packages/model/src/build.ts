@@ -185,7 +185,7 @@ function serve(members: readonly Member[], accepted: Accepted, context: Context)
   const drafts = offers.flatMap(({ candidate, draft }) => (draft && !isInForce(candidate) ? [draft] : []));
   const routings = (merged?.listeners ?? []).map((listener) => routingOf(listener, drafts));
   const spec = merged && assemble(merged, routings, context);
-  if (merged) objections.push(...standingFaults(merged, context), ...adviceOn(merged, context.settings));
+  if (merged) objections.push(...standingFaults(merged, context), ...adviceOn(merged, context));
   objections.push(...routings.flatMap(({ diagnostics }) => diagnostics));
 
   const inForce = spec ? ruling.inForce : recorded;

@@ -1,6 +1,7 @@
 // Kubernetes objects, cut down to the fields that shape an ALB. Equal projections mean nothing to do.
 
 import * as z from "zod";
+import { foreignGuardsIn } from "./annotations/foreign-guards.ts";
 import type { TextMap } from "./text.ts";
 
 export const LBC_PREFIX = "alb.ingress.kubernetes.io/";
@@ -22,6 +23,8 @@ export interface Ingress extends Namespaced {
   readonly deleting: boolean;
   readonly finalizers: readonly string[];
   readonly annotations: TextMap;
+  /** The names of the annotations by which it asks another ingress controller to limit access. */
+  readonly foreignGuards?: readonly string[];
   readonly className?: string;
   readonly defaultBackend?: IngressBackend;
   readonly rules: readonly { readonly host?: string; readonly paths: readonly IngressPath[] }[];
@@ -208,12 +211,14 @@ export function portOf(service: Service, reference: number | string): ServicePor
 
 export function projectIngress(raw: RawIngress): Ingress {
   const { metadata, spec, status } = raw;
+  const foreignGuards = foreignGuardsIn(metadata?.annotations ?? {});
   return {
     ...namespaced(raw),
     generation: metadata?.generation ?? 1,
     deleting: Boolean(metadata?.deletionTimestamp),
     finalizers: metadata?.finalizers ?? [],
     annotations: annotationsOf(raw),
+    ...(foreignGuards.length > 0 && { foreignGuards }),
     className: spec?.ingressClassName ?? undefined,
     defaultBackend: spec?.defaultBackend ? projectBackend(spec.defaultBackend) : undefined,
     rules: (spec?.rules ?? []).map(({ host, http }) => ({

@@ -3,15 +3,18 @@
 import { annotationField, reader, unusedAnnotation, type Read } from "../annotations/read.ts";
 import { isIpv6 } from "../annotations/values.ts";
 import { isUnmanaged } from "../attributes/table.ts";
+import type { Context } from "../context.ts";
 import type { Contribution } from "../contribution.ts";
 import { diagnose, type Diagnostic, type Problem } from "../diagnostic.ts";
 import { suffixOf } from "../ports.ts";
 import type { Settings } from "../settings.ts";
 import { quote, type TextMap } from "../text.ts";
+import { guardsNotInForce } from "./foreign-guards.ts";
 import { unmanagedBy, type Merged } from "./merge.ts";
 
-export function adviceOn(merged: Merged, settings: Settings): Diagnostic[] {
-  return merged.members.flatMap((member) => {
+export function adviceOn(merged: Merged, context: Context): Diagnostic[] {
+  const { settings } = context;
+  const ofAnnotations = merged.members.flatMap((member) => {
     const read = reader([member.claims], settings);
     const problems = [
       ...unmanagedKeys(member, read, merged, settings),
@@ -20,6 +23,7 @@ export function adviceOn(merged: Merged, settings: Settings): Diagnostic[] {
     ];
     return problems.map((problem) => diagnose("warning", member.ingress, problem));
   });
+  return [...guardsNotInForce(merged, context), ...ofAnnotations];
 }
 
 function unmanagedKeys(
