@@ -4,7 +4,13 @@ import { uniqueBy } from "./collections.ts";
 import type { Context } from "./context.ts";
 import type { Accepted, Contribution } from "./contribution.ts";
 import { diagnose, formatDiagnostic, type Diagnostic, type Hold } from "./diagnostic.ts";
-import { FactReader, type FactName, type Facts, type LiveLoadBalancer } from "./facts.ts";
+import {
+  FactReader,
+  type FactName,
+  type Facts,
+  type LiveLoadBalancer,
+  type LiveTargetGroup,
+} from "./facts.ts";
 import { admit, type Versions } from "./group/admit.ts";
 import { adviceOn } from "./group/advice.ts";
 import { assemble } from "./group/assemble.ts";
@@ -17,6 +23,7 @@ import type { Group, Member } from "./groups.ts";
 import { keyOf, type Service } from "./objects.ts";
 import { isHttps } from "./ports.ts";
 import { resolve } from "./resolve/resolve.ts";
+import { targetGroupIds } from "./resolve/target-group-ids.ts";
 import type { SecretLookup } from "./secrets.ts";
 import type { Settings } from "./settings.ts";
 import type { AlbSpec, IngressKey } from "./spec.ts";
@@ -30,6 +37,7 @@ export interface BuildInput {
   readonly settings: Settings;
   readonly facts: Facts;
   readonly live: readonly LiveLoadBalancer[];
+  readonly liveTargetGroups?: readonly LiveTargetGroup[];
   readonly accepted: Accepted;
   /** Members that stay as recorded for now, even if they are leaving. */
   readonly waiting?: ReadonlySet<IngressKey>;
@@ -87,7 +95,7 @@ const EFFECTS: Readonly<Record<Verdict, string | undefined>> = {
   released: undefined,
 };
 
-export function contextOf(input: Omit<BuildInput, "accepted">): Context {
+export function contextOf(input: BuildInput): Context {
   return {
     group: input.group,
     waiting: input.waiting ?? new Set(),
@@ -96,6 +104,7 @@ export function contextOf(input: Omit<BuildInput, "accepted">): Context {
     settings: input.settings,
     facts: new FactReader(input.facts),
     live: input.live.toSorted((a, b) => a.createdAt - b.createdAt || compare(a.arn, b.arn)),
+    targetGroupIdOf: targetGroupIds(input.group, input.accepted, input.liveTargetGroups ?? []),
     service: (namespace, name) => input.service(namespace, name),
     secret: (namespace, name) => input.secret(namespace, name),
   };

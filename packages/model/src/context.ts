@@ -1,6 +1,7 @@
 import type { FactReader, LiveLoadBalancer } from "./facts.ts";
 import type { Group } from "./groups.ts";
 import type { Service } from "./objects.ts";
+import type { TargetGroupIdOf } from "./resolve/target-group-ids.ts";
 import type { SecretLookup } from "./secrets.ts";
 import type { Settings } from "./settings.ts";
 import type { IngressKey } from "./spec.ts";
@@ -15,6 +16,7 @@ export interface Context {
   readonly facts: FactReader;
   /** Oldest first. */
   readonly live: readonly LiveLoadBalancer[];
+  readonly targetGroupIdOf: TargetGroupIdOf;
   readonly service: (namespace: string, name: string) => Service | undefined;
   readonly secret: (namespace: string, name: string) => SecretLookup;
 }

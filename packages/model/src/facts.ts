@@ -65,6 +65,13 @@ export interface LiveLoadBalancer {
   readonly deletionProtected: boolean;
 }
 
+/** A target group that the group already has. */
+export interface LiveTargetGroup {
+  /** The value of its resource tag. */
+  readonly id: string;
+  readonly name: string;
+}
+
 /** Reads facts and notes which were asked for, so that the caller knows what to fetch. */
 export class FactReader {
   readonly #facts: Facts;

@@ -93,6 +93,7 @@ export function podBackendsOf(
       settings,
       facts: {},
       live: [],
+      accepted: {},
       service: (_namespace, name) => services.get(name),
       secret: () => assumedSecret,
     });

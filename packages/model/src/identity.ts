@@ -1,6 +1,6 @@
 // Names and tags. All equal LBC's, so that either controller recognises what the other made.
 
-import type { Ingress, Service } from "./objects.ts";
+import type { Ingress, Namespaced, Service } from "./objects.ts";
 import type { Settings } from "./settings.ts";
 import type { Scheme, Tags, TargetGroupSpec } from "./spec.ts";
 import { shortHash } from "./text.ts";
@@ -20,8 +20,27 @@ export function trackingTags(clusterName: string, groupId: string, resourceId: s
   return { [TAG.cluster]: clusterName, [TAG.stack]: groupId, [TAG.resource]: resourceId };
 }
 
-export function targetGroupId(ingress: Ingress, service: string, port: number | string): string {
+type ObjectName = Pick<Namespaced, "namespace" | "name">;
+
+export function targetGroupId(ingress: ObjectName, service: string, port: number | string): string {
   return `${ingress.namespace}/${ingress.name}-${service}:${port}`;
+}
+
+/**
+ * The id for a backend whose `targetGroupId` belongs to another Ingress's backend. It has the form of LBC's ids,
+ * so that after a rollback the target group is still known to be the group's, and this Ingress's.
+ */
+export function distinctTargetGroupId(ingress: ObjectName, service: string, port: number | string): string {
+  return targetGroupId(ingress, `${service}--${shortHash(ingress.name)}`, port);
+}
+
+/** Every id that this backend's target group may have. */
+export function possibleTargetGroupIds(
+  ingress: ObjectName,
+  service: string,
+  port: number | string,
+): string[] {
+  return [targetGroupId(ingress, service, port), distinctTargetGroupId(ingress, service, port)];
 }
 
 export function isTargetGroupId(id: string): boolean {
@@ -77,7 +96,11 @@ export function targetGroupName(
     group.protocolVersion,
     group.controlPort ?? "",
   );
-  return `k8s-${sanitise(service.namespace, 8)}-${sanitise(service.name, 8)}-${hash}`;
+  return targetGroupNamePrefix(service) + hash;
+}
+
+export function targetGroupNamePrefix(service: ObjectName): string {
+  return `k8s-${sanitise(service.namespace, 8)}-${sanitise(service.name, 8)}-`;
 }
 
 function namePrefix(groupId: string): string {

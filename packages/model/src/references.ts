@@ -2,7 +2,7 @@
 
 import { declared, textsOf } from "./annotations/read.ts";
 import { unique, uniqueBy } from "./collections.ts";
-import { targetGroupId } from "./identity.ts";
+import { possibleTargetGroupIds } from "./identity.ts";
 import { keyOf, type Ingress, type IngressBackend, type Service } from "./objects.ts";
 import type { Backend } from "./spec.ts";
 
@@ -62,13 +62,13 @@ export function recognisedBackend(
   serviceNamed: (namespace: string, name: string) => Service | undefined,
 ): Pick<Backend, "namespace" | "service" | "port" | "nodeLabels"> | undefined {
   const { namespace } = ingress;
-  const [, service = "", port = ""] = /^(.*):(.*)$/.exec(id.slice(keyOf(ingress).length + 1)) ?? [];
-  if (
-    id !== targetGroupId(ingress, service, port) ||
-    !servicesOf(ingress).includes(keyOf({ namespace, name: service }))
-  ) {
-    return undefined;
-  }
+  if (!id.startsWith(`${keyOf(ingress)}-`)) return undefined;
+  const port = id.slice(id.lastIndexOf(":") + 1);
+  const service = servicePortsOf(ingress).find(
+    ({ name }) =>
+      id.startsWith(`${keyOf(ingress)}-${name}`) && possibleTargetGroupIds(ingress, name, port).includes(id),
+  )?.name;
+  if (service === undefined) return undefined;
   const keys = Object.keys({ ...ingress.annotations, ...serviceNamed(namespace, service)?.annotations });
   if (keys.some((key) => /\/(multi-cluster-target-group|target-node-labels)$/.test(key))) return undefined;
   return { namespace, service, port: /^\d+$/.test(port) ? Number(port) : port, nodeLabels: {} };

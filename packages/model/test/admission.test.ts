@@ -1,17 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { acceptedSchema, targetGroupsOf } from "../src/index.ts";
-import {
-  alb,
-  backend,
-  built,
-  errors,
-  FINALIZER,
-  lands,
-  member,
-  path,
-  service,
-  verdicts,
-} from "./fixtures.ts";
+import { alb, backend, built, errors, FINALIZER, lands, member, path, verdicts } from "./fixtures.ts";
 
 const idle = (seconds, more = "") => ({
   "load-balancer-attributes": `idle_timeout.timeout_seconds=${seconds},${more}`,
@@ -80,15 +69,6 @@ describe("in a conflict the value in force stays, and the newcomer is told of bo
     expect(errors(built([a, z], { after: built([z]) }))).toEqual([
       expect.stringContaining("Both ns/a and ns/z"),
     ]);
-  });
-
-  test("a target group id", () => {
-    const services = [service("b-c"), service("c")];
-    const first = member("a-b", {}, { paths: [path("/first", "c")] });
-    const second = member("a", {}, { paths: [path("/second", "b-c")] });
-    const result = built([second, first], { services, after: built([first], { services }) });
-    expect([lands(result, "/first"), lands(result, "/second")]).toEqual(["c", 404]);
-    expect(errors(result)).toEqual([expect.stringMatching(/ns\/a and a backend of ns\/a-b .* ns\/a-b-c:80/)]);
   });
 });
 

@@ -131,6 +131,7 @@ export function built(ingresses, options = {}): Build {
     settings: flags,
     facts: options.facts ?? facts,
     live,
+    liveTargetGroups: options.liveTargetGroups,
     accepted: after ? acceptedSchema.parse(JSON.parse(JSON.stringify(after.accepted))) : {},
   });
 }

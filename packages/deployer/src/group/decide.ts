@@ -64,6 +64,7 @@ export function readFact<Name extends FactName>(
 
 export async function decide(cloud: Cloud, input: ModelInput, owned: Estate): Promise<Build> {
   const live = await liveLoadBalancers(cloud, input, owned);
+  const liveTargetGroups = owned.targetGroups.map(({ id, TargetGroupName: name = "" }) => ({ id, name }));
   const { settings, secrets } = input;
   const secret: BuildInput["secret"] = (namespace, name) => {
     const reading = secrets.get(keyOf({ namespace, name }));
@@ -78,7 +79,7 @@ export async function decide(cloud: Cloud, input: ModelInput, owned: Estate): Pr
 
   const fetched = new Set<FactName>();
   for (;;) {
-    const result = build({ ...input, secret, facts, live });
+    const result = build({ ...input, secret, facts, live, liveTargetGroups });
     const isInDoubt = result.diagnostics.some(({ recheck }) => recheck);
     const names = (isInDoubt ? result.uses : result.wants).filter((name) => !fetched.has(name));
     if (names.length === 0) return result;

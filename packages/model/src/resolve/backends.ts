@@ -10,7 +10,6 @@ import {
   type DeclaredTargetGroup,
 } from "../contribution.ts";
 import type { Diagnostic, Problem } from "../diagnostic.ts";
-import { targetGroupId } from "../identity.ts";
 import { findArn } from "../lookups.ts";
 import { keyOf, type IngressBackend } from "../objects.ts";
 import { USE_ANNOTATION, type ServiceReference } from "../references.ts";
@@ -169,11 +168,12 @@ export class Backends {
     isSole: boolean,
   ): DeclaredTargetGroup | undefined {
     const { ingress, recorded, context } = this.#subject;
-    const id = targetGroupId(ingress, name, port);
+    const id = context.targetGroupIdOf(ingress, { name, port });
     const service = this.#service(name);
     if (service) {
       return (
-        this.#groups.get(id) ?? resolveTargetGroup({ ...service, ...mention, reference: port }, this.#subject)
+        this.#groups.get(id) ??
+        resolveTargetGroup({ ...service, ...mention, id, reference: port }, this.#subject)
       );
     }
     // A Service that is being recreated would otherwise cost its target group, and a new one starts cold.

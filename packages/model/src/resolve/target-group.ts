@@ -7,7 +7,7 @@ import { attributeFaults } from "../attributes/table.ts";
 import type { Context } from "../context.ts";
 import type { DeclaredTargetGroup } from "../contribution.ts";
 import type { Diagnostic, Problem } from "../diagnostic.ts";
-import { LONGEST_TAG_VALUE, targetGroupId, targetGroupName } from "../identity.ts";
+import { LONGEST_TAG_VALUE, targetGroupName } from "../identity.ts";
 import { keyOf, portOf, type Service, type ServicePort } from "../objects.ts";
 import type { Backend, HealthCheck, TargetType } from "../spec.ts";
 import { checkTags, externalTagsIn, withDefaultTags } from "../tags.ts";
@@ -16,6 +16,8 @@ import type { AnnotatedService } from "./authentication.ts";
 import type { Subject } from "./subject.ts";
 
 export interface BackendUse extends AnnotatedService {
+  /** That of the target group. */
+  readonly id: string;
   /** The Service port as the Ingress wrote it. */
   readonly reference: number | string;
   readonly field: Diagnostic["field"];
@@ -70,7 +72,7 @@ export function resolveTargetGroup(use: BackendUse, subject: Subject): DeclaredT
     backend,
   };
   const group = {
-    id: targetGroupId(ingress, service.name, reference),
+    id: use.id,
     name: targetGroupName(
       { clusterName: settings.clusterName, groupId: context.group.id, ingress, service },
       fixed,
