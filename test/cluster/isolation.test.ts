@@ -176,7 +176,7 @@ test("a namespace finishes terminating while another namespace's member is broke
 
 test.for([
   { damage: "deleted", data: undefined },
-  { damage: "corrupted", data: { record: '{"version":1,"accepted":{"x":' } },
+  { damage: "corrupted", data: { record: '{"version":1,"accepted":{"x":7}}' } },
 ])(
   "with the record $damage, an invalid member loses nothing, and its siblings still change",
   async ({ data }, { site }) => {

@@ -76,7 +76,7 @@ export async function runController(
       deployer.warmUp();
       // Catching up is asked for first, so that a watch which has yet to start lists only once.
       await Promise.race([
-        Promise.all([...watches.map((each) => each.catchUp()), prepare()]),
+        Promise.all([view.catchUp(), records.catchUp(assertHeld), bindings.catchUp(), prepare()]),
         aborted(signal),
       ]);
       if (!signal.aborted) await reconcile(surroundings, deployer, driftIntervalMs, signal);

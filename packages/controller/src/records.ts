@@ -1,32 +1,54 @@
 import { createHash } from "node:crypto";
-import { decodeRecord, encodeRecord, type GroupRecord } from "@albedo/deployer";
+import { decodeRecord, encodeRecord, isNewerRecord, type GroupRecord } from "@albedo/deployer";
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import type { KubeClient, Wire } from "./kube/client.ts";
-import { hasStatus } from "./kube/error.ts";
 import { Reflector } from "./kube/reflector.ts";
 import { types } from "./kube/types.ts";
 import type { Logger } from "./logger.ts";
 
 export const RECORD_LABEL = "albedo.ingress/record";
 
+type ConfigMap = Wire<V1ConfigMap>;
+
+/** One version of a record's ConfigMap. */
 interface Stored {
   readonly uid: string;
   readonly name: string;
   readonly namespace: string;
+  readonly resourceVersion: string | undefined;
+  readonly isLabelled: boolean;
   readonly groupId: string;
   readonly text: string;
 }
 
+/** What this process knows of one group's record. It is ahead of the watch, which trails the writes. */
+interface Entry {
+  readonly groupId: string;
+  /** As last read or written. Undefined when there is no ConfigMap. */
+  stored: Stored | undefined;
+  /** `stored`, decoded. */
+  decoded: GroupRecord | undefined;
+  /** What this leader last saved. It describes AWS as it is, so it is put back over anyone else's edit. */
+  saved?: GroupRecord;
+  /** `stored` is no longer what `get` last returned, so a plan may be under way that has not seen it. */
+  isNewerThanPlan?: boolean;
+  /** A call failed, so `stored` may be out of date. */
+  isInDoubt?: boolean;
+  /** The end of the calls about this record. They run one at a time, so that an older reply cannot win. */
+  calls: Promise<unknown>;
+}
+
 /** Each group's record, in one ConfigMap. */
 export class Records {
-  /** Told when someone else has changed or deleted a record that this process saved. */
+  /** Told when someone else has made, changed or deleted a record that this process has read. */
   onTampered: ((groupId: string) => void) | undefined;
   readonly #client: KubeClient;
   readonly #namespace: string;
   readonly #log: Logger;
-  readonly #reflector: Reflector<Wire<V1ConfigMap>, Stored>;
-  /** The truth for the groups that this leader has seen: the watch trails its writes. */
-  readonly #known = new Map<string, { readonly record?: GroupRecord; text?: string }>();
+  readonly #reflector: Reflector<ConfigMap, Stored>;
+  /** By the ConfigMap's name. */
+  readonly #entries = new Map<string, Entry>();
+  #assertLeader = (): void => {};
 
   constructor(client: KubeClient, namespace: string, log: Logger) {
     this.#client = client;
@@ -36,14 +58,8 @@ export class Records {
       type: types.configMap,
       namespace,
       labelSelector: RECORD_LABEL,
-      project: ({ metadata: { uid = "", name = "" } = {}, data = {} }) => ({
-        uid,
-        name,
-        namespace,
-        groupId: data["group"] ?? "",
-        text: data["record"] ?? "",
-      }),
-      onChange: (before, after) => this.#noteChange(before?.groupId ?? after?.groupId ?? "", after?.text),
+      project,
+      onChange: (before, after) => this.#noteChange(before?.name ?? after?.name ?? ""),
       onError: (error) => log.warn(error.message, { watch: types.configMap.kind }),
     });
   }
@@ -57,10 +73,11 @@ export class Records {
     return this.#reflector.stop();
   }
 
-  /** Call on becoming leader: another one may have written since. */
-  catchUp(): Promise<void> {
-    this.#known.clear();
-    return this.#reflector.relist();
+  /** Call on becoming leader: another one may have written since. `assertLeader` is called before each write. */
+  async catchUp(assertLeader: () => void): Promise<void> {
+    this.#assertLeader = assertLeader;
+    await this.#reflector.relist();
+    this.#entries.clear();
   }
 
   groupIds(): string[] {
@@ -68,51 +85,144 @@ export class Records {
   }
 
   get(groupId: string): GroupRecord | undefined {
-    if (!this.#known.has(groupId)) {
-      const text = this.#reflector.get(`${this.#namespace}/${nameOf(groupId)}`)?.text;
-      const record = text === undefined ? undefined : decodeRecord(text);
-      if (text !== undefined && !record)
-        this.#log.warn("The group's record is unreadable, and is ignored.", { group: groupId });
-      this.#known.set(groupId, { record, text });
-    }
-    return this.#known.get(groupId)?.record;
+    const entry = this.#entryOf(groupId);
+    entry.isNewerThanPlan = false;
+    return entry.saved ?? entry.decoded;
   }
 
-  /** Writes only what differs. Undefined deletes. */
-  async save(groupId: string, record: GroupRecord | undefined): Promise<void> {
-    const text = record && encodeRecord(record);
-    const before = this.#known.get(groupId);
-    if (text === before?.text) return;
-    const metadata = {
-      namespace: this.#namespace,
-      name: nameOf(groupId),
-      labels: { [RECORD_LABEL]: "true" },
-    };
-    const configMap = { metadata, data: { group: groupId, record: text } };
-    this.#known.set(groupId, { record, text });
-    try {
-      if (text === undefined) await this.#client.delete(types.configMap, metadata);
-      else {
-        await this.#client.replace(types.configMap, configMap).catch((error: unknown) => {
-          if (!hasStatus(error, 404)) throw error;
-          return this.#client.create(types.configMap, configMap);
-        });
+  /** Why the stored record cannot be read, and how to mend that. Such a record is never overwritten or deleted. */
+  problemWith(groupId: string): string | undefined {
+    const { stored, decoded } = this.#entryOf(groupId);
+    if (!stored || decoded) return undefined;
+    const { namespace, name, text } = stored;
+    const [cause, fix] = isNewerRecord(text)
+      ? ["was written by a later release of Albedo", "Run that release"]
+      : ["cannot be read", "Restore it from a backup"];
+    return (
+      `This group's record, ConfigMap ${namespace}/${name}, ${cause}. Targets still follow pods; nothing else is written or deleted. ` +
+      `${fix}, or go on without the record: kubectl -n ${namespace} delete configmap ${name}`
+    );
+  }
+
+  /** Writes only what differs, and only over the version that was read. Undefined deletes. */
+  save(groupId: string, record: GroupRecord | undefined): Promise<void> {
+    const entry = this.#entryOf(groupId);
+    return inTurn(entry, async () => {
+      if (entry.isInDoubt) await this.#read(entry);
+      const problem = this.problemWith(groupId);
+      if (problem !== undefined) {
+        // A plan that knows of the problem holds every step, and hands back the record that it was given.
+        if (record === undefined || record === entry.saved) return;
+        throw new Error(problem);
       }
-    } catch (error) {
-      this.#known.set(groupId, { record: before?.record, text: "" });
-      throw error;
-    }
+      if (entry.isNewerThanPlan && !entry.saved)
+        throw new Error(`The record of group ${groupId} changed during this pass. It is tried again.`);
+
+      entry.isInDoubt = true;
+      entry.stored = await this.#write(entry, record);
+      entry.isInDoubt = false;
+      entry.decoded = entry.saved = record;
+      this.#forgetIfGone(entry);
+    });
   }
 
-  #noteChange(groupId: string, text: string | undefined): void {
-    const known = this.#known.get(groupId);
-    if (!known || known.text === text) {
-      if (text === undefined) this.#known.delete(groupId);
+  async #write({ groupId, stored }: Entry, record: GroupRecord | undefined): Promise<Stored | undefined> {
+    const text = record && encodeRecord(record);
+    const isIntact = !stored || (stored.isLabelled && stored.groupId === groupId);
+    if (text === stored?.text && isIntact) return stored;
+
+    // The resourceVersion alone is not enough: a deposed leader may have read its successor's version since.
+    this.#assertLeader();
+    const ref = { namespace: this.#namespace, name: nameOf(groupId) };
+    const resourceVersion = stored?.resourceVersion;
+    if (text === undefined) {
+      await this.#client.delete(types.configMap, ref, { resourceVersion });
+      return undefined;
+    }
+    const configMap = {
+      metadata: { ...ref, resourceVersion, labels: { [RECORD_LABEL]: "true" } },
+      data: { group: groupId, record: text },
+    };
+    return project(await this.#client[stored ? "replace" : "create"](types.configMap, configMap));
+  }
+
+  /** Asks the API server. Returns whether the ConfigMap is not as this process knew it. */
+  async #read(entry: Entry): Promise<boolean> {
+    entry.isInDoubt = true;
+    // A list, because the right to list is the only right to read records that the chart grants.
+    const { items } = await this.#client.listPage<ConfigMap>(types.configMap, {
+      namespace: this.#namespace,
+      fieldSelector: `metadata.name=${nameOf(entry.groupId)}`,
+      limit: 1,
+    });
+    entry.isInDoubt = false;
+    const [stored] = items.map(project);
+    if (isSame(stored, entry.stored)) return false;
+    Object.assign(entry, { stored, decoded: this.#decode(stored), isNewerThanPlan: true });
+    return true;
+  }
+
+  // An event may be a late report of this process's own write, and resourceVersions have no order.
+  // So an event that differs from what is known only prompts a read.
+  #noteChange(name: string): void {
+    const entry = this.#entries.get(name);
+    if (!entry) return;
+    if (!this.onTampered) {
+      this.#entries.delete(name);
       return;
     }
-    known.text = text;
-    this.onTampered?.(groupId);
+    void inTurn(entry, async () => {
+      const isChanged =
+        !isSame(this.#watched(name), entry.stored) && (await this.#read(entry).catch(() => true));
+      if (isChanged) this.onTampered?.(entry.groupId);
+      else this.#forgetIfGone(entry);
+    });
   }
+
+  #entryOf(groupId: string): Entry {
+    const name = nameOf(groupId);
+    const known = this.#entries.get(name);
+    if (known) return known;
+    const stored = this.#watched(name);
+    const entry = { groupId, stored, decoded: this.#decode(stored), calls: Promise.resolve() };
+    this.#entries.set(name, entry);
+    return entry;
+  }
+
+  #forgetIfGone({ groupId, stored, saved }: Entry): void {
+    if (!stored && !saved && !this.#watched(nameOf(groupId))) this.#entries.delete(nameOf(groupId));
+  }
+
+  #watched(name: string): Stored | undefined {
+    return this.#reflector.get(`${this.#namespace}/${name}`);
+  }
+
+  #decode(stored: Stored | undefined): GroupRecord | undefined {
+    if (!stored) return undefined;
+    const record = decodeRecord(stored.text);
+    const about = { group: stored.groupId };
+    if (!record) this.#log.warn(`The record ${stored.name} cannot be read, and is left as it is.`, about);
+    for (const key of Object.keys(record?.unreadable?.accepted ?? {}))
+      this.#log.warn(`The last accepted version of ${key} cannot be read, and is set aside.`, about);
+    return record;
+  }
+}
+
+function project({ metadata = {}, data = {} }: ConfigMap): Stored {
+  const { uid = "", name = "", namespace = "", resourceVersion, labels = {} } = metadata;
+  const { group: groupId = "", record: text = "" } = data;
+  return { uid, name, namespace, resourceVersion, isLabelled: RECORD_LABEL in labels, groupId, text };
+}
+
+/** The text counts too, as a resourceVersion can come round again after etcd is restored. */
+function isSame(left: Stored | undefined, right: Stored | undefined): boolean {
+  return left?.resourceVersion === right?.resourceVersion && left?.text === right?.text;
+}
+
+function inTurn(entry: Entry, call: () => Promise<void>): Promise<void> {
+  const result = entry.calls.then(call);
+  entry.calls = result.catch(() => {});
+  return result;
 }
 
 function nameOf(groupId: string): string {

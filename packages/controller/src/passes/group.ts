@@ -26,8 +26,9 @@ export async function planFor(
   const { deployer, settings, view, records } = context;
   const secrets = await view.secretsOf(group);
   const recordOf = records.get.bind(records);
+  const recordProblem = records.problemWith(group.id);
   return deployer.planGroup(
-    { group, settings, service: view.service, secrets, record: recordOf(group.id), recordOf },
+    { group, settings, service: view.service, secrets, record: recordOf(group.id), recordProblem, recordOf },
     options,
   );
 }

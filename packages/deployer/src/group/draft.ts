@@ -23,6 +23,8 @@ import type { Stack } from "./stack.ts";
 
 export interface GroupInput extends Omit<ModelInput, "accepted"> {
   readonly record: GroupRecord | undefined;
+  /** Why the stored record cannot be read, if it cannot. The group is then paused. */
+  readonly recordProblem?: string;
   /** Another group's, which tells what Albedo itself set on the ALB that a member comes from. */
   recordOf?(groupId: string): GroupRecord | undefined;
 }

@@ -20,7 +20,7 @@ import { listeners } from "../state/listeners.ts";
 import { bind, type Binding } from "./bindings.ts";
 import { decide } from "./decide.ts";
 import { draft, servedIngresses, type Draft, type GroupInput } from "./draft.ts";
-import { emptyRecord, isUnderWay, type GroupRecord } from "./record.ts";
+import { emptyRecord, isUnderWay, stillUnreadable, type GroupRecord } from "./record.ts";
 import { CACHED_ONLY, discover, Stack, type Depth, type Estate } from "./stack.ts";
 import { chooseVersions, fallbacksOf, frozenVersions, newcomerTest, type Planner } from "./versions.ts";
 
@@ -116,7 +116,7 @@ async function planOnce(
     draft: (build, spec) => draft(newStack(), input, build, spec, backend),
   };
 
-  const pause = await pauseOf(cloud, group, owned, tagsSince, timers);
+  const pause = input.recordProblem ?? (await pauseOf(cloud, group, owned, tagsSince, timers));
   const isNewcomer = newcomerTest(input, recorded);
   const versions = pause
     ? await frozenVersions(planner, recorded, everyone)
@@ -127,6 +127,8 @@ async function planOnce(
 
   const known = {
     ...recorded,
+    // With no record to freeze, the members' current versions are the best guide to each target group's backend.
+    ...(pause && !input.record && { accepted: (await planner.build({ accepted: {} })).accepted }),
     retiring: { ...strayBackends(build, group, owned, service), ...recorded.retiring },
   };
   const bound = bind(spec, drafted, owned, known, backend, settings);
@@ -178,6 +180,7 @@ async function planOnce(
   const record: GroupRecord = {
     accepted: build.accepted,
     ...fallbacksOf(versions, recorded, isNewcomer),
+    unreadable: stillUnreadable(recorded, build.accepted, everyone),
     listed: recordListed(plan, unseen, stack),
     claims: stack.memory.toRecord(plan, coverage),
     inherited: versions.draft.inherited,
@@ -201,7 +204,11 @@ async function planOnce(
     ownsAnything,
     hasOrphan: retirement.hasOrphan || (ownsAnything && everyone.length === 0),
     isPaused: pause !== undefined,
-    faults: [...stack.faults, ...(current?.state === "failed" ? [provisioningFailed(current.handle)] : [])],
+    faults: [
+      ...unreadableRecord(input),
+      ...stack.faults,
+      ...(current?.state === "failed" ? [provisioningFailed(current.handle)] : []),
+    ],
     notices: [...versions.notices, ...retirement.notices],
     warnings: [...versions.warnings, ...retirement.warnings, ...frozenByStrangers(build, members.owning)],
     bindings: isLeftAlone
@@ -234,6 +241,10 @@ function frozenByStrangers(build: Build, askedBy: readonly IngressKey[]): Findin
     `${strangers.join(", ")} is invalid, and there is no record of what it last deployed. Until it is mended or deleted, ` +
     "rules and target groups change, but what the group shares does not: listeners, certificates, security groups and attributes.";
   return [{ code: "SharedSettingsFrozen", message, askedBy }];
+}
+
+function unreadableRecord({ recordProblem: message }: GroupInput): Finding[] {
+  return message === undefined ? [] : [{ code: "RecordUnreadable", message, askedBy: [] }];
 }
 
 function provisioningFailed(arn: string): Finding {
