@@ -1,6 +1,5 @@
 // What LBC leaves in AWS and in the cluster, built with plain SDK calls and raw objects, and none of Albedo's code.
 import { createHash } from "node:crypto";
-import { expect } from "vitest";
 import { annotated, app, backend } from "./manifests.ts";
 
 export const CHECKPOINT = "elbv2.k8s.aws/checkpoint";
@@ -53,13 +52,13 @@ async function loadBalancer({ elb, aws }, input) {
   return (await elb.createLoadBalancer({ ...placement, ...input })).LoadBalancers[0];
 }
 
-async function podAddress({ cluster, namespace }, name) {
+async function podAddress({ cluster, namespace, poll }, name) {
   const labelSelector = `kubernetes.io/service-name=${name}`;
   const read = async () =>
     (await cluster.list("EndpointSlice", { namespace, labelSelector }))
       .flatMap(({ endpoints }) => endpoints ?? [])
       .find(({ conditions }) => conditions.ready)?.addresses[0];
-  await expect.poll(read).toBeDefined();
+  await poll(read).toBeDefined();
   return read();
 }
 
@@ -326,7 +325,7 @@ export async function buildLbcEstate(site, { withNlbs = false, listsDefault = tr
     ...frontends.map(({ DNSName }) => ({ hostname: DNSName.toLowerCase() })),
   ];
   await patchStatus(site, "Ingress", "shop", { loadBalancer: { ingress } });
-  await expect
+  await site
     .poll(() => site.aws.state().loadBalancers.filter(({ State }) => State.Code !== "active"))
     .toEqual([]);
   return { source, targetGroups, certificate };

@@ -16,6 +16,7 @@ const SHORT_LIVED = [
 export class Site {
   controllers = [];
   poll = expect.poll;
+  runCommand = runCommand;
   /** How long a client that keeps requesting waits between two requests. */
   requestGapMs = 5;
   #mark;
@@ -64,11 +65,15 @@ export class Site {
     const file = objects && {
       input: JSON.stringify({ apiVersion: "v1", kind: "List", items: objects.flat() }),
     };
-    const result = await runCommand(this.sandbox, file ? [...args, "-f", "-", "-n", this.namespace] : args, {
-      ...options,
-      ...file,
-      flags: { ...UNPACED, ...flags },
-    });
+    const result = await this.runCommand(
+      this.sandbox,
+      file ? [...args, "-f", "-", "-n", this.namespace] : args,
+      {
+        ...options,
+        ...file,
+        flags: { ...UNPACED, ...flags },
+      },
+    );
     return {
       ...result,
       json: args.includes("json") && result.stdout ? JSON.parse(result.stdout) : undefined,

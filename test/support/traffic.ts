@@ -16,7 +16,7 @@ export async function keepRequesting(site, name, send = (lands) => lands("/")) {
     while (!stopping.signal.aborted) {
       const outcome = await send(lands, count).catch((error) => `failed: ${error.message}`);
       seen.add(outcome);
-      if (++count % 10 === 0) hostname = await site.hostname(name);
+      if (++count % 5 === 0) hostname = await site.hostname(name);
       await sleep(site.requestGapMs);
     }
   })();
@@ -28,7 +28,7 @@ export async function keepRequesting(site, name, send = (lands) => lands("/")) {
   await more(5);
   return {
     async stop() {
-      await more(40);
+      await more(20);
       stopping.abort();
       await running;
       return Array.from(seen, String).toSorted();

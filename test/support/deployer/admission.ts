@@ -38,6 +38,7 @@ const DEFAULTS = {
       port.protocol ??= "TCP";
       port.targetPort ??= port.port;
       if (!["NodePort", "LoadBalancer"].includes(spec.type)) continue;
+      if (spec.allocateLoadBalancerNodePorts === false) continue;
       port.nodePort ??= before?.spec.ports.find(({ name }) => name === port.name)?.nodePort;
       port.nodePort ??= FIRST_NODE_PORT + 1000 + (nodePorts++ % (NODE_PORTS - 1000));
     }

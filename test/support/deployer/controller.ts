@@ -47,7 +47,11 @@ export async function startController({ aws, cluster, clusterName, clock }, text
     lines.push({ level, message, ...fields, timestamp: Date.now() });
     if (message === "The watches have synced.") onSynced();
   };
-  const debug = flags["log-level"] === "debug" ? write("debug") : () => {};
+  const sweepsStartedAt = [];
+  const debug = (message, fields) => {
+    if (message === "Swept for drift.") sweepsStartedAt.push(Date.now() - fields.seconds * 1000);
+    if (flags["log-level"] === "debug") write("debug")(message, fields);
+  };
   const log = { debug, info: write("info"), warn: write("warn"), error: write("error") };
   const stopping = new AbortController();
   const ended = runController(options, log, stopping.signal);
@@ -61,6 +65,8 @@ export async function startController({ aws, cluster, clusterName, clock }, text
   };
   return {
     network,
+    /** Of the sweeps that have ended. */
+    sweepsStartedAt,
     driftIntervalMs: options.driftIntervalMs,
     metrics: `http://127.0.0.1:${lines.find(({ listening }) => listening).listening[0]?.port}`,
     output: () => lines.map((line) => `${JSON.stringify(line)}\n`).join(""),

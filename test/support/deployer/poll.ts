@@ -12,6 +12,7 @@ export function poll(read, { timeout = TIMEOUT_MS, interval, message } = {}, isN
     const startedAt = Date.now();
     for (;;) {
       try {
+        // oxlint-disable-next-line vitest/valid-expect -- the caller names the matcher.
         const assertion = vitestExpect(await read(), message);
         return void (isNegated ? assertion.not : assertion)[matcher](...args);
       } catch (error) {

@@ -6,6 +6,7 @@ import { Iam } from "../iam.ts";
 import { albClass } from "../manifests.ts";
 import { Site } from "../site.ts";
 import { MemoryCluster } from "./cluster.ts";
+import { runCommand } from "./commands.ts";
 import { startController } from "./controller.ts";
 import { poll } from "./poll.ts";
 
@@ -74,9 +75,10 @@ function aimSdkAt(aws) {
 
 class DeployerSite extends Site {
   poll = poll;
+  runCommand = runCommand;
   clock = this.sandbox.clock;
   iam = this.sandbox.iam;
-  requestGapMs = SECOND;
+  requestGapMs = 2 * SECOND;
 
   /** The same site, seen from another namespace, which it creates. It has a mark of its own. */
   async inNamespace(name, labels) {
@@ -112,11 +114,11 @@ class DeployerSite extends Site {
 
   /** Waits for a whole drift sweep that starts after now, and for the passes that it asks for. */
   async swept() {
-    const sweeps = () => this.metric("albedo_sweep_duration_seconds_count");
-    const before = await sweeps();
-    const interval = this.controller.driftIntervalMs / 4;
-    await poll(sweeps, { interval, timeout: 100 * interval }).toBeGreaterThanOrEqual(before + 2);
-    await this.clock.sleep(interval);
+    const { sweepsStartedAt, driftIntervalMs } = this.controller;
+    const now = Date.now();
+    const patience = { interval: driftIntervalMs / 8, timeout: 25 * driftIntervalMs };
+    await poll(() => sweepsStartedAt.at(-1) ?? 0, patience).toBeGreaterThan(now);
+    await this.clock.sleep(driftIntervalMs / 4);
   }
 
   async close() {

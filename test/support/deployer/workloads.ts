@@ -8,7 +8,7 @@ const TEMPLATE_HASH = "pod-template-hash";
 const isReady = ({ status }) => status.conditions?.some((it) => it.type === "Ready" && it.status === "True");
 const selectorOf = (labels) =>
   Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
+    .map((label) => label.join("="))
     .join();
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => [{ apiVersion, kind, name, uid }];
 

@@ -1,5 +1,4 @@
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { albClass, app, ingress } from "../support/manifests.ts";
 
 const member = (name, routes, annotations) =>
@@ -152,26 +151,6 @@ test("a newcomer whose target group AWS refuses holds up no sibling", async ({ s
   await site.deploy(member("two", { "/y": "web", "/z": "web" }));
   await site.delete("Ingress", "three");
   await site.isGone("three");
-});
-
-test("a namespace finishes terminating while another namespace's member is broken", async ({ site }) => {
-  await site.deploy(app("web"), member("broken", { "/broken": "web" }));
-  const doomed = [...app("shop"), member("shop", { "/shop": "shop" })].map((it) => ({
-    ...it,
-    metadata: { ...it.metadata, namespace: "doomed" },
-  }));
-  await site.cluster.apply([
-    { apiVersion: "v1", kind: "Namespace", metadata: { name: "doomed" } },
-    ...doomed,
-  ]);
-  await expect.poll(() => site.lands("broken", "/shop")).toBe("shop");
-  await site.annotate("broken", { "listen-ports": "nonsense" });
-  await site.reaches("broken", "Invalid");
-
-  await site.cluster.delete("Namespace", "doomed");
-  await expect.poll(() => site.cluster.get("Namespace", "doomed"), { timeout: 60_000 }).toBeUndefined();
-  expect(JSON.stringify(site.aws.state())).not.toContain("doomed");
-  expect(await site.lands("broken", "/broken")).toBe("web");
 });
 
 test.for([

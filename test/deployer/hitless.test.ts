@@ -1,15 +1,14 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, backend, ingress } from "../support/manifests.ts";
-import { keepRequesting, startWithLag } from "../support/traffic.ts";
+import { keepRequesting } from "../support/traffic.ts";
 
 const BROKEN = { podAnnotations: { [POD_ANNOTATIONS.status]: "500" } };
 const QUICK_DRAIN = { "target-group-attributes": "deregistration_delay.timeout_seconds=50" };
 const targetGroups = (site) => site.aws.state().targetGroups;
 
 test("a backend swap loses no request, and the old target group drains before it goes", async ({ site }) => {
-  await startWithLag(site);
+  await site.startWithLag();
   await site.deploy(app("old"), app("new"), ingress("main", { "/": "old" }, QUICK_DRAIN));
   const traffic = await keepRequesting(site, "main");
   site.mark();
@@ -22,7 +21,7 @@ test("a backend swap loses no request, and the old target group drains before it
 });
 
 test("a new target type loses no request", async ({ site }) => {
-  await startWithLag(site);
+  await site.startWithLag();
   await site.deploy(app("web", { type: "NodePort" }), ingress("main", { "/": "web" }, QUICK_DRAIN));
   const traffic = await keepRequesting(site, "main");
   await site.annotate("main", { "target-type": "instance" });
@@ -31,7 +30,7 @@ test("a new target type loses no request", async ({ site }) => {
 });
 
 test("a new protocol version loses no request", async ({ site }) => {
-  await startWithLag(site);
+  await site.startWithLag();
   const host = "shop.example.com";
   const https = { ...QUICK_DRAIN, "certificate-arn": site.aws.network.addCertificate({ names: [host] }) };
   await site.deploy(app("web"), ingress("main", { "/": "web" }, https));
@@ -46,7 +45,7 @@ test("a new protocol version loses no request", async ({ site }) => {
 test("a path that is carved out of a sibling's waits for its backend, and holds up nobody", async ({
   site,
 }) => {
-  await startWithLag(site);
+  await site.startWithLag();
   const group = { "group.name": "shared" };
   await site.deploy(app("web"), ingress("site", { "/": "web" }, group));
   const traffic = await keepRequesting(site, "site", (lands) => lands("/api"));
@@ -109,7 +108,7 @@ test("while the rules cannot be read, a backend swap neither empties the old gro
 });
 
 test("a reorder of 50 rules is one call, and misroutes nothing", async ({ site }) => {
-  await startWithLag(site);
+  await site.startWithLag();
   const entries = Array.from({ length: 50 }, (_, at) => [`/p${at}`, at % 2 ? "odd" : "even"]);
   await site.deploy(app("odd"), app("even"), ingress("main", Object.fromEntries(entries)));
   const traffic = await keepRequesting(site, "main", async (lands, count) => {

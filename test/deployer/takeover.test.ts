@@ -1,6 +1,5 @@
-import { expect } from "vitest";
 import { differences, normalised } from "../../scripts/compare/snapshot.ts";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { buildLbcEstate, CHECKPOINT, ROUTES, shopRules } from "../support/lbc-estate.ts";
 import { backend } from "../support/manifests.ts";
 
