@@ -60,6 +60,12 @@ export async function runController(
   };
   const prepare = (): Promise<void> => (preparing ??= syncAndServe());
 
+  const whyNotReady = (): string | undefined => {
+    if (!isReady) return "The watches have not synced.";
+    const stale = watches.flatMap((each) => each.staleKinds());
+    return stale.length > 0 ? `These watches have had no answer for 20 s: ${stale.join(", ")}.` : undefined;
+  };
+
   const lead = async ({ signal, assertHeld }: Term): Promise<void> => {
     // A new cache for each term: another leader may have changed anything in between.
     const deployer = new Deployer({
@@ -74,6 +80,8 @@ export async function runController(
     });
     try {
       deployer.warmUp();
+      // Whatever stalled a standby's watches has silenced its idle connections too.
+      client.dropIdleConnections();
       // Catching up is asked for first, so that a watch which has yet to start lists only once.
       await Promise.race([
         Promise.all([view.catchUp(), records.catchUp(assertHeld), bindings.catchUp(), prepare()]),
@@ -90,13 +98,7 @@ export async function runController(
   void stopped.then(() => sleep(SHUTDOWN_GRACE_MS, undefined, { ref: false })).then(() => client.close());
   try {
     if (options.probeAddress)
-      servers.push(
-        await serve(
-          "--health-probe-bind-addr",
-          options.probeAddress,
-          probeRoutes(() => isReady),
-        ),
-      );
+      servers.push(await serve("--health-probe-bind-addr", options.probeAddress, probeRoutes(whyNotReady)));
     if (options.metricsAddress)
       servers.push(await serve("--metrics-bind-addr", options.metricsAddress, metricsRoutes(metrics)));
     log.info("Starting.", {
@@ -119,11 +121,14 @@ export async function runController(
   }
 }
 
-function probeRoutes(isReady: () => boolean): Routes {
+function probeRoutes(whyNotReady: () => string | undefined): Routes {
   const ok = { status: 200, body: "ok" };
   return {
     "/healthz": () => ok,
-    "/readyz": () => (isReady() ? ok : { status: 503, body: "The watches have not synced." }),
+    "/readyz": () => {
+      const reason = whyNotReady();
+      return reason === undefined ? ok : { status: 503, body: reason };
+    },
   };
 }
 

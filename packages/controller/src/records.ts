@@ -69,6 +69,10 @@ export class Records {
     return this.#reflector.synced;
   }
 
+  staleKinds(): string[] {
+    return [this.#reflector.staleKind ?? []].flat();
+  }
+
   stop(): Promise<void> {
     return this.#reflector.stop();
   }

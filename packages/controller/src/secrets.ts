@@ -88,6 +88,8 @@ class SecretWatch {
         fieldSelector: `metadata.name=${name}`,
         labelSelector: label,
         project: projectSecret,
+        // There can be hundreds of these watches, and no request is lost while a changed Secret goes unseen.
+        timings: { watchSeconds: 60 },
         onChange: () => isListed && onChange(),
         onError: (error) => {
           const isNews = this.#error?.message !== error.message;

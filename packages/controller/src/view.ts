@@ -56,7 +56,9 @@ export class ClusterView {
   readonly #slices: Reflector<model.RawEndpointSlice, WatchedSlice, "service" | "pod">;
   readonly #nodes: Reflector<model.RawNode, model.Node>;
   readonly #pods: Reflector<model.RawPod, model.Pod, "node" | "namespace" | "atGates">;
-  readonly #all: Pick<Reflector<never, Identified>, "start" | "stop" | "synced">[] = [];
+  readonly #all: Pick<Reflector<never, Identified>, "start" | "stop" | "synced" | "staleKind">[] = [];
+  /** The versions of Ingresses whose missing Services the API server has confirmed to be missing. */
+  readonly #confirmed = new WeakSet<model.Ingress>();
   #groups: ReadonlyMap<string, model.Group> = new Map();
   #memberships = new Map<string, string[]>();
   #isStale = true;
@@ -149,13 +151,54 @@ export class ClusterView {
     await Promise.all(this.#all.map(({ synced }) => synced));
   }
 
-  /** Lists again what deletions rest on. A standby's watches may have stalled without its knowing yet. */
+  /** Brings every cache up to date. A standby's watches may have stalled without its knowing yet. */
   async catchUp(): Promise<void> {
-    await Promise.all(
-      [this.#ingresses, this.#classes, this.#parameters, this.#namespaces, this.#services, this.#slices].map(
-        (each) => each.relist(),
-      ),
-    );
+    // Deletions rest on these, so they are listed in full. Listing a large cluster's pods would delay the handover.
+    const listed = [
+      this.#ingresses,
+      this.#classes,
+      this.#parameters,
+      this.#namespaces,
+      this.#services,
+      this.#slices,
+    ];
+    await Promise.all([...listed.map((each) => each.relist()), this.#pods.catchUp(), this.#nodes.catchUp()]);
+  }
+
+  /** The kinds whose watches have had no answer for 20 s. */
+  staleKinds(): string[] {
+    return this.#all.flatMap(({ staleKind }) => staleKind ?? []);
+  }
+
+  /**
+   * Each kind has its own watch, so an Ingress can arrive before the Service that was made ahead of it. A path whose
+   * Service is missing answers 503, so the API server is asked first, once for each version of the Ingress.
+   */
+  async confirmMissingServices({ members }: model.Group): Promise<void> {
+    const inDoubt = members
+      .map(({ ingress }) => ingress)
+      .filter(
+        (it) => !this.#confirmed.has(it) && model.servicesOf(it).some((key) => !this.#services.get(key)),
+      );
+    for (const namespace of new Set(inDoubt.map((it) => it.namespace)))
+      await this.#services.confirmAbsences({ namespace });
+    for (const { ingress } of members) this.#confirmed.add(ingress);
+  }
+
+  /** A backend with no Service or no EndpointSlice loses all of its targets, so the API server is asked first. */
+  async confirmMissingEndpoints({ namespace, service, targetType }: model.TargetSelection): Promise<void> {
+    if (!this.service(namespace, service))
+      await this.#services.confirmAbsences({ namespace, fieldSelector: `metadata.name=${escaped(service)}` });
+    // Only the name of a Service that exists is sure to be a valid label value.
+    if (
+      targetType === "ip" &&
+      this.service(namespace, service) &&
+      this.endpointSlices(namespace, service).length === 0
+    )
+      await this.#slices.confirmAbsences({
+        namespace,
+        labelSelector: `kubernetes.io/service-name=${service}`,
+      });
   }
 
   async stop(): Promise<void> {
@@ -287,6 +330,11 @@ function compact(pod: model.Pod, shared: Interner): model.Pod {
     gates: shared.of(pod.gates),
     namedPorts: shared.of(pod.namedPorts),
   };
+}
+
+/** A TargetGroupBinding can name its Service with any text. */
+function escaped(fieldValue: string): string {
+  return fieldValue.replaceAll(/[\\,=]/g, String.raw`\$&`);
 }
 
 function namespaceOf({ namespace }: Identified): string[] {

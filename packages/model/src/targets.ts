@@ -58,7 +58,7 @@ export function targetsOf(
   const candidates =
     backend.targetType === "instance"
       ? nodesOf(backend, service, port, cluster)
-      : podsOf(backend, port, cluster);
+      : podsOf(backend, service, port, cluster);
   // When every node is Unknown, it is likelier that the control plane is cut off than that all are down.
   const best = !failsOpen || candidates.some(({ ready }) => ready === "True") ? "True" : "Unknown";
   const targets = candidates.filter(({ ready }) => ready === best).map(({ target }) => target);
@@ -89,30 +89,52 @@ function hostsOf({ namespace, name }: Service, cluster: TargetSources): Set<stri
   return new Set(endpoints.filter(({ ready }) => ready).map(({ nodeName }) => nodeName));
 }
 
-function podsOf(backend: Backend, servicePort: ServicePort, cluster: TargetSources): Candidate[] {
+function podsOf(
+  backend: Backend,
+  service: Service,
+  servicePort: ServicePort,
+  cluster: TargetSources,
+): Candidate[] {
+  // Kubernetes keeps the slices of such a Service, so where they disagree with it or with the pods, a cache is behind.
+  // Slices that are written by hand can disagree for good.
+  const isManaged = Object.keys(service.selector ?? {}).length > 0;
   return cluster
     .endpointSlices(backend.namespace, backend.service)
     .flatMap(({ addressType, ports, endpoints }) => {
-      const port = ports.find(({ name }) => name === servicePort.name)?.port;
-      if (port === undefined || addressType.toLowerCase() !== backend.ipAddressType) return [];
+      if (addressType.toLowerCase() !== backend.ipAddressType) return [];
+      const named = ports.find(({ name }) => name === servicePort.name);
+      const unclaimed = ports.filter(
+        ({ name }) => isManaged && !service.ports.some((it) => it.name === name),
+      );
       return endpoints.flatMap((endpoint): Candidate[] => {
-        const pod = endpoint.pod === undefined ? undefined : cluster.pod(backend.namespace, endpoint.pod);
-        if (pod === undefined) return [];
-        const nodeName = pod.nodeName ?? endpoint.nodeName;
+        if (endpoint.pod === undefined) return [];
+        const pod = cluster.pod(backend.namespace, endpoint.pod);
+        const port = (named ?? renamedPort(unclaimed, servicePort, pod))?.port;
+        if (port === undefined || (pod === undefined && !isManaged)) return [];
+        const nodeName = pod?.nodeName ?? endpoint.nodeName;
         const node = nodeName === undefined ? undefined : cluster.node(nodeName);
-        const { uid: podUid, interfaceId, namedPorts } = pod;
         const target = {
           id: endpoint.address,
           port,
           instanceId: node?.instanceId,
-          interfaceId,
+          interfaceId: pod?.interfaceId,
           zone: node?.zone,
-          podUid,
-          namedPorts,
+          podUid: pod?.uid,
+          namedPorts: pod?.namedPorts,
         };
         if (endpoint.ready) return [{ target, ready: "True" }];
         // A pod behind a readiness gate turns ready only after it has been registered.
-        return pod.containersReady && !endpoint.terminating && node ? [{ target, ready: node.ready }] : [];
+        return pod?.containersReady && !endpoint.terminating && node ? [{ target, ready: node.ready }] : [];
       });
     });
+}
+
+/** A Service's port and its slices' are renamed one after the other. Meanwhile the number shows that they are one. */
+function renamedPort(
+  unclaimed: EndpointSlice["ports"],
+  { targetPort }: ServicePort,
+  pod: Pod | undefined,
+): EndpointSlice["ports"][number] | undefined {
+  const number = pod?.namedPorts.find(({ name }) => name === targetPort)?.port ?? targetPort;
+  return unclaimed.find(({ port }) => port === number);
 }

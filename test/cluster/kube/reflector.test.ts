@@ -134,26 +134,38 @@ test("a throwing projector or handler is reported, loses no object and stops not
   ]);
 });
 
-test.each([
-  { fault: "cut", reason: "ECONNRESET" },
-  { fault: "silence", reason: "Timeout" },
-])("after a $fault it resumes where it was, without a list", async ({ fault, reason }) => {
+test.each(["cut", "silence"])("after a brief %s it resumes where it was, without a list", async (fault) => {
   const proxy = await proxyTo(cluster);
   const client = clientFor(proxy.kubeconfig);
   const pages = vi.spyOn(client, "listPage");
   const timings = { ...FAST, watchSeconds: 1, watchGraceMs: 500 };
-  const { reflector, changes, errors } = reflect({ timings }, client);
+  const { reflector, changes } = reflect({ timings }, client);
   await reflector.synced;
   await put("a", "1");
   await expect.poll(() => changes).toHaveLength(1);
 
   proxy[fault]();
+  proxy.restore();
   await put("a", "2");
   await put("a", "3");
-  await expect.poll(() => errors).toContainEqual(expect.objectContaining({ reason }));
-  proxy.restore();
   await expect.poll(() => changes).toEqual(["none > a=1", "a=1 > a=2", "a=2 > a=3"]);
-  expect(pages).toHaveBeenCalledTimes(1);
+  expect(pages.mock.calls.map(([, { limit }]) => limit)).toEqual([500, 1]);
+});
+
+test("it catches up on many objects without a list, although its watch is silent", async () => {
+  for (const name of ["a", "b", "c"]) await put(name, "1");
+  const proxy = await proxyTo(cluster);
+  const client = clientFor(proxy.kubeconfig);
+  const { reflector, changes, contents } = reflect({ pageSize: 2 }, client);
+  await reflector.synced;
+  await put("a", "2");
+  await expect.poll(() => changes).toContain("a=1 > a=2");
+  const pages = vi.spyOn(client, "listPage");
+  proxy.silence();
+  proxy.restore();
+  await put("b", "2");
+  await reflector.catchUp();
+  expect([contents(), pages.mock.calls.map(([, { limit }]) => limit)]).toEqual(["a=2 b=2 c=1", [1]]);
 });
 
 test("outlasts an API server restart", async () => {

@@ -22,6 +22,7 @@ const tls = await generate([{ name: "commonName", value: "albedo-tests" }], {
 /** `before` is awaited before each request is served, and refuses it by throwing an error that has a `status`. */
 export async function serveApi(store, before) {
   let isCut = false;
+  const watches = new Set();
   const serve = async (incoming, response) => {
     const sent = await text(incoming).catch(() => undefined);
     if (isCut || sent === undefined) return void response.destroy();
@@ -34,7 +35,7 @@ export async function serveApi(store, before) {
       const request = parseRequest(incoming.method, incoming.url, content);
       await before(request);
       if (isCut) response.destroy();
-      else if (request.verb === "watch") serveWatch(store, request, response);
+      else if (request.verb === "watch") serveWatch(store, request, response, watches);
       else response.end(JSON.stringify(answer(store, request)));
     } catch (error) {
       // Any other error is a bug in the test, and fails it as an unhandled rejection.
@@ -56,6 +57,11 @@ export async function serveApi(store, before) {
       isCut = true;
       server.closeAllConnections();
     },
+    /** The open watches of this kind, or of all, report nothing more. New ones work. */
+    silence(kind) {
+      for (const { request, response } of watches)
+        if ((kind ?? request.kind) === request.kind) response.write = () => true;
+    },
     restore() {
       isCut = false;
     },
@@ -65,11 +71,15 @@ export async function serveApi(store, before) {
   };
 }
 
-function serveWatch(store, request, response) {
+function serveWatch(store, request, response, watches) {
   response.flushHeaders();
   watch(store, request, response);
-  const timer = setTimeout(() => response.end(), Number(request.query.timeoutSeconds ?? 1800) * 1000);
-  response.once("close", () => clearTimeout(timer));
+  // Watches keep real time, as renewing each every few seconds would be most of the work of a simulated hour.
+  const end = AbortSignal.timeout(Number(request.query.timeoutSeconds ?? 1800) * 1000);
+  end.addEventListener("abort", () => response.end());
+  const open = { request, response, end };
+  watches.add(open);
+  response.once("close", () => watches.delete(open));
 }
 
 function reasonOf(status) {

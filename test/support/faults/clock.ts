@@ -11,7 +11,7 @@ const real = { setTimeout, clearTimeout, sleep: timers.setTimeout, now: performa
 const QUIET_TURNS = 3;
 /** Lets the watches hear of a write. One that takes longer is simply a watch that lags. */
 const WATCH_DELAY_MS = 2;
-const SHORTEST_WATCH_MS = 45_000;
+const SHORTEST_WATCH_MS = 4000;
 const REAL_PACE_STEP_MS = 20;
 
 class Timer {
@@ -105,11 +105,7 @@ export class Clock {
 
   #after(ms, run) {
     // The API server ends a watch by its own clock, so the client's deadline for that keeps real time too.
-    if (
-      this.#hasRealCluster &&
-      ms > SHORTEST_WATCH_MS &&
-      new Error("Who asks?").stack.includes("kube/transport")
-    )
+    if (ms >= SHORTEST_WATCH_MS && new Error("Who asks?").stack.includes("KubeClient.watch"))
       return real.setTimeout(run, ms);
     const timer = new Timer(this.#now + Math.max(1, ms || 0), run);
     this.#timers.add(timer);

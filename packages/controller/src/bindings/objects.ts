@@ -80,6 +80,10 @@ export class BindingObjects {
     return this.#reflector.relist();
   }
 
+  staleKinds(): string[] {
+    return [this.#reflector.staleKind ?? []].flat();
+  }
+
   stop(): Promise<void> {
     return this.#reflector.stop();
   }

@@ -49,6 +49,8 @@ export interface WatchOptions extends Selection {
   /** How much longer to wait before the connection counts as dead. */
   readonly graceMs: number;
   readonly signal: AbortSignal;
+  /** Told when the server has accepted the watch. */
+  readonly onOpen?: () => void;
 }
 
 export interface Named {
@@ -137,7 +139,7 @@ export class KubeClient {
 
   async listPage<T>(
     type: ResourceType,
-    options: Selection & { limit: number; continueToken?: string; signal?: AbortSignal },
+    options: Selection & { limit: number; continueToken?: string; signal?: AbortSignal; timeoutMs?: number },
   ): Promise<Page<T>> {
     const { metadata, items } = await this.#call<{
       metadata: V1ListMeta & { continue?: string };
@@ -146,6 +148,7 @@ export class KubeClient {
       method: "GET",
       ...selected("list", type, options, { limit: options.limit, continue: options.continueToken }),
       signal: options.signal,
+      timeoutMs: options.timeoutMs,
     });
     return {
       // Listed objects lack the kind that watched ones have.
@@ -178,6 +181,7 @@ export class KubeClient {
     const { action, path } = selected("watch", type, options, query);
     const timeoutMs = timeoutSeconds * 1000 + graceMs;
     return this.#transport.send({ method: "GET", action, path, timeoutMs, signal }, async (response) => {
+      options.onOpen?.();
       for await (const line of linesOf(response)) {
         signal.throwIfAborted();
         const event = JSON.parse(line) as WatchEvent<T> | { type: "ERROR"; object: V1Status };
@@ -190,13 +194,18 @@ export class KubeClient {
     });
   }
 
+  /** Makes the next calls open new connections. */
+  dropIdleConnections(): void {
+    this.#transport.dropIdleConnections();
+  }
+
   /** Cancels the calls in flight, and refuses new ones. */
   close(): void {
     this.#transport.close();
   }
 
-  #call<T>(call: Omit<Call, "timeoutMs">): Promise<T> {
-    return this.#transport.send({ ...call, timeoutMs: this.#timeoutMs }, json) as Promise<T>;
+  #call<T>({ timeoutMs = this.#timeoutMs, ...call }: Omit<Call, "timeoutMs"> & Partial<Call>): Promise<T> {
+    return this.#transport.send({ ...call, timeoutMs }, json) as Promise<T>;
   }
 }
 

@@ -31,9 +31,11 @@ export interface ReflectorOptions<Raw, T, Index extends string> extends Selectio
   readonly timings?: Partial<ReflectorTimings>;
 }
 
+// A silent connection shows only when a watch fails to end on time. That must be noticed before a rollout's old pods
+// have stopped serving, so watches are short. Each resumes where the last one ended, which costs one small call.
 const DEFAULT_TIMINGS: ReflectorTimings = {
-  watchSeconds: 60,
-  watchGraceMs: 5000,
+  watchSeconds: 16,
+  watchGraceMs: 3000,
   minRetryMs: 100,
   maxRetryMs: 10_000,
   recheckMs: 30_000,
@@ -42,6 +44,11 @@ const DEFAULT_TIMINGS: ReflectorTimings = {
 const DEFAULT_PAGE_SIZE = 500;
 // A watch that lasts this long shows that the trouble is over. One that the server ends at once does not.
 const STABLE_WATCH_MS = 1000;
+const STALE_AFTER_MS = 20_000;
+const VERSION_CHECK_TIMEOUT_MS = 5000;
+/** How long an event may take to arrive on a watch that works. */
+const EVENT_DELAY_MS = 1000;
+const EVENT_POLL_MS = 20;
 
 interface Identified extends ObjectRef {
   readonly uid: string;
@@ -68,12 +75,15 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
   #running: Promise<void> | undefined;
   #isSynced = false;
   #served = false;
-  /** Where the next watch resumes: an opaque token, only ever handed back. Undefined calls for a list. */
+  /** Where the next watch resumes. Undefined calls for a list. */
   #resourceVersion: string | undefined;
+  /** The connection was lost, so `#resourceVersion` is checked before a watch resumes from it. */
+  #isVersionInDoubt = false;
+  #staleAt = 0;
   #failures = 0;
   /** Ends the current watch or pause early. */
   #interrupt = new AbortController();
-  #awaitingList: (() => void)[] = [];
+  readonly #waiters: { readonly needsList: boolean; resolve(): void }[] = [];
 
   constructor(client: KubeClient, options: ReflectorOptions<Raw, T, Index>) {
     this.#client = client;
@@ -94,16 +104,39 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
     return this.#served;
   }
 
+  /** The kind of its objects, if the API server has not answered this reflector for 20 s. */
+  get staleKind(): string | undefined {
+    return performance.now() < this.#staleAt ? undefined : this.#options.type.kind;
+  }
+
   start(): void {
     this.#running ??= this.#run();
   }
 
   /** Resolves once the store holds a listing that began after this call. It never settles if stopped first. */
   relist(): Promise<void> {
-    return new Promise((resolve) => {
-      this.#awaitingList.push(resolve);
-      this.#interrupt.abort();
-    });
+    return this.#refresh({ needsList: true });
+  }
+
+  /** Like `relist`, but with many objects it replays the missed events instead, which takes a second. */
+  catchUp(): Promise<void> {
+    return this.#refresh({ needsList: this.#store.size <= (this.#options.pageSize ?? DEFAULT_PAGE_SIZE) });
+  }
+
+  /** Resolves once the store has each object that the API server has in `selection`, so that absence is proof. */
+  async confirmAbsences(selection: Selection): Promise<void> {
+    const { signal } = this.#stopping;
+    const { type } = this.#options;
+    const listed = await this.#client.list<Served<Raw>>(type, { ...selection, signal });
+    const keys = listed.map(({ metadata }) => keyOf(metadata));
+    let isRelisted = false;
+    for (let waitedMs = 0; keys.some((key) => !this.get(key)); waitedMs += EVENT_POLL_MS) {
+      if (isRelisted) return;
+      if (waitedMs === EVENT_DELAY_MS) void this.relist().then(() => (isRelisted = true));
+      if (waitedMs >= STALE_AFTER_MS)
+        throw new Error(`The watch of each ${type.kind} is behind the API server.`);
+      await sleep(EVENT_POLL_MS, undefined, { signal });
+    }
   }
 
   async stop(): Promise<void> {
@@ -125,31 +158,66 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
     return this.#store.by(index, value);
   }
 
+  #refresh({ needsList }: { needsList: boolean }): Promise<void> {
+    return new Promise((resolve) => {
+      this.#waiters.push({ needsList, resolve });
+      this.#interrupt.abort();
+    });
+  }
+
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       let pauseMs: number | undefined;
       this.#interrupt = new AbortController();
       const { signal: interrupted } = this.#interrupt;
-      const served = this.#awaitingList.length;
+      const waiters = [...this.#waiters];
+      const answerWaiters = (): void => {
+        for (const waiter of this.#waiters.splice(0, waiters.splice(0).length)) waiter.resolve();
+      };
       try {
-        if (this.#resourceVersion === undefined || served > 0) this.#resourceVersion = await this.#relist();
-        for (const resolve of this.#awaitingList.splice(0, served)) resolve();
-        await this.#watch(this.#resourceVersion, interrupted);
+        if (waiters.some(({ needsList }) => needsList)) this.#resourceVersion = undefined;
+        else if (waiters.length > 0) this.#isVersionInDoubt = true;
+        if (this.#isVersionInDoubt) await this.#checkVersion(interrupted);
+        if (this.#resourceVersion === undefined) this.#resourceVersion = await this.#relist();
+        else if (waiters.length > 0) await this.#watch(1, interrupted);
+        answerWaiters();
+        await this.#watch(Math.ceil(jitter(this.#timings.watchSeconds)), interrupted);
       } catch (error) {
         if (interrupted.aborted) continue;
         // After a lost connection or throttling the watch can resume. Any other refusal may be about the version.
         if (!hasStatus(error, 0, 429)) this.#resourceVersion = undefined;
+        this.#isVersionInDoubt = hasStatus(error, 0);
         if (this.#options.optional && hasStatus(error, 404)) {
           this.#swap(new Map(), { served: false });
-          for (const resolve of this.#awaitingList.splice(0, served)) resolve();
+          answerWaiters();
           pauseMs = this.#timings.recheckMs;
+          this.#noteAnswer(pauseMs);
         } else if (!hasStatus(error, 410)) {
           this.#report(error as Error);
         }
       }
       await sleep(pauseMs ?? this.#nextRetryMs(), undefined, { signal: interrupted }).catch(() => {});
     }
+  }
+
+  /**
+   * Restoring etcd takes resource versions back, and a watch from a version that is yet to come reports no error: it
+   * just misses changes. So a list is called for if the server is behind this reflector. It is also called for if the
+   * server cannot be reached at once, as a restored one may have passed the version by the time that it answers.
+   */
+  async #checkVersion(signal: AbortSignal): Promise<void> {
+    const { type, namespace, labelSelector, fieldSelector } = this.#options;
+    const request = { namespace, labelSelector, fieldSelector, limit: 1, signal };
+    const seen = this.#resourceVersion;
+    this.#resourceVersion = undefined;
+    const page = await this.#client.listPage(type, { ...request, timeoutMs: VERSION_CHECK_TIMEOUT_MS });
+    if (Number(page.resourceVersion) >= Number(seen)) this.#resourceVersion = seen;
+    this.#isVersionInDoubt = false;
+  }
+
+  #noteAnswer(pauseMs = 0): void {
+    this.#staleAt = performance.now() + pauseMs + STALE_AFTER_MS;
   }
 
   #nextRetryMs(): number {
@@ -170,20 +238,22 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
       for (const raw of page.items) listed.set(keyOf(raw.metadata), this.#projected(raw));
       continueToken = page.continueToken;
       if (continueToken === undefined) {
+        this.#noteAnswer();
         this.#swap(listed, { served: true });
         return page.resourceVersion;
       }
     }
   }
 
-  async #watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
+  async #watch(timeoutSeconds: number, signal: AbortSignal): Promise<void> {
     const { type, namespace, labelSelector, fieldSelector } = this.#options;
     const request = {
       namespace,
       labelSelector,
       fieldSelector,
-      resourceVersion,
-      timeoutSeconds: Math.ceil(jitter(this.#timings.watchSeconds)),
+      resourceVersion: this.#resourceVersion ?? "",
+      timeoutSeconds,
+      onOpen: () => this.#noteAnswer(),
       graceMs: this.#timings.watchGraceMs,
       signal,
     };

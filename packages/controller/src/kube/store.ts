@@ -11,6 +11,10 @@ export class Store<T extends object, Index extends string> {
       this.#indexes.set(name, new SecondaryIndex(valuesOf));
   }
 
+  get size(): number {
+    return this.#objects.size;
+  }
+
   get(key: string): T | undefined {
     return this.#objects.get(key);
   }

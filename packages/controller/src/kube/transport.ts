@@ -49,7 +49,7 @@ export class Transport {
     const deadline = setTimeout(() => {
       abort("Timeout", `${this.#server} did not finish answering within ${call.timeoutMs / 1000} s`);
       // What silenced this connection has likely silenced the idle ones, and each would cost another timeout.
-      this.#dropIdleConnections();
+      this.dropIdleConnections();
     }, call.timeoutMs);
     this.#inFlight.add(cancel);
     call.signal?.addEventListener("abort", cancel);
@@ -119,7 +119,7 @@ export class Transport {
     return attempt();
   }
 
-  #dropIdleConnections(): void {
+  dropIdleConnections(): void {
     for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
   }
 }

@@ -24,6 +24,7 @@ export async function planFor(
   options?: PlanOptions,
 ): Promise<GroupPlan> {
   const { deployer, settings, view, records } = context;
+  await view.confirmMissingServices(group);
   const secrets = await view.secretsOf(group);
   const recordOf = records.get.bind(records);
   const recordProblem = records.problemWith(group.id);

@@ -25,6 +25,8 @@ type Progress = Pick<Result, "changes" | "failures" | "comeBackAt"> & { readonly
 /** The only writer of one target group's targets, for all the bindings on it. */
 export async function targetsPass(context: Context, poller: HealthPoller, arn: string): Promise<Verdict> {
   const { deployer, ledger, queues, view, settings, log } = context;
+  for (const { backend, leaving } of ledger.bindingsOn(arn))
+    if (!leaving) await view.confirmMissingEndpoints(backend);
   const served = ledger.bindingsOn(arn);
   const [first] = served;
   if (!first) return {};
