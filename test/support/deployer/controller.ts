@@ -37,6 +37,7 @@ export async function startController({ aws, cluster, clusterName, clock }, text
     lease: flags["enable-leader-election"] ? lease : undefined,
     driftIntervalMs: flags["drift-interval"],
     metricsAddress: flags["metrics-bind-addr"],
+    probeAddress: "health-probe-bind-addr" in texts ? flags["health-probe-bind-addr"] : undefined,
     isDryRun: flags["dry-run"],
   };
 
@@ -57,6 +58,7 @@ export async function startController({ aws, cluster, clusterName, clock }, text
   const ended = runController(options, log, stopping.signal);
   await Promise.race([synced, ended]);
 
+  const { listening } = lines.find((line) => line.listening);
   let stopped;
   const stop = async () => {
     stopping.abort();
@@ -68,7 +70,8 @@ export async function startController({ aws, cluster, clusterName, clock }, text
     /** Of the sweeps that have ended. */
     sweepsStartedAt,
     driftIntervalMs: options.driftIntervalMs,
-    metrics: `http://127.0.0.1:${lines.find(({ listening }) => listening).listening[0]?.port}`,
+    metrics: `http://127.0.0.1:${listening.at(-1)?.port}`,
+    probes: options.probeAddress && `http://127.0.0.1:${listening[0].port}`,
     output: () => lines.map((line) => `${JSON.stringify(line)}\n`).join(""),
     stop: () => (stopped ??= stop()),
   };

@@ -131,6 +131,11 @@ export class Clock {
   async #quiet() {
     for (let turns = 0; turns < QUIET_TURNS && this.#isRunning; turns++) {
       await timers.setImmediate();
+      // The SDK reads its settings from disk, under the deadline of its first call.
+      while (process.getActiveResourcesInfo().some((type) => type.startsWith("FSReq"))) {
+        await real.sleep(1);
+        turns = 0;
+      }
       const isHeld = ({ socket }) => this.#held.has(`${socket?.localPort} ${socket?.remotePort}`);
       if ([...this.#requests].every(isHeld)) continue;
       await new Promise((resolve) => void (this.#onChange = resolve));
