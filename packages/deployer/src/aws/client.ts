@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { TimeoutError, withDeadline } from "./deadline.ts";
 import { AwsError } from "./errors.ts";
 import { limits, type Limit, type LimitOverride } from "./limits.ts";
 import { isWrite, operations, type Input, type OperationName, type Output } from "./operations.ts";
 import { credentialsOf, type Credentials, type Role } from "./roles.ts";
-import { Scheduler, type Priority } from "./scheduler.ts";
+import { priorities, Scheduler, type Priority } from "./scheduler.ts";
 import { services, type ServiceName } from "./services.ts";
+import { Transport } from "./transport.ts";
 
 export interface AwsOptions {
   readonly region: string;
@@ -29,8 +31,7 @@ export interface CallResult {
 }
 
 interface SdkClient {
-  send(command: object): Promise<unknown>;
-  destroy(): void;
+  send(command: object, options: { abortSignal: AbortSignal }): Promise<unknown>;
   readonly middlewareStack: {
     add(
       middleware: (
@@ -42,7 +43,17 @@ interface SdkClient {
   };
 }
 
-const DEADLINES = { connectionTimeout: 5000, requestTimeout: 30_000, throwOnRequestTimeout: true };
+/** What the clients of all roles have in common. */
+interface Shared {
+  readonly transport: Transport;
+  /** The calls that have not ended, be they waiting for their turn, for a reply or for a retry. */
+  readonly calls: Set<{ readonly aws: Aws; readonly priority: Priority }>;
+}
+
+/** For fetching credentials and the reply together. The transport has a shorter deadline for the reply alone. */
+const ATTEMPT_DEADLINE_MS = 45_000;
+/** Longer than the default drift interval, so the role of a binding that still exists is not assumed at each sweep. */
+const UNUSED_ROLE_MS = 15 * 60_000;
 const THROTTLED_ATTEMPTS = 8;
 const READ_ATTEMPTS = 3;
 const FIRST_BACKOFF_MS = 100;
@@ -55,25 +66,64 @@ export class Aws {
   readonly #clients = new Map<ServiceName, SdkClient>();
   readonly #credentials: Credentials;
   readonly #assumed = new Map<string, Aws>();
+  readonly #shared: Shared;
+  #usedAt = performance.now();
 
-  constructor(options: AwsOptions, credentials?: Credentials) {
+  constructor(options: AwsOptions, assumed?: { readonly credentials: Credentials; readonly shared: Shared }) {
     this.#options = options;
-    this.#credentials = credentials;
+    this.#credentials = assumed?.credentials;
+    this.#shared = assumed?.shared ?? { transport: new Transport(), calls: new Set() };
   }
 
   /** The way out under another account's role, which has token buckets of its own. */
   as(role: Role | undefined): Aws {
     if (!role) return this;
     const key = JSON.stringify([role.arn, role.externalId]);
+    const known = this.#assumed.get(key);
+    if (known) return known;
+    this.#forgetUnusedRoles();
     const { region, endpoints } = this.#options;
-    const config = { region, endpoint: endpoints?.["STS"], requestHandler: DEADLINES };
-    const aws = this.#assumed.get(key) ?? new Aws(this.#options, credentialsOf(role, config));
+    const shared = this.#shared;
+    const config = { region, endpoint: endpoints?.["STS"], requestHandler: shared.transport };
+    const aws = new Aws(this.#options, { credentials: credentialsOf(role, config), shared });
     this.#assumed.set(key, aws);
     return aws;
   }
 
+  /** Whether any call at this priority or a more urgent one has yet to end, under any role. */
+  hasOpenCalls(priority: Priority): boolean {
+    const rank = priorities.indexOf(priority);
+    return [...this.#shared.calls].some((call) => priorities.indexOf(call.priority) <= rank);
+  }
+
   /** `input` is called when the call's turn has come, so a batch can grow while it waits. */
   async call<Name extends OperationName>(
+    operation: Name,
+    input: () => Input<Name>,
+    priority: Priority,
+  ): Promise<Output<Name>> {
+    const call = { aws: this, priority };
+    this.#shared.calls.add(call);
+    try {
+      return await this.#callWithRetries(operation, input, priority);
+    } finally {
+      this.#shared.calls.delete(call);
+      this.#usedAt = performance.now();
+    }
+  }
+
+  close(): void {
+    for (const aws of [this, ...this.#assumed.values()]) aws.#scheduler.close();
+    this.#shared.transport.close();
+  }
+
+  #forgetUnusedRoles(): void {
+    const busy = new Set(Array.from(this.#shared.calls, ({ aws }) => aws));
+    for (const [key, aws] of this.#assumed)
+      if (!busy.has(aws) && performance.now() - aws.#usedAt > UNUSED_ROLE_MS) this.#assumed.delete(key);
+  }
+
+  async #callWithRetries<Name extends OperationName>(
     operation: Name,
     input: () => Input<Name>,
     priority: Priority,
@@ -95,7 +145,7 @@ export class Aws {
       };
       try {
         const command = new (Command as new (input: unknown) => object)(input());
-        const output = await this.#client(service).send(command);
+        const output = await this.#send(service, command);
         report();
         // Each parsed string is a view into the whole reply, and caching one would keep all of that alive.
         return structuredClone(output) as Output<Name>;
@@ -109,10 +159,17 @@ export class Aws {
     }
   }
 
-  close(): void {
-    this.#scheduler.close();
-    for (const aws of this.#assumed.values()) aws.close();
-    for (const client of this.#clients.values()) client.destroy();
+  async #send(service: ServiceName, command: object): Promise<unknown> {
+    const message = `Fetching AWS credentials and making the call took over ${ATTEMPT_DEADLINE_MS / 1000} s.`;
+    try {
+      return await withDeadline(ATTEMPT_DEADLINE_MS, message, (abortSignal) =>
+        this.#client(service).send(command, { abortSignal }),
+      );
+    } catch (error) {
+      // A client shares one fetch of credentials among its calls, so after a fetch that hangs it is of no more use.
+      if (error instanceof TimeoutError) this.#clients.delete(service);
+      throw error;
+    }
   }
 
   #limitsOf(operation: OperationName): readonly Limit[] {
@@ -134,7 +191,7 @@ export class Aws {
       endpoint: this.#options.endpoints?.[id],
       // The SDK's own retries would bypass the scheduler, and repeat writes that are not idempotent.
       maxAttempts: 1,
-      requestHandler: DEADLINES,
+      requestHandler: this.#shared.transport,
       credentials: this.#credentials,
     }) as unknown as SdkClient;
     // The last stop before the socket: fetching credentials, which comes earlier, can take seconds.

@@ -10,7 +10,7 @@ export interface Role {
 
 export type Credentials = STSClientConfig["credentials"];
 
-/** The SDK keeps the result, and asks again shortly before it expires. */
+/** The SDK keeps the result, and asks again shortly before it expires. The caller owns `config`'s connections. */
 export function credentialsOf({ arn, externalId }: Role, config: STSClientConfig): Credentials {
   return async () => {
     const client = new STSClient(config);
@@ -31,8 +31,6 @@ export function credentialsOf({ arn, externalId }: Role, config: STSClientConfig
           `The controller may not assume ${arn}. Allow sts:AssumeRole on it in the controller's IAM policy, ` +
           "and check the role's trust policy and spec.assumeRoleExternalId.",
       });
-    } finally {
-      client.destroy();
     }
   };
 }

@@ -6,10 +6,31 @@ import type { Structure } from "./wire/schema.ts";
  * - `hang`: the call changes nothing, and is never answered.
  * - `lose-reply`: the call takes effect; then the connection is cut, or `error` is sent if there is one.
  * - `withhold-reply`: the call takes effect, and is never answered.
+ * - `stall-reply`: the call takes effect, and its reply stops halfway through the body.
+ * - `cut-reply`: the same, and then the connection is cut.
+ * - `proxy-reply`: the call changes nothing, and `reply` is sent, as by a proxy that never passed the call on.
  * - `short-page`: a listing gives at most `pageSize` items, and a token if more remain.
  * - `stale`: a read misses the writes of up to `timings.staleReadMs` before, if it was ever made before those.
  */
-export type FaultEffect = "fail" | "hang" | "lose-reply" | "withhold-reply" | "short-page" | "stale";
+export type FaultEffect =
+  | "fail"
+  | "hang"
+  | "lose-reply"
+  | "withhold-reply"
+  | "stall-reply"
+  | "cut-reply"
+  | "proxy-reply"
+  | "short-page"
+  | "stale";
+
+export interface ProxyReply {
+  /** By default 200. */
+  readonly status?: number;
+  /** By default `text/html`. */
+  readonly contentType?: string;
+  /** By default a short HTML page. */
+  readonly body?: string;
+}
 
 export interface Fault {
   readonly operation: string | RegExp;
@@ -22,6 +43,8 @@ export interface Fault {
   readonly effect?: FaultEffect;
   /** For `short-page`. By default 0, an empty page. */
   readonly pageSize?: number;
+  /** For `proxy-reply`. */
+  readonly reply?: ProxyReply;
 }
 
 export interface Faults {

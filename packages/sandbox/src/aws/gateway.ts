@@ -7,7 +7,7 @@ import { denialError, resourcesNamedBy } from "./authorization.ts";
 import type { Authorize } from "./authorization.ts";
 import { AwsError, fail } from "./errors.ts";
 import { FaultList } from "./faults.ts";
-import type { Fault, FaultEffect } from "./faults.ts";
+import type { Fault, FaultEffect, ProxyReply } from "./faults.ts";
 import { Replica } from "./replica.ts";
 import { Throttle } from "./throttle.ts";
 import type { WireRequest } from "./wire/protocols.ts";
@@ -33,8 +33,10 @@ export interface Call {
 /** The reply waits for a promise that the listener returns. */
 export type CallListener = (call: Call) => unknown;
 
-/** The reply's body, a refusal, or no reply at all. */
-type Outcome = string | AwsError | undefined;
+/** The reply's body, a refusal, a proxy's reply, or no reply at all. */
+type Outcome = string | AwsError | ProxyReply | undefined;
+
+const PROXY_PAGE = "<html><body><h1>Please sign in</h1></body></html>";
 
 function injectedError({ error = { code: "InternalFailure", status: 500 } }: Fault): AwsError {
   return new AwsError(error.code, error.message ?? "Injected fault", error.status);
@@ -124,7 +126,7 @@ export class Gateway {
     try {
       for (const listener of this.#listeners) await listener(call);
     } finally {
-      if (outcome !== undefined) this.#reply(service, outcome, requestId, response);
+      if (outcome !== undefined) this.#reply(service, outcome, call, requestId, response);
       else if (call.fault === "lose-reply") response.destroy();
     }
   }
@@ -150,6 +152,7 @@ export class Gateway {
     if (fault) call.fault = fault.effect ?? "fail";
     if (fault && call.fault === "fail") return injectedError(fault);
     if (call.fault === "hang") return undefined;
+    if (fault?.effect === "proxy-reply") return fault.reply ?? {};
 
     const respond = (): string => {
       const handler = service.handlers[operation];
@@ -166,7 +169,7 @@ export class Gateway {
     if (call.write) this.#replica.beforeWrite();
     else this.#replica.learn(question, respond);
 
-    if (!fault) return respond();
+    if (!fault || fault.effect === "stall-reply" || fault.effect === "cut-reply") return respond();
     if (fault.effect === "stale") return this.#replica.answer(question) ?? respond();
     if (fault.effect === "short-page") return withPageSize(world, fault.pageSize ?? 0, respond);
     try {
@@ -177,10 +180,25 @@ export class Gateway {
     return fault.effect === "lose-reply" ? fault.error && injectedError(fault) : undefined;
   }
 
-  #reply(service: Service, outcome: string | AwsError, requestId: string, response: ServerResponse): void {
+  #reply(
+    service: Service,
+    outcome: NonNullable<Outcome>,
+    { fault }: Call,
+    requestId: string,
+    response: ServerResponse,
+  ): void {
     const headers = { "content-type": service.protocol.contentType, "x-amzn-requestid": requestId };
     if (typeof outcome === "string") {
-      response.writeHead(200, headers).end(outcome);
+      response.writeHead(200, headers);
+      const half = outcome.slice(0, outcome.length / 2);
+      if (fault === "stall-reply") response.write(half);
+      else if (fault === "cut-reply") response.write(half, () => response.destroy());
+      else response.end(outcome);
+      return;
+    }
+    if (!(outcome instanceof AwsError)) {
+      const { status = 200, contentType = "text/html", body = PROXY_PAGE } = outcome;
+      response.writeHead(status, { "content-type": contentType }).end(body);
       return;
     }
     const statuses = this.#statuses.get(service) ?? errorStatuses(service.sdk);
