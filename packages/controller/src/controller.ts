@@ -10,6 +10,7 @@ import type { Logger } from "./logger.ts";
 import type { Metrics } from "./metrics.ts";
 import { reconcile } from "./reconciler.ts";
 import { surroundingsOf, type ClusterOptions } from "./surroundings.ts";
+import { Watchdog } from "./watchdog.ts";
 import { startWebhook, type Webhook, type WebhookOptions } from "./webhook/webhook.ts";
 
 export interface ControllerOptions extends ClusterOptions {
@@ -46,6 +47,7 @@ export async function runController(
   const { view, records, bindings, events, metrics } = surroundings;
   const watches = [view, records, bindings];
 
+  const watchdog = new Watchdog(log);
   let isReady = false;
   let webhook: Webhook | undefined;
   let preparing: Promise<void> | undefined;
@@ -87,7 +89,7 @@ export async function runController(
         Promise.all([view.catchUp(), records.catchUp(assertHeld), bindings.catchUp(), prepare()]),
         aborted(signal),
       ]);
-      if (!signal.aborted) await reconcile(surroundings, deployer, driftIntervalMs, signal);
+      if (!signal.aborted) await reconcile(surroundings, deployer, watchdog, driftIntervalMs, signal);
     } finally {
       deployer.close();
     }
@@ -98,7 +100,9 @@ export async function runController(
   void stopped.then(() => sleep(SHUTDOWN_GRACE_MS, undefined, { ref: false })).then(() => client.close());
   try {
     if (options.probeAddress)
-      servers.push(await serve("--health-probe-bind-addr", options.probeAddress, probeRoutes(whyNotReady)));
+      servers.push(
+        await serve("--health-probe-bind-addr", options.probeAddress, probeRoutes(watchdog, whyNotReady)),
+      );
     if (options.metricsAddress)
       servers.push(await serve("--metrics-bind-addr", options.metricsAddress, metricsRoutes(metrics)));
     log.info("Starting.", {
@@ -121,10 +125,10 @@ export async function runController(
   }
 }
 
-function probeRoutes(whyNotReady: () => string | undefined): Routes {
+function probeRoutes(watchdog: Watchdog, whyNotReady: () => string | undefined): Routes {
   const ok = { status: 200, body: "ok" };
   return {
-    "/healthz": () => ok,
+    "/healthz": () => (watchdog.problem ? { status: 500, body: watchdog.problem } : ok),
     "/readyz": () => {
       const reason = whyNotReady();
       return reason === undefined ? ok : { status: 503, body: reason };

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { Deployer } from "@albedo/deployer";
+import type { Deployer, Priority } from "@albedo/deployer";
 import { GateKeeper } from "./gates/keeper.ts";
 import { Ledger } from "./ledger.ts";
 import { bindingPass, followBindingChange, followBindingsOn } from "./passes/binding.ts";
@@ -10,7 +10,8 @@ import { HealthPoller } from "./passes/health.ts";
 import { statusPass } from "./passes/status.ts";
 import { targetsPass } from "./passes/targets.ts";
 import { WorkQueue, type Queue, type Verdict } from "./queue.ts";
-import { glance, sweepForever } from "./sweep.ts";
+import { glance, sweep, sweepForever } from "./sweep.ts";
+import type { Watchdog } from "./watchdog.ts";
 
 type QueueMaker<Made extends Queue> = (
   name: keyof Queues,
@@ -44,17 +45,24 @@ export function wire<Made extends Queue>(
 export async function reconcile(
   surroundings: Surroundings,
   deployer: Deployer,
+  watchdog: Watchdog,
   driftIntervalMs: number,
   signal: AbortSignal,
 ): Promise<void> {
-  const { view, records, bindings, shares, metrics, log } = surroundings;
+  const { client, view, records, bindings, shares, metrics, log } = surroundings;
+  // Work waits only for AWS calls of its own priority, or for more urgent reads that it shares.
+  const watch = <Result>(name: string, priority: Priority, run: () => Promise<Result>): Promise<Result> =>
+    watchdog.watch(name, () => client.hasOpenCalls || deployer.hasOpenCalls(priority), run);
   const { context, poller, queues } = wire(
     surroundings,
     deployer,
     (name, concurrency, run) =>
       new WorkQueue({
         concurrency,
-        run: (key) => metrics.timePass(name, () => run(key)),
+        run: (key) =>
+          watch(`${name} pass of ${key}`, name === "health" ? "health" : "edit", () =>
+            metrics.timePass(name, () => run(key)),
+          ),
         onError: (key, error) => log.error(error.message, { [name]: key }),
       }),
   );
@@ -93,10 +101,12 @@ export async function reconcile(
     if (view.podsAtGates(name).length > 0) queues.gates.resync(name);
   metrics.lead(context);
 
-  const background = glance(context).then(() => {
+  const background = watch("first look at the groups", "edit", () => glance(context)).then(() => {
     for (const follow of early?.values() ?? []) follow();
     early = undefined;
-    return sweepForever(context, poller, driftIntervalMs, signal);
+    return sweepForever(context, driftIntervalMs, signal, (since) =>
+      watch("drift sweep", "background", () => sweep(context, poller, since, signal)),
+    );
   });
 
   if (!signal.aborted) await once(signal, "abort");

@@ -41,19 +41,18 @@ export async function glance(context: Context): Promise<void> {
   );
 }
 
-/** Reads everything again, in the background, and asks for a pass over each thing that it has read. */
 export async function sweepForever(
   context: Context,
-  poller: HealthPoller,
   intervalMs: number,
   signal: AbortSignal,
+  sweepOnce: (since: number) => Promise<void>,
 ): Promise<void> {
   let failures = 0;
   let isFirst = true;
   while (!signal.aborted) {
     const startedAt = performance.now();
     try {
-      await sweep(context, poller, isFirst ? 0 : startedAt, signal);
+      await sweepOnce(isFirst ? 0 : startedAt);
       context.log.debug("Swept for drift.", { seconds: (performance.now() - startedAt) / 1000 });
       context.metrics.swept((performance.now() - startedAt) / 1000);
       failures = 0;
@@ -70,7 +69,8 @@ export async function sweepForever(
   }
 }
 
-async function sweep(
+/** Reads everything again, in the background, and asks for a pass over each thing that it has read. */
+export async function sweep(
   context: Context,
   poller: HealthPoller,
   since: number,

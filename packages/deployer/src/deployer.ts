@@ -216,6 +216,11 @@ export class Deployer {
     };
   }
 
+  /** Whether any AWS call at this priority or a more urgent one has yet to end. */
+  hasOpenCalls(priority: Priority): boolean {
+    return this.#aws.hasOpenCalls(priority);
+  }
+
   close(): void {
     this.#aws.close();
   }

@@ -8,6 +8,7 @@ export { services } from "./aws/services.ts";
 export type { Access } from "./cluster/access.ts";
 export { outsideRulesId } from "./cluster/node-rules.ts";
 export type { FoundTargetGroup } from "./cluster/target-groups.ts";
+export type { Priority } from "./aws/scheduler.ts";
 export { Deployer, type DeployerOptions, type PlanOptions } from "./deployer.ts";
 export type { Binding } from "./group/bindings.ts";
 export type { SecretReading } from "./group/decide.ts";

@@ -68,6 +68,7 @@ const PATCH_TYPES = {
 export class KubeClient {
   readonly #transport: Transport;
   readonly #timeoutMs: number;
+  #openCalls = 0;
 
   protected constructor(transport: Transport, timeoutMs = DEFAULT_TIMEOUT_MS) {
     this.#transport = transport;
@@ -204,8 +205,21 @@ export class KubeClient {
     this.#transport.close();
   }
 
-  #call<T>({ timeoutMs = this.#timeoutMs, ...call }: Omit<Call, "timeoutMs"> & Partial<Call>): Promise<T> {
-    return this.#transport.send({ ...call, timeoutMs }, json) as Promise<T>;
+  /** Whether any request other than a watch has yet to end. */
+  get hasOpenCalls(): boolean {
+    return this.#openCalls > 0;
+  }
+
+  async #call<T>({
+    timeoutMs = this.#timeoutMs,
+    ...call
+  }: Omit<Call, "timeoutMs"> & Partial<Call>): Promise<T> {
+    this.#openCalls++;
+    try {
+      return (await this.#transport.send({ ...call, timeoutMs }, json)) as T;
+    } finally {
+      this.#openCalls--;
+    }
   }
 }
 
