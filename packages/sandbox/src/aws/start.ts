@@ -1,6 +1,7 @@
 import { send } from "../dataplane/client.ts";
 import type { Reply, RequestOptions } from "../dataplane/client.ts";
 import { DataPlane } from "../dataplane/data-plane.ts";
+import type { InspectedLoadBalancer } from "../dataplane/inspect.ts";
 import type { Claims } from "../dataplane/tokens.ts";
 import type { Compute, LocateTarget } from "../fabric.ts";
 import type { Authorize } from "./authorization.ts";
@@ -55,6 +56,8 @@ export interface LocalAws extends AwsAccess {
   readonly quotas: Quotas;
   readonly unconfirmed: Unconfirmed;
   state(): AwsState;
+  /** What each load balancer would do with a request at this instant, once its rules have propagated. */
+  inspect(): InspectedLoadBalancer[];
   /** Where a listener is served. */
   listenerUrl(dnsName: string, port: number): string | undefined;
   /** Rejects if there is no such listener, or if the connection is closed on the client. */
@@ -90,6 +93,7 @@ export async function startAws(options: AwsOptions = {}): Promise<LocalAws> {
     quotas,
     unconfirmed,
     state: () => stateOf(world),
+    inspect: dataPlane.inspect,
     listenerUrl: (dnsName, port) => dataPlane.listenerUrl(dnsName, port),
     request: (dnsName, request = {}) => send(dataPlane, dnsName, request),
     sessionCookie: (name) => dataPlane.authenticator.sessionCookie(name),

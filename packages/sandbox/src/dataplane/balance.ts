@@ -22,7 +22,7 @@ export class Balancer {
   }
 
   chooseTarget(loadBalancer: LoadBalancer, group: TargetGroup, stickiness: Stickiness): Target | undefined {
-    const targets = this.#serving(loadBalancer, group);
+    const targets = servingTargets(this.#world, loadBalancer, group);
     const held = stickiness.targetIn(group);
     if (held && targets.includes(held)) return held;
     const turn = this.#turns.get(group) ?? 0;
@@ -47,17 +47,21 @@ export class Balancer {
     this.#credits.set(richest, creditOf(richest) - total);
     return richest;
   }
+}
 
-  #serving(loadBalancer: LoadBalancer, { targets, attributes }: TargetGroup): Target[] {
-    const world = this.#world;
-    const usable = [...targets.values()].filter((target) => !whyUnused(world, target, loadBalancer));
-    const current = usable.filter(({ drain }) => drain?.stillServes() ?? true);
-    if (current.length === 0) return world.unconfirmed.allDrainingGives503 ? [] : usable;
-    const healthy = current.filter(({ probed }) => probed?.State === "healthy");
-    const minimum = (unit: string): number =>
-      Number(attributes.get(`target_group_health.unhealthy_state_routing.minimum_healthy_targets.${unit}`));
-    const failsOpen =
-      healthy.length < minimum("count") || (100 * healthy.length) / current.length < minimum("percentage");
-    return failsOpen ? current : healthy;
-  }
+/** The targets among which the load balancer shares the group's requests. */
+export function servingTargets(
+  world: World,
+  loadBalancer: LoadBalancer,
+  { targets, attributes }: TargetGroup,
+): Target[] {
+  const usable = [...targets.values()].filter((target) => !whyUnused(world, target, loadBalancer));
+  const current = usable.filter(({ drain }) => drain?.stillServes() ?? true);
+  if (current.length === 0) return world.unconfirmed.allDrainingGives503 ? [] : usable;
+  const healthy = current.filter(({ probed }) => probed?.State === "healthy");
+  const minimum = (unit: string): number =>
+    Number(attributes.get(`target_group_health.unhealthy_state_routing.minimum_healthy_targets.${unit}`));
+  const failsOpen =
+    healthy.length < minimum("count") || (100 * healthy.length) / current.length < minimum("percentage");
+  return failsOpen ? current : healthy;
 }

@@ -5,6 +5,7 @@ import type { LocateTarget } from "../fabric.ts";
 import { Authenticator } from "./authenticate.ts";
 import { Forwarder } from "./forward.ts";
 import { HealthChecker } from "./health.ts";
+import { inspect, type InspectedLoadBalancer } from "./inspect.ts";
 import { ListenerPort } from "./listener-port.ts";
 import { reachThrough } from "./reach.ts";
 import { TlsTerminator } from "./tls.ts";
@@ -14,6 +15,7 @@ import { Tokens } from "./tokens.ts";
 export class DataPlane {
   readonly authenticator: Authenticator;
   readonly tls: TlsTerminator;
+  readonly inspect: () => InspectedLoadBalancer[];
   readonly #ports = new Map<Listener, ListenerPort>();
   #pending: Promise<unknown> = Promise.resolve();
 
@@ -23,6 +25,7 @@ export class DataPlane {
     const forwarder = new Forwarder(world, reach, tokens);
     this.authenticator = new Authenticator(tokens);
     this.tls = new TlsTerminator(world);
+    this.inspect = () => inspect(world, reach);
     const parts = { forwarder, authenticator: this.authenticator, tls: this.tls };
     const health = new HealthChecker(world, reach);
     world.elb.changes

@@ -27,6 +27,15 @@ export interface Parts {
   readonly tls: TlsTerminator;
 }
 
+/** Whether a client at this address can connect. */
+export function admits({ ec2 }: World, { loadBalancer, settings }: Listener, sourceAddress: string): boolean {
+  const range = parseAddress(sourceAddress);
+  if (!range || loadBalancer.provisioning() || (range.family === 6 && loadBalancer.ipAddressType === "ipv4"))
+    return false;
+  const groups = ec2.interfaceAt(loadBalancer.vpc, sourceAddress)?.groups ?? [];
+  return ec2.admits(loadBalancer.securityGroups, settings.port, { range, groups });
+}
+
 /** The status of a request that an ALB turns away before it reads any rule. */
 function refusalOf({ listener, request, path, headers }: Exchange): number | undefined {
   if (listener.settings.protocol === "HTTPS" && !(request.socket instanceof TLSSocket)) return 400;
@@ -88,27 +97,12 @@ export class ListenerPort {
     while (this.#versions[1]?.propagating() === false) this.#versions.shift();
   }
 
-  #admits(sourceAddress: string): boolean {
-    const { loadBalancer, settings } = this.#listener;
-    const range = parseAddress(sourceAddress);
-    if (
-      !range ||
-      loadBalancer.provisioning() ||
-      (range.family === 6 && loadBalancer.ipAddressType === "ipv4")
-    ) {
-      return false;
-    }
-    const { ec2 } = this.#world;
-    const groups = ec2.interfaceAt(loadBalancer.vpc, sourceAddress)?.groups ?? [];
-    return ec2.admits(loadBalancer.securityGroups, settings.port, { range, groups });
-  }
-
   #serve(request: Request, response: Response): void {
     const listener = this.#listener;
     const { url: path = "/", method } = request;
     const headers = withoutPseudoHeaders(request.headers);
     const sourceAddress = String(headers[SOURCE_ADDRESS_HEADER] ?? DEFAULT_SOURCE_ADDRESS);
-    if (!this.#admits(sourceAddress)) return void response.destroy();
+    if (!admits(this.#world, listener, sourceAddress)) return void response.destroy();
     const host = String(request.headers[":authority"] ?? headers.host ?? listener.loadBalancer.dnsName);
     const exchange: Exchange = { listener, request, response, sourceAddress, host, path, headers };
     const refusal = refusalOf(exchange);

@@ -16,7 +16,7 @@ function merit({ keyType, status, notAfter, names }: Certificate, name: string):
   return 4 * Number(keyType.startsWith("EC")) + 2 * Number(current) + Number(names.includes(name));
 }
 
-function fits({ names }: Certificate, name: string): boolean {
+export function fits({ names }: Certificate, name: string): boolean {
   const wildcard = name.replace(/^[^.]+/, "*");
   return names.some((each) => [name, wildcard].includes(each.toLowerCase()));
 }

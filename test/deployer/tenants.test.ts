@@ -1,0 +1,84 @@
+import { writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { EDITS } from "../support/tenants/edits.ts";
+import { PASSING_FAULTS } from "../support/tenants/faults.ts";
+import { Run } from "../support/tenants/run.ts";
+import { QUOTAS, storyOf } from "../support/tenants/story.ts";
+
+const QUICK_SEEDS = 6;
+const FIRST_SEED = Number(process.env.ALBEDO_FIRST_SEED ?? 0);
+const SEEDS = Number(process.env.ALBEDO_SEEDS ?? QUICK_SEEDS);
+
+const range = (first, count) => Array.from({ length: count }, (_, at) => first + at);
+
+const CASES = [
+  ...Object.keys(EDITS),
+  ...Object.keys(PASSING_FAULTS),
+  ...QUOTAS.map((name) => `over ${name}`),
+  ...[
+    "listener",
+    "redirect",
+    "certificate",
+    "permission",
+    "route",
+    "source",
+    "login",
+    "backend",
+    "webAcl",
+  ].map((value) => `AWS refuses a ${value}`),
+  "over a quota that can be read",
+  "over a quota that cannot be read",
+  "a staged backend",
+  "a staged backend with a guard",
+  "two edits at once",
+  "a member joins",
+  "a member leaves",
+  "a move",
+  "an edit during a move",
+  "a replacement",
+  "an edit during a replacement",
+  "the records are lost",
+  "the estate is LBC's",
+  "an invalid edit",
+  "a conflict",
+  "an unknown certificate",
+  "an unknown TLS policy",
+  "an unknown log bucket",
+  "authentication that cannot be built",
+  "a huge Ingress",
+  "a huge Ingress whose authentication cannot be built",
+  "a newcomer is paused",
+  "a newcomer approves its own scheme",
+  "a newcomer sets retire-grace",
+  "a copied finalizer",
+  "a copied status",
+  "a sibling's edit at once",
+  "a sibling's next edit",
+  "a sibling's rollout",
+];
+
+describe("tenants", () => {
+  test("the first 1,000 seeds have each kind of case at least five times", () => {
+    const stories = range(0, 1000).map(storyOf);
+    const counts = CASES.map((kind) => [kind, stories.filter(({ reached }) => reached.has(kind)).length]);
+    expect(counts.filter(([, count]) => count < 5)).toEqual([]);
+  });
+
+  test.for(range(FIRST_SEED, SEEDS))("seed %i", async (seed, { onTestFailed }) => {
+    const run = new Run();
+    onTestFailed(() => {
+      const path = join(tmpdir(), `albedo-tenants-seed-${seed}.log`);
+      writeFileSync(path, `${run.log.join("\n")}\n`);
+      const command = `ALBEDO_FIRST_SEED=${seed} ALBEDO_SEEDS=1 npm run test:long -- -t "tenants seed"`;
+      process.stderr.write(`Seed ${seed} failed. Its log is ${path}. To repeat it: ${command}\n`);
+    });
+    const violations = await run.play(storyOf(seed));
+    const firstOfEachCheck = violations.filter(
+      (it, at) => violations.findIndex(({ check }) => check === it.check) === at,
+    );
+    if (violations.length > 0)
+      throw new Error(firstOfEachCheck.map(({ check, text }) => `${check}: ${text}`).join("\n"));
+  });
+});

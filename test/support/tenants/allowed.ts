@@ -1,0 +1,88 @@
+// The first two checks, for one request on one ALB. Both are pure.
+import { covers, expectedAnswer, membersOf, NO_CONNECTION } from "./expected.ts";
+import { DENY, hostOf, isHttps, keyOf, TENANTS } from "./versions.ts";
+
+const GUARDS = ["redirect", "webAcl", "login"];
+
+/** Every way to choose one of each tenant's `options`, as versions by tenant. The first takes each first option. */
+export function combinations(options) {
+  return TENANTS.reduce(
+    (chosen, tenant) =>
+      chosen.flatMap((each) => options[tenant].map((version) => ({ ...each, [tenant]: version }))),
+    [{}],
+  );
+}
+
+/** The later version, but sending requests only where the earlier did: while it is staged, or on an old ALB. */
+export function withBackendsOf(earlier, later) {
+  const routes = later.routes.flatMap((route) => {
+    const to = route.to === DENY ? DENY : earlier.routes.find((each) => keyOf(each) === keyOf(route))?.to;
+    return to ? [{ ...route, to }] : [];
+  });
+  return { ...later, group: earlier.group, routes };
+}
+
+/** `actual` ends where one of `answers` does, behind all of that answer's guards, and any that the others have. */
+export function isOldOrNew(actual, answers) {
+  const fits = (answer) =>
+    answer.outcome === actual.outcome &&
+    (!actual.isServed ||
+      GUARDS.every((guard) => (actual[guard] ? answers.some((each) => each[guard]) : !answer[guard])));
+  return answers.some(fits);
+}
+
+/**
+ * Whether the request may be closed on an ALB that its tenant is leaving. `before` is its answer there when the
+ * tenant began to leave, and `later` are the answers of the versions since.
+ */
+export function mayBeClosedOnOldAlb(before, later) {
+  const isTighter = (answer) => !answer.isServed || GUARDS.some((guard) => answer[guard] && !before[guard]);
+  return !before.isServed || later.some(isTighter);
+}
+
+/** Whether `version`, which is not in force, asks for authentication of this request that `before` lacks. */
+export function mayAwaitLogin(version, members, probe, before) {
+  if (!version.secret || !isHttps(probe.port)) return false;
+  const inForce = members.find(({ tenant }) => tenant === version.tenant);
+  const asked = {
+    ...version,
+    ports: [...version.ports, ...(inForce?.ports ?? [])],
+    routes: version.routes.map(({ source: _, ...route }) => route),
+    cidrs: undefined,
+  };
+  const versions = {
+    ...Object.fromEntries(members.map((each) => [each.tenant, each])),
+    [version.tenant]: asked,
+  };
+  const { tenant, route } = expectedAnswer(membersOf(versions, version.group), probe);
+  if (before.login && before.tenant === tenant && before.route === route) return false;
+  return tenant === version.tenant || probe.host === hostOf(version.tenant);
+}
+
+/** The guard in `versions` that a request gets round, if an ALB of `group` sends it to a backend as `actual`. */
+export function guardPassed(actual, versions, group, probe) {
+  const version = versions[actual.tenant];
+  const own = version && expectedAnswer([{ ...version, redirect: false, cidrs: undefined }], probe);
+  if (!own || own.outcome === NO_CONNECTION) return "the removal of its port or Ingress";
+  if (!version.routes.some((route) => covers(route, probe))) return "the removal of its route";
+  // An Ingress that is moving answers only for its own guards on its old ALB.
+  const wanted = expectedAnswer(version.group === group ? membersOf(versions, group) : [version], probe);
+  if (wanted.redirect) return "the redirect";
+  if (wanted.isOutsideCidrs) return "inbound-cidrs";
+  if (wanted.outcome === "403") return "a deny rule";
+  if (wanted.excluded.includes(`${actual.tenant} ${actual.route}`)) return "a source condition";
+  if (wanted.login && !actual.login) return "the login";
+  if (wanted.webAcl && !actual.webAcl) return "the web ACL";
+  return undefined;
+}
+
+/** Whether a request that `version` wants authenticated reaches its tenant's backend without a login. */
+export function isServedOpen(actual, version, probe) {
+  return (
+    actual.tenant === version.tenant &&
+    !actual.login &&
+    isHttps(probe.port) &&
+    version.ports.includes(probe.port) &&
+    expectedAnswer([{ ...version, cidrs: undefined }], probe).tenant === version.tenant
+  );
+}

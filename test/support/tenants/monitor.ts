@@ -1,0 +1,312 @@
+// Keeps track of which versions may be in force on which ALB, and checks every probe against them when asked.
+import {
+  combinations,
+  guardPassed,
+  isOldOrNew,
+  isServedOpen,
+  mayAwaitLogin,
+  mayBeClosedOnOldAlb,
+  withBackendsOf,
+} from "./allowed.ts";
+import { describeAnswer, describeProbe, expectedAnswer, membersOf, PROBES } from "./expected.ts";
+import { Observer } from "./observed.ts";
+import { TENANTS } from "./versions.ts";
+
+export const CHECKS = {
+  oldOrNew: "Each request gets the old answer or the new",
+  guards: "No request gets round a guard",
+  siblings: "A sibling's next edit lands, and the sibling is Ready",
+  edits: "A valid edit lands",
+};
+
+const byTenant = (make) => Object.fromEntries(TENANTS.map((tenant) => [tenant, make(tenant)]));
+const distinct = (items) => [...new Set(items)];
+
+export class Monitor {
+  /** Each is `{ check, text }`, and has `excusedFor`, the tenants whose QuotaForcedOrder Event would allow it. */
+  violations = [];
+  /** By tenant, the versions that requests may follow, oldest first. Undefined stands for no Ingress. */
+  #possible;
+  /** By tenant, the versions of which at least one must have its guards in force. */
+  #guarding;
+  /** By tenant, a submitted version that is not in force, or not yet. */
+  #waiting = {};
+  /** Waiting versions whose authentication cannot be built, and whose paths must by now be closed. */
+  #closed = [];
+  /** The tenants whose backends may fail, because the health deadline has passed. */
+  #overdue = new Set();
+  /** By DNS name, each ALB that an Ingress's status has named. */
+  #albs = new Map();
+  #hostnames = {};
+  #observer = new Observer();
+  #aws;
+  #retireGraceMs;
+  #onViolation;
+
+  constructor(aws, versions, { retireGraceMs, onViolation }) {
+    this.#aws = aws;
+    this.#retireGraceMs = retireGraceMs;
+    this.#onViolation = onViolation;
+    this.#possible = byTenant((tenant) => [versions[tenant]]);
+    this.#guarding = { ...this.#possible };
+  }
+
+  /** The Ingress's status names this ALB, or none. */
+  publish(tenant, dnsName) {
+    const last = this.#albs.get(this.#hostnames[tenant]);
+    if (dnsName === this.#hostnames[tenant]) return;
+    if (last) last.leftAt[tenant] = Date.now();
+    this.#hostnames[tenant] = dnsName;
+    const live = this.#aws.inspect().find((each) => each.dnsName === dnsName);
+    if (live && !this.#albs.has(dnsName)) {
+      const group = live.tags.get("ingress.k8s.aws/stack");
+      this.#albs.set(dnsName, {
+        dnsName,
+        group,
+        isNew: Boolean(last),
+        leaving: {},
+        leftAt: {},
+        arrived: new Set(),
+      });
+    }
+    if (last) this.#albs.get(dnsName)?.arrived.add(tenant);
+    this.#forgetExpectations();
+  }
+
+  /** `isPossible` says whether requests may follow the version. */
+  submit(tenant, version, isPossible) {
+    this.#waiting[tenant] = version;
+    this.#closed = this.#closed.filter((each) => each.tenant !== tenant);
+    if (isPossible) {
+      const [before] = this.#possible[tenant];
+      this.#possible[tenant] = distinct([...this.#possible[tenant], version]);
+      this.#guarding[tenant] = distinct([...this.#guarding[tenant], version]);
+      for (const alb of this.#albs.values()) {
+        if (before?.group === alb.group && version && version.group !== alb.group)
+          alb.leaving[tenant] ??= [before];
+        alb.leaving[tenant] &&= distinct([...alb.leaving[tenant], version]);
+      }
+    }
+    this.#forgetExpectations();
+  }
+
+  /** The group's ALB is to be replaced, so all of its members are leaving it. */
+  replace(group) {
+    for (const alb of this.#albs.values()) {
+      if (alb.group !== group) continue;
+      alb.isReplaced = true;
+      alb.leaving = { ...this.#possible };
+    }
+  }
+
+  /** From now on no request may get round the guards of the tenant's latest version. */
+  requireGuards(tenant) {
+    const version = this.#waiting[tenant];
+    if (version?.secret === "missing") this.#closed.push(version);
+    else if (tenant in this.#waiting) this.#guarding[tenant] = [version];
+    this.#forgetExpectations();
+  }
+
+  /** From now on requests follow only this version of the tenant's Ingress. */
+  settle(tenant, version) {
+    this.#possible[tenant] = [version];
+    this.#guarding[tenant] = [version];
+    if (this.#waiting[tenant] === version) delete this.#waiting[tenant];
+    this.#overdue.delete(tenant);
+    this.#forgetExpectations();
+  }
+
+  passHealthDeadline(tenant) {
+    this.#overdue.add(tenant);
+    this.#forgetExpectations();
+  }
+
+  /** Whether every old ALB, and every route on one, has gone. */
+  hasRetired() {
+    const live = this.#aws.inspect();
+    return [...this.#albs.values()].every(({ dnsName, leaving, isReplaced }) => {
+      const loadBalancer = live.find((each) => each.dnsName === dnsName);
+      if (!loadBalancer) return true;
+      return !isReplaced && !this.#observer.answersOf(loadBalancer).some(({ tenant }) => tenant in leaving);
+    });
+  }
+
+  endRetirement() {
+    const live = this.#aws.inspect();
+    for (const alb of this.#albs.values()) {
+      if (!live.some(({ dnsName }) => dnsName === alb.dnsName)) this.#albs.delete(alb.dnsName);
+      Object.assign(alb, { isNew: false, leaving: {}, leftAt: {}, arrived: new Set() });
+    }
+    this.#forgetExpectations();
+  }
+
+  /** What the ALB that the tenant's status names answers now. */
+  answersFor(tenant) {
+    const dnsName = this.#hostnames[tenant];
+    const loadBalancer = this.#aws.inspect().find((each) => each.dnsName === dnsName);
+    return { dnsName, loadBalancer, answers: this.#observer.answersOf(loadBalancer) };
+  }
+
+  /** The first sign that the tenant's ALB does not yet serve its `version`, among siblings as they may be. */
+  whatLacks(version) {
+    const { tenant, group } = version;
+    const { dnsName, loadBalancer, answers } = this.answersFor(tenant);
+    const alb = this.#albs.get(dnsName);
+    if (!loadBalancer || alb.group !== group || alb.isReplaced) return "its status does not name its ALB";
+    const lacks = combinations({ ...this.#optionsOn(alb), [tenant]: [version] }).map((versions) => {
+      const members = membersOf(versions, group);
+      const at = PROBES.findIndex((probe, index) => {
+        const [actual, wanted] = [answers[index], expectedAnswer(members, probe)];
+        if (actual.outcome === "503" && this.#awaitsLogin(members, probe, actual, tenant)) return false;
+        return !isOldOrNew(actual, [wanted]) || (actual.failure && wanted.tenant === tenant);
+      });
+      if (at < 0) return undefined;
+      const wanted = describeAnswer(expectedAnswer(members, PROBES[at]));
+      return `${describeProbe(PROBES[at])} gets ${describeAnswer(answers[at])}, not ${wanted}`;
+    });
+    return lacks.includes(undefined) ? undefined : lacks.at(-1);
+  }
+
+  check() {
+    const live = this.#aws.inspect();
+    for (const alb of this.#albs.values()) {
+      const expectation = this.#expectationOf(alb);
+      const answers = this.#observer.answersOf(live.find(({ dnsName }) => dnsName === alb.dnsName));
+      const found = new Map();
+      for (const [at, actual] of answers.entries()) {
+        const last = expectation.checked[at];
+        if (last && isSameAnswer(last, actual)) continue;
+        expectation.checked[at] = actual;
+        for (const violation of this.#violationsOf(alb, expectation, PROBES[at], actual))
+          if (!found.has(violation.check + violation.excusedFor))
+            found.set(violation.check + violation.excusedFor, violation);
+      }
+      for (const violation of found.values()) {
+        this.violations.push(violation);
+        this.#onViolation(violation);
+      }
+    }
+  }
+
+  #violationsOf(alb, { memberLists, guarding }, probe, actual) {
+    const violations = [];
+    const subject = `${describeProbe(probe)} on ${alb.dnsName.split(".")[0]} gets ${describeAnswer(actual)}`;
+    const answers = memberLists.map((members) => expectedAnswer(members, probe));
+    // A new ALB has only the clients of the Ingresses whose status names it.
+    const hasClients = (tenant) => this.#hostnames[tenant] === alb.dnsName || tenant in alb.leftAt;
+    if (alb.isNew && !answers.some(({ tenant }) => tenant && hasClients(tenant))) return violations;
+
+    if (!this.#isAllowed(alb, memberLists, answers, probe, actual)) {
+      const isFailure = !actual.isServed || actual.failure;
+      const editors = distinct(answers.map(({ tenant }) => tenant)).filter(
+        (it) => this.#possible[it]?.length > 1,
+      );
+      violations.push({
+        check: CHECKS.oldOrNew,
+        text: `${subject}, not ${distinct(answers.map(describeAnswer)).join(" or ")}`,
+        excusedFor: isFailure ? editors : [],
+      });
+    }
+    // The request that follows a redirect is a probe of its own.
+    if (actual.isServed && !actual.redirect) {
+      const passed = guarding.map((versions) => guardPassed(actual, versions, alb.group, probe));
+      const isOpen = this.#closed.some((version) => isServedOpen(actual, version, probe));
+      const guard = isOpen ? "a login that cannot be built" : passed.every(Boolean) && passed[0];
+      if (guard)
+        violations.push({ check: CHECKS.guards, text: `${subject}, in spite of ${guard}`, excusedFor: [] });
+    }
+    return violations;
+  }
+
+  #isAllowed(alb, memberLists, answers, probe, actual) {
+    const [before] = answers;
+    const later = alb.isReplaced ? [] : (alb.leaving[before.tenant] ?? []).slice(1);
+    const elsewhere = later.map((version) => expectedAnswer(version ? [version] : [], probe));
+    // The guards of a moving Ingress may apply on its old ALB, but its new backends may not.
+    const guardsElsewhere = elsewhere.map((answer) => ({ ...answer, outcome: undefined }));
+    if (isOldOrNew(actual, [...answers, ...guardsElsewhere])) {
+      if (!actual.failure || this.#overdue.has(actual.tenant)) return true;
+      // A route that served nobody before may start before its targets are registered.
+      const previous = byTenant((tenant) => this.#possible[tenant][0]);
+      const atHome = expectedAnswer(membersOf(previous, previous[actual.tenant]?.group ?? alb.group), probe);
+      return !before.isServed && !atHome.isServed;
+    }
+    if (actual.isServed) return false;
+    if (actual.outcome === "503" && memberLists.some((members) => this.#awaitsLogin(members, probe, actual)))
+      return true;
+    if (Object.keys(alb.leaving).length === 0) return false;
+    if (alb.isReplaced) return this.#isGraceOver(alb) || mayBeClosedOnOldAlb(before, answers);
+    return mayBeClosedOnOldAlb(before, [...answers.filter(({ isServed }) => !isServed), ...elsewhere]);
+  }
+
+  #awaitsLogin(members, probe, { redirect }, except) {
+    const last = redirect ? { ...probe, port: 443 } : probe;
+    return Object.values(this.#waiting).some(
+      (version) =>
+        version &&
+        version.tenant !== except &&
+        mayAwaitLogin(version, members, last, expectedAnswer(members, last)),
+    );
+  }
+
+  #isGraceOver({ leaving, leftAt }, tenants = TENANTS.filter((tenant) => leaving[tenant]?.[0])) {
+    const present = tenants.filter((tenant) => this.#possible[tenant].at(-1));
+    return present.every((tenant) => Date.now() >= leftAt[tenant] + this.#retireGraceMs - 1000);
+  }
+
+  /** By tenant, the versions that this ALB may be serving. */
+  #optionsOn(alb) {
+    return byTenant((tenant) => {
+      const history = alb.leaving[tenant] ?? this.#possible[tenant];
+      const isHere = (version) => version?.group === alb.group;
+      const hybrids = history.flatMap((earlier, at) =>
+        isHere(earlier)
+          ? history.slice(at + 1).flatMap((later) => (later ? [hybridOn(alb, earlier, later)] : []))
+          : [],
+      );
+      const mayBeAbsent =
+        alb.leaving[tenant] && !alb.isReplaced
+          ? this.#isGraceOver(alb, [tenant])
+          : history.some((version) => !isHere(version)) && !(alb.arrived.has(tenant) && history.at(-1));
+      const options = [...history.filter(isHere), ...hybrids];
+      if (!mayBeAbsent && options.length > 0) return options;
+      return isHere(history[0]) ? [...options, undefined] : [undefined, ...options];
+    });
+  }
+
+  #expectationOf(alb) {
+    const graces = TENANTS.map((tenant) => this.#isGraceOver(alb, [tenant])).join();
+    if (alb.expectation?.graces !== graces) {
+      alb.expectation = {
+        graces,
+        memberLists: combinations(this.#optionsOn(alb)).map((versions) => membersOf(versions, alb.group)),
+        guarding: combinations(this.#guarding),
+        /** By probe, the answer that was last checked against this expectation. */
+        checked: [],
+      };
+    }
+    return alb.expectation;
+  }
+
+  #forgetExpectations() {
+    for (const alb of this.#albs.values()) alb.expectation = undefined;
+  }
+}
+
+/** What a moving Ingress asks of the whole ALB must not reach the members that stay on its old one. */
+function hybridOn({ group }, earlier, later) {
+  const { redirect, cidrs, webAcl } = later.group === group ? later : earlier;
+  const ports = later.group === group ? later.ports : earlier.ports;
+  return { ...withBackendsOf(earlier, later), redirect, cidrs, webAcl, ports };
+}
+
+function isSameAnswer(left, right) {
+  return (
+    left.outcome === right.outcome &&
+    left.route === right.route &&
+    left.failure === right.failure &&
+    left.login === right.login &&
+    left.webAcl === right.webAcl &&
+    left.redirect === right.redirect
+  );
+}

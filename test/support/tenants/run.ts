@@ -1,0 +1,347 @@
+// Plays one story against the real controller, and has the monitor check every probe after every write.
+import { Random } from "@albedo/sandbox";
+import { MINUTE, openSite, SECOND } from "../deployer/site.ts";
+import { describeProbe, membersOf, PODS, PROBES, schemeOf } from "./expected.ts";
+import { failForAWhile, refuse } from "./faults.ts";
+import { describeCall } from "./log.ts";
+import { CHECKS, Monitor } from "./monitor.ts";
+import { requestAnswer } from "./observed.ts";
+import { describeVersion, manifestOf } from "./versions.ts";
+import { Workloads } from "./workloads.ts";
+
+const STATUS = "albedo.ingress/status";
+const HEALTH_DEADLINE = 2 * MINUTE;
+const RETIRE_GRACE = 4 * MINUTE;
+const FLAGS = { "health-deadline": "2m", "retire-grace": "4m", "drift-interval": "5m" };
+/** Rules are read as soon as they are written, so the lag with which they reach traffic is left out. */
+const TIMINGS = {
+  provisioningMs: 30 * SECOND,
+  targetGroupLingerMs: 3 * SECOND,
+  interfaceLingerMs: 20 * SECOND,
+  registrationMs: 5 * SECOND,
+  wafUnavailableMs: 10 * SECOND,
+};
+
+const TICK = 2 * SECOND;
+/** An edit has had its first writes when none has come for this long, which is more than any rate limit asks. */
+const QUIET = 6 * SECOND;
+/** Or when this much time has passed, which is well short of the health deadline. */
+const LONGEST_FIRST_WRITES = 40 * SECOND;
+/** A failed pass is retried at least once a minute. */
+const RETRY = 70 * SECOND;
+/** The time that Albedo has, after AWS first refuses a version, to go back to the previous one. */
+const ROLLBACK = 30 * SECOND;
+/** The time after that for which retries are watched. */
+const RETRIES = 90 * SECOND;
+const PATIENCE = 8 * MINUTE;
+const REAL_REQUESTS = 8;
+
+export class Run {
+  /** What happened, for reading after a failure. */
+  log = [];
+  #site;
+  #workloads;
+  #monitor;
+  #webAclArn;
+  /** By tenant, the versions in force. */
+  #inForce;
+  /** By tenant, the Ingress as the cluster has it. */
+  #ingresses = {};
+  /** The tenants that have a version that is not in force, or pods that do not fit. They need not be Ready. */
+  #offenders = new Set();
+  #liftRefusal;
+  #title = "the first Ingresses";
+  #startedAt;
+  #lastWriteAt = 0;
+  #refusedAt;
+  /** By tenant, when it last got a QuotaForcedOrder Event. */
+  #forcedAt = {};
+
+  /** Resolves to the violations. */
+  async play({ first, quota, steps }) {
+    const deniesLimits = quota?.isReadable === false;
+    this.#site = await openSite({
+      timings: TIMINGS,
+      quotas: quota ? { [quota.name]: quota.limit } : {},
+      locateTarget: (id, port) =>
+        this.#workloads.down.has(id) ? undefined : this.#site.cluster.locateTarget(id, port),
+      authorize: async ({ service, operation }) =>
+        deniesLimits && operation === "DescribeAccountLimits"
+          ? { action: `${service}:${operation}`, resource: "*" }
+          : undefined,
+    });
+    try {
+      this.#startedAt = Date.now();
+      if (quota) this.#tell(`The quota is ${JSON.stringify(quota)}.`);
+      let isOnCourse = await this.#open(first);
+      for (const step of steps) isOnCourse &&= await this.#play(step);
+      if (isOnCourse) await this.#confirmWithRequests();
+      return this.#monitor.violations;
+    } finally {
+      await this.#site.close();
+    }
+  }
+
+  #tell(text) {
+    this.log.push(`${((Date.now() - this.#startedAt) / SECOND).toFixed(1).padStart(7)} ${text}`);
+  }
+
+  async #open(first) {
+    const { aws, cluster } = this.#site;
+    this.#inForce = { ...first };
+    this.#webAclArn = aws.network.addWebAcl("shared");
+    this.#workloads = new Workloads(this.#site);
+    const onViolation = ({ check, text }) => this.#tell(`FAILED: ${check}: ${text}`);
+    this.#monitor = new Monitor(aws, first, { retireGraceMs: RETIRE_GRACE, onViolation });
+    await this.#workloads.createNamespaces();
+    await this.#workloads.provide(Object.values(first));
+    let isOpen = false;
+    cluster.onChange((change) => this.#follow(change));
+    aws.onCall((call) => {
+      if (!call.write) return;
+      this.#lastWriteAt = Date.now();
+      if (!isOpen) return;
+      this.#tell(`    ${describeCall(call)}`);
+      if (call.error && !/^(WAFUnavailable|ResourceInUse|DependencyViolation)/.test(call.error))
+        this.#refusedAt ??= Date.now();
+      this.#monitor.check();
+    });
+    for (const version of Object.values(first)) await this.#submit(version.tenant, version);
+    await this.#site.start(FLAGS);
+    const lack = await this.#until(() => this.#whatLacks(Object.keys(first)), PATIENCE, 5 * TICK);
+    isOpen = true;
+    return this.#expectNoLack(lack, CHECKS.edits);
+  }
+
+  #follow({ kind, before, after }) {
+    if (kind === "Event" && after?.reason === "QuotaForcedOrder") {
+      this.#forcedAt[after.metadata.namespace] = Date.now();
+      this.#tell(`  ${after.metadata.namespace} gets a QuotaForcedOrder Event: ${after.message}`);
+    }
+    if (kind !== "Ingress") return;
+    const tenant = (after ?? before).metadata.namespace;
+    const [was, is] = [before, after].map(summaryOf);
+    if (was !== is) this.#tell(`  ${tenant} is ${is}`);
+    this.#ingresses[tenant] = after;
+    this.#monitor.publish(tenant, after?.status.loadBalancer.ingress?.[0].hostname);
+  }
+
+  async #submit(tenant, version) {
+    const { cluster } = this.#site;
+    this.#tell(`${tenant}: ${describeVersion(version)}`);
+    if (version) return cluster.apply(manifestOf(version, this.#webAclArn));
+    const finalizers = this.#ingresses[tenant].metadata.finalizers;
+    await cluster.delete("Ingress", `${tenant}/web`);
+    // A tenant that copied a finalizer can take it off again.
+    if (finalizers && !this.#inForce[tenant] && !summaryOf(this.#ingresses[tenant]).includes(" at "))
+      await cluster.patch("Ingress", `${tenant}/web`, { metadata: { finalizers: null } });
+    return undefined;
+  }
+
+  /** Returns whether the story can go on. */
+  async #play(step) {
+    const { title, changes, fault, refusedValue, unhealthy, approver } = step;
+    const { aws, clock } = this.#site;
+    const monitor = this.#monitor;
+    this.#title = title;
+    this.#tell(`STEP: ${title}`);
+    await this.#workloads.provide(changes.flatMap(({ version }) => version ?? []));
+    const startedAt = Date.now();
+    const earlierViolations = monitor.violations.length;
+    this.#refusedAt = undefined;
+    const faulty = fault && failForAWhile(aws, fault);
+    if (refusedValue) {
+      this.#tell(`AWS refuses every call with: ${refusedValue}`);
+      this.#liftRefusal = refuse(aws, refusedValue);
+    }
+    await this.#begin(step);
+
+    const landing = changes.filter(({ outcome }) => outcome === "lands");
+    const refusedByAws = changes.find(({ outcome }) => outcome === "refused by AWS");
+    let hasHadFirstWrites = false;
+    let rolledBackAt = refusedByAws ? undefined : -Infinity;
+    const advance = async () => {
+      const now = Date.now();
+      if (unhealthy && now >= startedAt + unhealthy.seconds * SECOND) this.#workloads.down.clear();
+      if (rolledBackAt === undefined) {
+        const { tenant } = refusedByAws;
+        if (statusOf(this.#ingresses[tenant]).state === "Invalid") this.#refusedAt ??= now;
+        if (!(now >= this.#refusedAt + ROLLBACK)) return "AWS has not refused the version";
+        rolledBackAt = now;
+        this.#tell(`From now on no request may follow the version of ${tenant} that AWS refused.`);
+        monitor.settle(tenant, this.#inForce[tenant]);
+      }
+      const from = Math.max(startedAt, (faulty?.endsAt ?? -Infinity) + RETRY);
+      const isQuiet = now >= Math.max(from, this.#lastWriteAt) + QUIET || now >= from + LONGEST_FIRST_WRITES;
+      if (!hasHadFirstWrites && isQuiet) {
+        hasHadFirstWrites = true;
+        this.#tell("The first writes are over.");
+        for (const { tenant, version, outcome } of changes)
+          if (outcome === "lands" || version.secret === "missing") monitor.requireGuards(tenant);
+      }
+      monitor.check();
+      if (!hasHadFirstWrites) return "the writes have not stopped";
+      if (approver) await this.#approve(approver);
+      if (now < rolledBackAt + RETRIES) return "the retries are being watched";
+      if (step.endsRetirement && !monitor.hasRetired()) return "an old ALB or route is still there";
+      return (
+        this.#whatLacks(
+          landing.map(({ tenant }) => tenant),
+          landing,
+        ) ?? this.#whatLacksPods(step)
+      );
+    };
+    const deadline =
+      unhealthy && setTimeout(() => monitor.passHealthDeadline(landing[0].tenant), HEALTH_DEADLINE - SECOND);
+    if (step.rollout) await clock.sleep(30 * SECOND);
+    const lack = await this.#until(advance, PATIENCE, TICK);
+    clearTimeout(deadline);
+
+    faulty?.lift();
+    for (const { tenant, version } of landing) {
+      this.#inForce[tenant] = version;
+      monitor.settle(tenant, version);
+    }
+    if (this.#offenders.size === 0) this.#liftRefusal?.();
+    if (step.endsRetirement) monitor.endRetirement();
+    // A Warning that repeats within a minute is not recorded again.
+    const isExcused = ({ excusedFor }) =>
+      excusedFor.some((tenant) => this.#forcedAt[tenant] >= startedAt - MINUTE);
+    monitor.violations.push(
+      ...monitor.violations.splice(earlierViolations).filter((each) => !isExcused(each)),
+    );
+    return this.#expectNoLack(lack, this.#offenders.size > 0 ? CHECKS.siblings : CHECKS.edits);
+  }
+
+  /** Makes the step's changes to the cluster. */
+  async #begin({ changes, unhealthy, takeover, scale, rollout }) {
+    const site = this.#site;
+    if (unhealthy) await this.#workloads.takeDown(unhealthy.backend);
+    if (scale) {
+      await this.#workloads.scale(scale.backend, scale.pods);
+      this.#offenders[scale.pods > PODS ? "add" : "delete"](scale.backend.split("/")[0]);
+    }
+    if (rollout) await this.#workloads.replaceOnePod(rollout);
+    if (takeover) await this.#handOver(takeover);
+    for (const { tenant, version, outcome } of changes) {
+      this.#offenders[outcome === "lands" ? "delete" : "add"](tenant);
+      this.#monitor.submit(tenant, version, outcome !== "refused");
+      const [before, after] = [this.#inForce, { ...this.#inForce, [tenant]: version }].map((versions) =>
+        membersOf(versions, version?.group),
+      );
+      if (outcome === "lands" && version && before.length > 0 && schemeOf(before) !== schemeOf(after))
+        this.#monitor.replace(version.group);
+      await this.#submit(tenant, version);
+    }
+    if (takeover) await site.start(FLAGS);
+  }
+
+  /** Stops the controller, and removes what a new one would not find. */
+  async #handOver(takeover) {
+    await this.#site.stop();
+    await this.#site.loseRecords();
+    if (takeover !== "the estate is LBC's") return;
+    const patch = { metadata: { annotations: { [STATUS]: null } } };
+    for (const [tenant, ingress] of Object.entries(this.#ingresses))
+      if (ingress) await this.#site.cluster.patch("Ingress", `${tenant}/web`, patch);
+  }
+
+  /** Gives the approvers every token that any status shows. */
+  async #approve(approver) {
+    const ingresses = Object.entries(this.#ingresses).filter(([, ingress]) => ingress);
+    const holds = ingresses.flatMap(([, ingress]) => statusOf(ingress).holds ?? []);
+    const tokens = holds.flatMap(({ token }) => token ?? []);
+    for (const [tenant, { metadata }] of ingresses) {
+      const given = metadata.annotations["albedo.ingress/approve"]?.split(",") ?? [];
+      if (![tenant, "everyone"].includes(approver) || tokens.every((token) => given.includes(token)))
+        continue;
+      this.#tell(`${tenant} approves.`);
+      const annotations = { "albedo.ingress/approve": [...new Set([...given, ...tokens])].join() };
+      await this.#site.cluster.patch("Ingress", `${tenant}/web`, { metadata: { annotations } });
+    }
+  }
+
+  /** Why the editors' versions are not yet served, or why a tenant that has done nothing wrong is not Ready. */
+  #whatLacks(editors, changes = []) {
+    const versions = { ...this.#inForce };
+    for (const { tenant, version } of changes) versions[tenant] = version;
+    for (const [tenant, version] of Object.entries(versions)) {
+      const ingress = this.#ingresses[tenant];
+      if (this.#offenders.has(tenant)) continue;
+      if (version ? statusOf(ingress).state !== "Ready" : ingress)
+        return `${tenant} is ${summaryOf(ingress)}`;
+    }
+    for (const tenant of editors) {
+      const lack = versions[tenant] && this.#monitor.whatLacks(versions[tenant]);
+      if (lack) return `for ${tenant}, ${lack}`;
+    }
+    return undefined;
+  }
+
+  #whatLacksPods({ rollout }) {
+    const { answers = [] } = rollout ? this.#monitor.answersFor(rollout.split("/")[0]) : {};
+    const short = answers.find(({ outcome, targets }) => outcome === rollout && targets !== PODS);
+    return short && `${rollout} has ${short.targets} targets in service, not ${PODS}`;
+  }
+
+  /** Resolves to what still lacks when the time is up, or to undefined. */
+  async #until(whatLacks, timeout, interval) {
+    const startedAt = Date.now();
+    for (;;) {
+      await this.#site.clock.sleep(Date.now() - startedAt > MINUTE ? 5 * TICK : interval);
+      const lack = await whatLacks();
+      if (!lack || Date.now() >= startedAt + timeout) return lack;
+    }
+  }
+
+  #expectNoLack(lack, check) {
+    if (!lack) return true;
+    const text = `in step "${this.#title}", after ${PATIENCE / MINUTE} minutes, ${lack}`;
+    this.#tell(`FAILED: ${check}: ${text}`);
+    this.#monitor.violations.push({ check, text, excusedFor: [] });
+    return false;
+  }
+
+  /** Shows that the answers which were worked out from the sandbox's state are those that real requests get. */
+  async #confirmWithRequests() {
+    const { aws, clock } = this.#site;
+    const { dnsName, answers } = this.#monitor.answersFor(Object.values(this.#inForce).find(Boolean).tenant);
+    const kinds = new Map();
+    for (const at of new Random(this.log.length).shuffled(answers.keys())) {
+      const { outcome, isServed, redirect = false, login = false } = answers[at];
+      const expected = { redirect, login, landing: isServed ? outcome.split("/")[1] : outcome };
+      kinds.set(JSON.stringify(expected), { probe: PROBES[at], expected });
+    }
+    for (const { probe, expected } of [...kinds.values()].slice(0, REAL_REQUESTS)) {
+      const real = await clock.standingStill(requestAnswer(aws, dnsName, probe));
+      if (JSON.stringify(real) !== JSON.stringify(expected))
+        throw new Error(
+          `${describeProbe(probe)} gets ${JSON.stringify(real)}, but was taken to get ${JSON.stringify(expected)}.`,
+        );
+    }
+  }
+}
+
+function statusOf(ingress) {
+  const status = JSON.parse(ingress?.metadata.annotations[STATUS] ?? "{}");
+  return status.observedGeneration === ingress?.metadata.generation ? status : {};
+}
+
+function summaryOf(ingress) {
+  if (!ingress) return "gone";
+  const {
+    state = "without a status",
+    problems = [],
+    holds = [],
+  } = JSON.parse(ingress.metadata.annotations[STATUS] ?? "{}");
+  const hostname = ingress.status.loadBalancer.ingress?.[0].hostname.split(".")[0];
+  const reasons = [
+    ...problems.filter(({ code }) => !/^(RuleHidden|RulesLostToRedirect|AuthenticationAbsent)$/.test(code)),
+    ...holds,
+  ];
+  const said =
+    state === "Ready"
+      ? []
+      : reasons.slice(0, 3).map(({ code = "Hold", message }) => `\n            ${code}: ${message}`);
+  return `${state}${hostname ? ` at ${hostname}` : ""}${said.join("")}`;
+}

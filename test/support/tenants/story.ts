@@ -1,0 +1,463 @@
+// Turns a seed into a story: the quotas, the first Ingresses, and the steps that follow. A story is plain data.
+//
+// A step's `changes` each have a `tenant`, its new `version` (undefined deletes the Ingress), and an `outcome`:
+// - "lands": the version must come into force.
+// - "refused": Albedo can tell that the version is unacceptable, so no request may ever follow it.
+// - "refused by AWS": requests may follow the version until AWS first refuses it, and never afterwards.
+// - "either": Albedo may serve the version or not.
+import { isDeepStrictEqual } from "node:util";
+import { Random } from "@albedo/sandbox";
+import {
+  EDITS,
+  GUARDS,
+  isSound,
+  MISTAKES,
+  OVER_QUOTA,
+  ROUTE_EDITS,
+  toLateService,
+  withMorePaths,
+} from "./edits.ts";
+import { agree, backendsOf, membersOf, PODS, quotaUse, schemeOf, valuesSent } from "./expected.ts";
+import { PASSING_FAULTS } from "./faults.ts";
+import { HOME_GROUP, LATE_SERVICE, NARROW, OTHER_GROUP, plainVersion, WIDE } from "./versions.ts";
+
+const GROUPS = [HOME_GROUP, OTHER_GROUP];
+/** The tenants "a" and "e" have no Ingress at first, so a newcomer can sort before or after the members. */
+const FOUNDERS = ["b", "c", "d"];
+const NEWCOMERS = ["a", "e"];
+const EPISODES = 3;
+const ATTEMPTS = 40;
+export const QUOTAS = [...Object.keys(OVER_QUOTA), "targetsPerLoadBalancer"];
+/** DescribeAccountLimits does not give the first, and the second depends on pods, not on an Ingress. */
+const NEVER_CHECKED_AHEAD = ["rulesPerSecurityGroup", "targetsPerLoadBalancer"];
+
+const other = (scheme) => (scheme === "internal" ? "internet-facing" : "internal");
+const lands = (version) => ({ tenant: version.tenant, version, outcome: "lands" });
+
+class Author {
+  /** By tenant, the versions in force after the steps so far. */
+  versions = {};
+  steps = [];
+  /** The kinds of case that the story contains. */
+  reached = new Set();
+  /** At most one quota is lowered, as `{ name, limit, isReadable }`. */
+  quota = undefined;
+  /** The tenant whose latest version is not in force, which makes no other edit meanwhile. */
+  offender = undefined;
+  /** What else must hold of the versions while there is an offender. */
+  constraint = () => true;
+
+  constructor(seed) {
+    this.random = new Random(Math.imul(seed + 1, 0x2c1b3c6d));
+  }
+
+  /** The first result of `draw` that is not undefined. */
+  attempt(draw) {
+    for (let count = 0; count < ATTEMPTS; count++) {
+      const drawn = draw();
+      if (drawn) return drawn;
+    }
+    return undefined;
+  }
+
+  members(group = HOME_GROUP) {
+    return membersOf(this.versions, group).filter(({ tenant }) => tenant !== this.offender);
+  }
+
+  /** Whether replacing the tenant's version in `before` needs no approval of a scheme and passes no quota. */
+  accepts(tenant, version, before = this.versions, { changesScheme = false } = {}) {
+    const after = { ...before, [tenant]: version };
+    if (isDeepStrictEqual(before[tenant], version) || (version && !isSound(version))) return false;
+    const isAcceptable = (group) => {
+      const [was, is] = [membersOf(before, group), membersOf(after, group)];
+      const keepsScheme = was.length === 0 || is.length === 0 || schemeOf(was) === schemeOf(is);
+      return agree(is) && (keepsScheme || changesScheme) && this.#fits(was, is, version);
+    };
+    return GROUPS.every(isAcceptable) && this.constraint(after);
+  }
+
+  /** Albedo adds before it removes, and can do otherwise only for a quota that it knows. */
+  #fits(was, is, version) {
+    if (!this.quota) return true;
+    const { name, limit } = this.quota;
+    const use = (members) => quotaUse(members)[name];
+    if (this.isCheckedAhead) return use(is) <= limit;
+    return Math.max(use(was), use(is)) + (version ? use([version]) + 1 : 0) <= limit;
+  }
+
+  get isCheckedAhead() {
+    return this.quota.isReadable && !NEVER_CHECKED_AHEAD.includes(this.quota.name);
+  }
+
+  /** A valid edit of one of `members`, made of one or two of `edits`. */
+  validEdit(members = this.members(), edits = EDITS) {
+    const { random } = this;
+    return this.attempt(() => {
+      const before = random.pick(members);
+      const names = random.shuffled(Object.keys(edits)).slice(0, random.chance(0.25) ? 2 : 1);
+      let version = before;
+      const made = names.filter((name) => {
+        const last = version;
+        version = version?.routes.length > 0 ? edits[name](last, random) : last;
+        return !isDeepStrictEqual(last, version);
+      });
+      return before && this.accepts(before.tenant, version) ? { version, names: made } : undefined;
+    });
+  }
+
+  add(kinds, step) {
+    const { random } = this;
+    const changes = step.changes ?? [];
+    const allLand = changes.length > 0 && changes.every(({ outcome }) => outcome === "lands");
+    // The fault starts at the step's write of this number, and affects that operation.
+    const fault = allLand &&
+      random.chance(0.3) && {
+        kind: random.pick(Object.keys(PASSING_FAULTS)),
+        write: random.below(random.pick([1, 3, 8])),
+        seconds: random.pick([3, 20, 70]),
+      };
+    for (const kind of [...kinds, ...(fault ? [fault.kind] : [])]) this.reached.add(kind);
+    this.steps.push({ title: kinds.join(", "), ...step, changes, ...(fault && { fault }) });
+    for (const { tenant, version, outcome } of changes)
+      if (outcome === "lands") this.versions[tenant] = version;
+  }
+
+  edit(kinds = [], members = undefined, edits = undefined) {
+    const edit = this.validEdit(members, edits);
+    if (edit) this.add([...kinds, ...edit.names], { changes: [lands(edit.version)] });
+  }
+
+  /** Submits a version that need not come into force, lets a sibling edit, and takes the version back. */
+  offend(kinds, version, outcome, { constraint = () => true, siblingEdits, ...step } = {}) {
+    const { tenant } = version;
+    const changes = [{ tenant, version, outcome }];
+    Object.assign(this, { offender: tenant, constraint });
+    const simultaneous = !step.takeover && this.random.chance(0.2) && this.validEdit(undefined, ROUTE_EDITS);
+    if (simultaneous) changes.push(lands(simultaneous.version));
+    this.add([...kinds, ...(simultaneous ? ["a sibling's edit at once"] : [])], { ...step, changes });
+    this.edit(["a sibling's next edit"], undefined, siblingEdits);
+    Object.assign(this, { offender: undefined, constraint: () => true });
+    const back = { tenant, version: this.versions[tenant], outcome: "lands" };
+    this.steps.push({ title: "the version is taken back", changes: [back] });
+  }
+
+  /** A member, or the first version of a newcomer. */
+  anyTenant() {
+    return (this.random.chance(0.3) && this.newcomer()) || this.random.pick(this.members());
+  }
+
+  newcomer() {
+    const tenant = this.random.pick(NEWCOMERS.filter((each) => !this.versions[each]));
+    return tenant && this.firstVersion(tenant, HOME_GROUP, 2);
+  }
+
+  firstVersion(tenant, group, edits) {
+    const { random } = this;
+    let version = { ...plainVersion(tenant, group), ports: random.pick([[80], [80], [80, 443], [443]]) };
+    for (let count = 0; count < edits; count++) {
+      const next = random.pick(random.chance(0.5) ? [EDITS.route] : Object.values(EDITS))(version, random);
+      if (this.accepts(tenant, next)) version = next;
+    }
+    return version;
+  }
+}
+
+function twoAtOnce(author) {
+  const pair = author.attempt(() => {
+    const [first, second] = [author.validEdit()?.version, author.validEdit()?.version];
+    if (!first || !second || first.tenant === second.tenant) return undefined;
+    const follows = (one, next) =>
+      author.accepts(next.tenant, next, { ...author.versions, [one.tenant]: one });
+    return follows(first, second) && follows(second, first) ? [first, second] : undefined;
+  });
+  if (pair) author.add(["two edits at once"], { changes: pair.map(lands) });
+}
+
+function stagedBackend(author) {
+  const { random } = author;
+  const guard = random.chance(0.7) ? random.pick(Object.keys(GUARDS)) : undefined;
+  const late = (version) => toLateService(guard ? GUARDS[guard](version, random) : version, random);
+  const unused = author.members().filter(({ tenant }) => !author.reached.has(`late ${tenant}`));
+  const edit = author.validEdit(unused, { late });
+  if (!edit) return;
+  const { tenant } = edit.version;
+  author.reached.add(`late ${tenant}`);
+  const unhealthy = { backend: `${tenant}/${LATE_SERVICE}`, seconds: random.pick([60, 60, 150]) };
+  const kinds = [guard ? "a staged backend with a guard" : "a staged backend", ...(guard ? [guard] : [])];
+  author.add(kinds, { changes: [lands(edit.version)], unhealthy });
+}
+
+function joinOrLeave(author) {
+  const leaver =
+    author.members().length > 2 && author.random.chance(0.5) && author.random.pick(author.members());
+  const { tenant } = leaver || (author.newcomer() ?? {});
+  const version = leaver || !tenant ? undefined : author.firstVersion(tenant, HOME_GROUP, 3);
+  if (tenant && author.accepts(tenant, version))
+    author.add([leaver ? "a member leaves" : "a member joins"], {
+      changes: [{ tenant, version, outcome: "lands" }],
+    });
+}
+
+function refusedCall(author) {
+  const { random, versions } = author;
+  const sent = (all) => new Set(GROUPS.flatMap((group) => [...valuesSent(membersOf(all, group))]));
+  const drawn = author.attempt(() => {
+    const { version, names } = author.validEdit() ?? {};
+    if (!version) return undefined;
+    const values = [...sent({ ...versions, [version.tenant]: version })].filter(
+      // Albedo does not roll a version back for its web ACL, so the rest of such an edit would land.
+      (value) => !sent(versions).has(value) && (value !== "webAcl" || names.length === 1),
+    );
+    return values.length > 0 ? { version, refusedValue: random.pick(values) } : undefined;
+  });
+  if (!drawn) return;
+  const { version, refusedValue } = drawn;
+  const constraint = (after) =>
+    !sent(after).has(refusedValue) && sent({ ...after, [version.tenant]: version }).has(refusedValue);
+  const kind = `AWS refuses a ${refusedValue.split(" ")[0]}`;
+  author.offend([kind], version, "refused by AWS", { refusedValue, constraint });
+}
+
+/** Values that only AWS can tell are wrong, and that the sandbox refuses unprompted. */
+function unknownName(author) {
+  const before = author.random.pick(author.members());
+  const secured = GUARDS.redirect(before);
+  const logs = "access_logs.s3.enabled=true,access_logs.s3.bucket=no-such-bucket";
+  const [kind, version] = author.random.pick([
+    ["an unknown certificate", { ...secured, certificates: ["unknown"] }],
+    ["an unknown TLS policy", { ...secured, annotations: { "ssl-policy": "ELBSecurityPolicy-Unknown" } }],
+    ["an unknown log bucket", { ...before, annotations: { "load-balancer-attributes": logs } }],
+  ]);
+  if (author.accepts(before.tenant, version)) author.offend([kind], version, "refused by AWS");
+}
+
+function invalidEdit(author) {
+  const { random } = author;
+  const edited = random.pick(Object.values(EDITS))(author.anyTenant(), random);
+  if (isSound(edited))
+    author.offend(["an invalid edit"], { ...edited, annotations: random.pick(MISTAKES) }, "refused");
+}
+
+function conflict(author) {
+  const { random } = author;
+  const isConflict = (versions, version) =>
+    !agree(membersOf({ ...versions, [version.tenant]: version }, HOME_GROUP));
+  const version = author.attempt(() => {
+    const drawn = { ...EDITS.route(author.anyTenant(), random), cidrs: [random.pick([NARROW, WIDE])] };
+    return isConflict(author.versions, drawn) ? drawn : undefined;
+  });
+  if (version)
+    author.offend(["a conflict"], version, "refused", { constraint: (after) => isConflict(after, version) });
+}
+
+function unbuildableLogin(author) {
+  const version = { ...GUARDS.login(author.anyTenant()), secret: "missing" };
+  author.offend(["authentication that cannot be built"], version, "refused");
+}
+
+function hugeEdit(author) {
+  const { random, quota } = author;
+  const before = author.anyTenant();
+  const isRuleQuotaKnown = quota?.isReadable ?? true;
+  if (isRuleQuotaKnown && random.chance(0.5))
+    return author.offend(["a huge Ingress"], withMorePaths(before, random.pick([120, 900])), "refused");
+  const version = { ...withMorePaths(GUARDS.login(before), 120), secret: "missing" };
+  return author.offend(["a huge Ingress whose authentication cannot be built"], version, "refused");
+}
+
+function overQuota(author) {
+  const { name, limit, isReadable } = author.quota;
+  const kinds = [
+    `over ${name}`,
+    isReadable ? "over a quota that can be read" : "over a quota that cannot be read",
+  ];
+  const before = author.random.pick(author.members().filter((each) => backendsOf([each]).length > 0));
+  if (!before) return;
+  if (name === "targetsPerLoadBalancer") return overTargetQuota(author, kinds, before.tenant);
+  const isOver = (versions, version) =>
+    quotaUse(membersOf({ ...versions, [version.tenant]: version }, HOME_GROUP))[name] > limit;
+  const room = limit - quotaUse(membersOf(author.versions, HOME_GROUP))[name];
+  const version = OVER_QUOTA[name](before, room + 2);
+  if (
+    !isOver(author.versions, version) ||
+    !agree(membersOf({ ...author.versions, [before.tenant]: version }, HOME_GROUP))
+  )
+    return;
+  const constraint = (after) => isOver(after, version);
+  author.offend(kinds, version, author.isCheckedAhead ? "refused" : "refused by AWS", { constraint });
+}
+
+/** A tenant scales a Service until the ALB has no room. A sibling then edits, and replaces a pod. */
+function overTargetQuota(author, kinds, tenant) {
+  const { random, quota } = author;
+  const served = () => backendsOf(membersOf(author.versions, HOME_GROUP));
+  const isOwn = (name) => name.startsWith(`${tenant}/`);
+  const backend = random.pick(served().filter(isOwn));
+  if (!backend) return;
+  const before = served();
+  author.add(kinds, { scale: { backend, pods: quota.limit + 1 } });
+  author.offender = tenant;
+  author.constraint = (after) => backendsOf(membersOf(after, HOME_GROUP)).every((it) => before.includes(it));
+  const rollout = random.pick(served().filter((name) => !isOwn(name)));
+  if (rollout) author.add(["a sibling's rollout"], { rollout });
+  author.edit(["a sibling's next edit"]);
+  Object.assign(author, { offender: undefined, constraint: () => true });
+  author.add(["scaled back"], { scale: { backend, pods: PODS } });
+}
+
+/** A newcomer bears what only Albedo, or a member that is served, should. */
+function intrusion(author) {
+  const { random } = author;
+  const version = author.newcomer();
+  if (!version) return;
+  const mistake = random.pick(MISTAKES);
+  const status = JSON.stringify({
+    state: "Ready",
+    observedGeneration: 1,
+    backends: {},
+    problems: [],
+    holds: [],
+  });
+  const paused = { "albedo.ingress/paused": "true" };
+  const scheme = other(schemeOf(author.members()));
+  // A newcomer that may be served has only its own host, and leaves the siblings room in every quota.
+  const harmless = { ...plainVersion(version.tenant, HOME_GROUP), scheme };
+  const choices = [
+    ["a newcomer is paused", { ...version, annotations: paused }],
+    ["a newcomer is paused", { ...version, annotations: { ...paused, ...mistake } }],
+    [
+      "a copied finalizer",
+      { ...version, annotations: mistake, finalizers: [`group.ingress.k8s.aws/${HOME_GROUP}`] },
+    ],
+    [
+      "a copied status",
+      { ...version, annotations: { ...paused, ...mistake, "albedo.ingress/status": status } },
+    ],
+  ];
+  if (!author.quota && random.chance(0.3))
+    return author.offend(["a newcomer approves its own scheme"], harmless, "either", {
+      approver: version.tenant,
+    });
+  const [kind, chosen] = random.pick(choices);
+  const siblingEdits = random.chance(0.5) ? GUARDS : EDITS;
+  return author.offend([kind], chosen, "refused", { siblingEdits });
+}
+
+function takeover(author) {
+  const { random } = author;
+  const before = random.pick(author.members());
+  const annotations = random.pick(MISTAKES);
+  const takeover = random.pick(["the records are lost", "the estate is LBC's"]);
+  // What the invalid member mentions, or nobody declares, stays as it is in AWS. So siblings only add to it.
+  const { login, "deny rule": deny, "source condition": source, "web ACL": webAcl } = GUARDS;
+  const siblingEdits = {
+    ...ROUTE_EDITS,
+    login,
+    "deny rule": deny,
+    "source condition": source,
+    "web ACL": webAcl,
+  };
+  if (!before.cidrs && !annotations["inbound-cidrs"]) siblingEdits["inbound-cidrs"] = GUARDS["inbound-cidrs"];
+  const kinds = ["a takeover with an invalid member", takeover];
+  author.offend(kinds, { ...before, annotations }, "refused", { takeover, siblingEdits });
+}
+
+/** The steps between an approval and the end of the grace period. */
+function retire(author, kind, editors) {
+  const { random } = author;
+  if (random.chance(0.8))
+    author.edit([`an edit during ${kind}`], editors(), random.chance(0.7) ? GUARDS : EDITS);
+  const newcomer = random.chance(0.25) && author.newcomer();
+  if (newcomer) {
+    const annotations = { ...MISTAKES[0], "albedo.ingress/retire-grace": random.pick(["1s", "manual"]) };
+    const { tenant } = newcomer;
+    author.add(["a newcomer sets retire-grace"], {
+      changes: [{ tenant, version: { ...newcomer, annotations }, outcome: "refused" }],
+    });
+  }
+  author.add(["the grace period ends"], { endsRetirement: true });
+  if (newcomer)
+    author.add([], {
+      title: "the version is taken back",
+      changes: [{ tenant: newcomer.tenant, outcome: "lands" }],
+    });
+}
+
+function withAnyGuard(version, random) {
+  return random.chance(0.4) ? random.pick(Object.values(GUARDS))(version, random) : version;
+}
+
+function replacement(author) {
+  const { random } = author;
+  const version = author.attempt(() => {
+    const before = author.members().find(({ scheme }) => scheme) ?? random.pick(author.members());
+    const drawn = { ...withAnyGuard(before, random), scheme: other(schemeOf(author.members())) };
+    return author.accepts(before.tenant, drawn, author.versions, { changesScheme: true }) ? drawn : undefined;
+  });
+  if (!version) return;
+  author.add(["a replacement"], { changes: [lands(version)], approver: "everyone" });
+  retire(author, "a replacement", () => author.members());
+}
+
+function move(author) {
+  const { random } = author;
+  const version = author.attempt(() => {
+    const [from, to] = random.chance(0.7) ? GROUPS : GROUPS.toReversed();
+    const before = random.pick(author.members(from));
+    if (!before || (from === HOME_GROUP && author.members().length < 3)) return undefined;
+    const drawn = { ...withAnyGuard(before, random), group: to };
+    return author.accepts(before.tenant, drawn) ? drawn : undefined;
+  });
+  if (!version) return;
+  author.add(["a move"], { changes: [lands(version)], approver: "everyone" });
+  retire(author, "a move", () => [author.versions[version.tenant]]);
+}
+
+/** Each with its weight. */
+const EPISODE_CHOICES = [
+  [5, (author) => author.edit()],
+  [2, twoAtOnce],
+  [3, stagedBackend],
+  [1, joinOrLeave],
+  [4, refusedCall],
+  [1, unknownName],
+  [1, invalidEdit],
+  [1, conflict],
+  [1, unbuildableLogin],
+  [1, hugeEdit],
+  [2, intrusion],
+  [2, takeover],
+  [2, replacement],
+  [2, move],
+].flatMap(([weight, episode]) => Array(weight).fill(episode));
+
+function lowerQuota(author) {
+  const { random, versions } = author;
+  const name = random.pick(QUOTAS);
+  author.quota = { name, isReadable: random.chance(0.5) };
+  const uses = GROUPS.map((group) => quotaUse(membersOf(versions, group))[name]);
+  const largest = Math.max(...Object.values(versions).map((version) => quotaUse([version])[name]));
+  const room = author.isCheckedAhead ? random.below(4) : largest + 2 + random.below(3);
+  author.quota.limit = Math.max(1, ...uses) + room;
+}
+
+export function storyOf(seed) {
+  const author = new Author(seed);
+  const { random, versions } = author;
+  const schemeHolder = random.chance(0.4) && random.pick(FOUNDERS.slice(0, 2));
+  for (const tenant of FOUNDERS) {
+    const group = tenant === FOUNDERS.at(-1) && random.chance(0.15) ? OTHER_GROUP : HOME_GROUP;
+    versions[tenant] = author.firstVersion(tenant, group, 3);
+  }
+  if (schemeHolder) versions[schemeHolder].scheme = "internet-facing";
+  if (random.chance(0.2)) versions.e = author.firstVersion("e", OTHER_GROUP, 2);
+  const first = { ...versions };
+
+  const episodes = Array.from({ length: EPISODES }, () => random.pick(EPISODE_CHOICES));
+  if (random.chance(0.4)) {
+    lowerQuota(author);
+    episodes[random.below(EPISODES)] = overQuota;
+  }
+  for (const episode of episodes) episode(author);
+  return { first, quota: author.quota, steps: author.steps, reached: author.reached };
+}

@@ -1,0 +1,136 @@
+// A version of a tenant's Ingress, as the tests describe it, and its manifest. A tenant's name is its namespace.
+import { annotated, backend } from "../manifests.ts";
+
+export const TENANTS = ["a", "b", "c", "d", "e"];
+export const HOME_GROUP = "front";
+export const OTHER_GROUP = "back";
+export const SHARED_HOST = "shared.example.com";
+export const PATHS = ["/a/b", "/a", "/c", "/"];
+export const PORTS = [80, 443, 8080, 8443];
+export const SERVICES = ["red", "green", "blue"];
+/** The Service whose pods can be unhealthy. */
+export const LATE_SERVICE = "late";
+export const DENY = "deny";
+
+/** One client in the narrow range, one only in the wide range, and one in neither. */
+export const CLIENTS = ["203.0.113.10", "203.0.113.200", "198.51.100.7"];
+export const NARROW = "203.0.113.0/25";
+export const WIDE = "203.0.113.0/24";
+
+export const hostOf = (tenant) => `${tenant}.example.com`;
+export const isHttps = (port) => port % 1000 === 443;
+export const keyOf = ({ host, path }) => host + path;
+export const certificateArn = (name) => `arn:aws:acm:us-west-2:123456789012:certificate/${name}`;
+
+export function plainVersion(tenant, group) {
+  return {
+    tenant,
+    group,
+    ports: [80],
+    /** In order. Each is `{ host, path, to, source }`, where `to` is a Service or `DENY`. */
+    routes: [{ host: hostOf(tenant), path: "/", to: "red" }],
+    /** They are named only when a port is HTTPS. */
+    certificates: [`${tenant}-0`],
+    /** The name of the OIDC Secret. Only "login" exists. */
+    secret: undefined,
+    redirect: false,
+    cidrs: undefined,
+    webAcl: false,
+    scheme: undefined,
+    /** Further annotations, which override those made from the fields above. */
+    annotations: {},
+    finalizers: [],
+  };
+}
+
+/** A route with a source condition gets an action of its own, because conditions belong to a backend's name. */
+function backendOf({ to, source }, position) {
+  if (to !== DENY && !source) return { backend: backend(to), annotations: {} };
+  const name = source ? `limited-${position}` : DENY;
+  const action =
+    to === DENY
+      ? { type: "fixed-response", fixedResponseConfig: { contentType: "text/plain", statusCode: "403" } }
+      : { type: "forward", forwardConfig: { targetGroups: [{ serviceName: to, servicePort: 80 }] } };
+  const conditions = [{ field: "source-ip", sourceIpConfig: { values: [source] } }];
+  return {
+    backend: backend(name, "use-annotation"),
+    annotations: {
+      [`actions.${name}`]: JSON.stringify(action),
+      ...(source && { [`conditions.${name}`]: JSON.stringify(conditions) }),
+    },
+  };
+}
+
+function loginAnnotations({ tenant, secret }) {
+  const issuer = `https://${tenant}.idp.example`;
+  return {
+    "auth-type": "oidc",
+    "auth-idp-oidc": JSON.stringify({
+      issuer,
+      authorizationEndpoint: `${issuer}/authorize`,
+      tokenEndpoint: `${issuer}/token`,
+      userInfoEndpoint: `${issuer}/userinfo`,
+      secretName: secret,
+    }),
+  };
+}
+
+export function manifestOf(version, webAclArn) {
+  const { tenant, group, ports, routes, certificates, secret, redirect, cidrs, webAcl, scheme } = version;
+  const backends = routes.map(backendOf);
+  const annotations = {
+    "group.name": group,
+    "target-type": "ip",
+    // Each health check is a real request, and frequent ones would take most of a seed's time.
+    "healthcheck-interval-seconds": "300",
+    "target-group-attributes": "deregistration_delay.timeout_seconds=20",
+    "listen-ports": JSON.stringify(ports.map((port) => ({ [isHttps(port) ? "HTTPS" : "HTTP"]: port }))),
+    ...(ports.some(isHttps) && { "certificate-arn": certificates.map(certificateArn).join() }),
+    ...(secret && loginAnnotations(version)),
+    ...(redirect && { "ssl-redirect": "443" }),
+    ...(cidrs && { "inbound-cidrs": cidrs.join() }),
+    ...(webAcl && { "wafv2-acl-arn": webAclArn }),
+    ...(scheme && { scheme }),
+    ...Object.assign({}, ...backends.map((each) => each.annotations)),
+    ...version.annotations,
+  };
+  const rules = routes.map(({ host, path }, at) => ({
+    host,
+    http: { paths: [{ path, pathType: "Prefix", backend: backends[at].backend }] },
+  }));
+  return {
+    apiVersion: "networking.k8s.io/v1",
+    kind: "Ingress",
+    metadata: {
+      namespace: tenant,
+      name: "web",
+      annotations: annotated(annotations),
+      ...(version.finalizers.length > 0 && { finalizers: version.finalizers }),
+    },
+    spec: { ingressClassName: "alb", rules },
+  };
+}
+
+/** One line for the log. */
+export function describeVersion(version) {
+  if (!version) return "deleted";
+  const { group, ports, routes, certificates, secret, redirect, cidrs, webAcl, scheme } = version;
+  const route = (each) => `${keyOf(each)}${each.source ? ` from ${each.source}` : ""} -> ${each.to}`;
+  const first = (items, count) =>
+    [...items.slice(0, count), ...(items.length > count ? [`${items.length - count} more`] : [])].join(", ");
+  return [
+    `group ${group}`,
+    `ports ${ports.join()}`,
+    first(routes.map(route), 8),
+    ports.some(isHttps) && `certificates ${first(certificates, 3)}`,
+    secret && `OIDC Secret ${secret}`,
+    redirect && "ssl-redirect",
+    cidrs && `inbound-cidrs ${first(cidrs, 3)}`,
+    webAcl && "web ACL",
+    scheme,
+    ...Object.entries(version.annotations).map(([name, value]) => `${name}=${value}`),
+    ...version.finalizers,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
