@@ -49,7 +49,7 @@ export const membersOf = (versions, group) =>
 const listeningOn = (members, port) => members.filter(({ ports }) => ports.includes(port));
 const cidrsOf = (listening) => listening.find(({ cidrs }) => cidrs)?.cidrs ?? ["0.0.0.0/0"];
 const isRedirected = (members, port) => !isHttps(port) && members.some(({ redirect }) => redirect);
-export const portsOf = (members) => [...new Set(members.flatMap(({ ports }) => ports))];
+export const portsOf = (members): number[] => [...new Set(members.flatMap(({ ports }) => ports))];
 export const schemeOf = (members) => members.find(({ scheme }) => scheme)?.scheme ?? "internal";
 
 /** The answer also has the `tenant` and `route` that give it, and the routes that `excluded` this client. */
@@ -96,12 +96,12 @@ function rulesOf(members) {
     );
 }
 
-export function backendsOf(members) {
+export function backendsOf(members): string[] {
   const forwards = rulesOf(members).filter(({ route }) => route.to !== DENY);
   return [...new Set(forwards.map(({ member, route }) => `${member.tenant}/${route.to}`))];
 }
 
-const certificatesOn = (members, port) =>
+const certificatesOn = (members, port): string[] =>
   isHttps(port) ? [...new Set(listeningOn(members, port).flatMap(({ certificates }) => certificates))] : [];
 
 /** The number of pods that a Service has, unless a step scales it. */

@@ -50,8 +50,8 @@ function valuesIn(operation, input) {
       .flatMap(({ SourceIpConfig }) => SourceIpConfig?.Values ?? [])
       .map((range) => `source ${routeOf(Conditions)} ${range}`),
     ...Certificates.map(({ CertificateArn }) => `certificate ${CertificateArn.split("/").at(-1)}`),
-    ...IpPermissions.flatMap(({ FromPort, IpRanges = [] }) =>
-      IpRanges.map(({ CidrIp }) => `permission ${FromPort} ${CidrIp}`),
+    ...IpPermissions.flatMap(({ FromPort, IpRanges }) =>
+      (IpRanges ?? []).map(({ CidrIp }) => `permission ${FromPort} ${CidrIp}`),
     ),
     ...actions.map(({ RedirectConfig, AuthenticateOidcConfig: oidc }) =>
       RedirectConfig ? "redirect" : oidc && `login ${new URL(oidc.Issuer).host.split(".")[0]}`,

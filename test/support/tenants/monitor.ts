@@ -9,7 +9,7 @@ import {
   withBackendsOf,
 } from "./allowed.ts";
 import { describeAnswer, describeProbe, expectedAnswer, membersOf, PROBES } from "./expected.ts";
-import { Observer } from "./observed.ts";
+import { NO_CERTIFICATE, Observer } from "./observed.ts";
 import { TENANTS } from "./versions.ts";
 
 export const CHECKS = {
@@ -29,7 +29,7 @@ export class Monitor {
   #possible;
   /** By tenant, the versions of which at least one must have its guards in force. */
   #guarding;
-  /** By tenant, a submitted version that is not in force, or not yet. */
+  /** By tenant, the versions that were submitted after the one in force. */
   #waiting = {};
   /** Waiting versions whose authentication cannot be built, and whose paths must by now be closed. */
   #closed = [];
@@ -75,7 +75,7 @@ export class Monitor {
 
   /** `isPossible` says whether requests may follow the version. */
   submit(tenant, version, isPossible) {
-    this.#waiting[tenant] = version;
+    this.#waiting[tenant] = [...(this.#waiting[tenant] ?? []), version];
     this.#closed = this.#closed.filter((each) => each.tenant !== tenant);
     if (isPossible) {
       const [before] = this.#possible[tenant];
@@ -101,9 +101,9 @@ export class Monitor {
 
   /** From now on no request may get round the guards of the tenant's latest version. */
   requireGuards(tenant) {
-    const version = this.#waiting[tenant];
+    const version = this.#waiting[tenant].at(-1);
     if (version?.secret === "missing") this.#closed.push(version);
-    else if (tenant in this.#waiting) this.#guarding[tenant] = [version];
+    else this.#guarding[tenant] = [version];
     this.#forgetExpectations();
   }
 
@@ -111,7 +111,7 @@ export class Monitor {
   settle(tenant, version) {
     this.#possible[tenant] = [version];
     this.#guarding[tenant] = [version];
-    if (this.#waiting[tenant] === version) delete this.#waiting[tenant];
+    if (this.#waiting[tenant]?.at(-1) === version) delete this.#waiting[tenant];
     this.#overdue.delete(tenant);
     this.#forgetExpectations();
   }
@@ -220,16 +220,20 @@ export class Monitor {
 
   #isAllowed(alb, memberLists, answers, probe, actual) {
     const [before] = answers;
+    const isAlwaysServed = answers.every(({ isServed }) => isServed);
+    // Unless a served request could be lost, the redirect is the answer, and what follows is a probe of its own.
+    if (actual.redirect && !isAlwaysServed && answers.some(({ redirect }) => redirect)) return true;
     const later = alb.isReplaced ? [] : (alb.leaving[before.tenant] ?? []).slice(1);
     const elsewhere = later.map((version) => expectedAnswer(version ? [version] : [], probe));
     // The guards of a moving Ingress may apply on its old ALB, but its new backends may not.
     const guardsElsewhere = elsewhere.map((answer) => ({ ...answer, outcome: undefined }));
     if (isOldOrNew(actual, [...answers, ...guardsElsewhere])) {
       if (!actual.failure || this.#overdue.has(actual.tenant)) return true;
+      if (actual.failure === NO_CERTIFICATE && !isAlwaysServed) return true;
       // A route that served nobody before may start before its targets are registered.
       const previous = byTenant((tenant) => this.#possible[tenant][0]);
       const atHome = expectedAnswer(membersOf(previous, previous[actual.tenant]?.group ?? alb.group), probe);
-      return !before.isServed && !atHome.isServed;
+      return !before.isServed && !(alb.arrived.has(actual.tenant) && atHome.isServed);
     }
     if (actual.isServed) return false;
     if (actual.outcome === "503" && memberLists.some((members) => this.#awaitsLogin(members, probe, actual)))
@@ -241,15 +245,20 @@ export class Monitor {
 
   #awaitsLogin(members, probe, { redirect }, except) {
     const last = redirect ? { ...probe, port: 443 } : probe;
-    return Object.values(this.#waiting).some(
-      (version) =>
-        version &&
-        version.tenant !== except &&
-        mayAwaitLogin(version, members, last, expectedAnswer(members, last)),
-    );
+    return Object.values(this.#waiting)
+      .flat()
+      .some(
+        (version) =>
+          version &&
+          version.tenant !== except &&
+          mayAwaitLogin(version, members, last, expectedAnswer(members, last)),
+      );
   }
 
-  #isGraceOver({ leaving, leftAt }, tenants = TENANTS.filter((tenant) => leaving[tenant]?.[0])) {
+  #isGraceOver(
+    { group, leaving, leftAt },
+    tenants = TENANTS.filter((it) => leaving[it]?.[0]?.group === group),
+  ) {
     const present = tenants.filter((tenant) => this.#possible[tenant].at(-1));
     return present.every((tenant) => Date.now() >= leftAt[tenant] + this.#retireGraceMs - 1000);
   }

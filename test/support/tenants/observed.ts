@@ -2,6 +2,8 @@
 import { landingOf, matchRule } from "@albedo/sandbox";
 import { NO_CONNECTION, PROBES } from "./expected.ts";
 
+export const NO_CERTIFICATE = "no certificate for the host";
+
 /** A target group's resource tag is `namespace/ingress-service:port`. */
 export const backendOfTag = (tag) => tag.replace(/\/web-(.*):80$/, "/$1");
 
@@ -60,7 +62,7 @@ function answerOf({ Actions, Conditions }, host, listener, { targetGroups, hasWe
   const { tags, reachable } = targetGroups.find(({ arn }) => arn === carriers[0].TargetGroupArn);
   const outcome = backendOfTag(tags.get("ingress.k8s.aws/resource"));
   const failure =
-    (!listener.isTrustedFor(host) && "no certificate for the host") ||
+    (!listener.isTrustedFor(host) && NO_CERTIFICATE) ||
     (reachable.length === 0 && "no target") ||
     (reachable.includes(false) && "a target is down") ||
     undefined;

@@ -122,7 +122,7 @@ class Author {
       if (outcome === "lands") this.versions[tenant] = version;
   }
 
-  edit(kinds = [], members = undefined, edits = undefined) {
+  edit(kinds, members, edits) {
     const edit = this.validEdit(members, edits);
     if (edit) this.add([...kinds, ...edit.names], { changes: [lands(edit.version)] });
   }
@@ -415,7 +415,7 @@ function move(author) {
 
 /** Each with its weight. */
 const EPISODE_CHOICES = [
-  [5, (author) => author.edit()],
+  [5, (author) => author.edit([])],
   [2, twoAtOnce],
   [3, stagedBackend],
   [1, joinOrLeave],

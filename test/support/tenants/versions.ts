@@ -128,7 +128,7 @@ export function describeVersion(version) {
     cidrs && `inbound-cidrs ${first(cidrs, 3)}`,
     webAcl && "web ACL",
     scheme,
-    ...Object.entries(version.annotations).map(([name, value]) => `${name}=${value}`),
+    ...Object.entries(version.annotations).map((entry) => entry.join("=")),
     ...version.finalizers,
   ]
     .filter(Boolean)
