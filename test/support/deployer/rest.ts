@@ -39,7 +39,8 @@ export function answer(store, { verb, kind, namespace, name, subresource, query,
 
 /** Writes a line to the stream for each change, until the stream closes. */
 export function watch(store, { kind, namespace, query }, stream) {
-  const send = (type, object) => stream.writable && stream.write(`${JSON.stringify({ type, object })}\n`);
+  const send = (type, object) =>
+    stream.writable && !stream.writableEnded && stream.write(`${JSON.stringify({ type, object })}\n`);
   const selection = { ...query, namespace };
   const onChange = (change) => {
     if (change.kind !== kind) return;
