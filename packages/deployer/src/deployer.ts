@@ -30,6 +30,7 @@ import { leavesDoubt } from "./safety/unseen.ts";
 import { Cache } from "./state/cache.ts";
 import { Cloud, type StandIn } from "./state/cloud.ts";
 import { targetHealth, type TargetHealth } from "./state/health.ts";
+import { securityGroups } from "./state/inventory.ts";
 import { subnets } from "./state/network.ts";
 import { elbTags } from "./state/tags.ts";
 
@@ -136,8 +137,11 @@ export class Deployer {
     const cloud = this.#at.targets.as(role);
     const { outcomes } = await apply([targets], plan, cloud, this.#around);
     // A failed write empties the cache, and the health of the other targets is still wanted.
-    await cloud.read(targetHealth, arn).catch(() => {});
-    return resultOf(outcomes);
+    const isRead = await cloud.read(targetHealth, arn).then(
+      () => true,
+      () => false,
+    );
+    return { ...resultOf(outcomes), recheckAt: isRead ? cloud.recheckAt(targetHealth, arn) : undefined };
   }
 
   accessFor(input: AccessInput): Promise<Access> {
@@ -149,7 +153,9 @@ export class Deployer {
   }
 
   async applyCluster(plan: Plan): Promise<Result> {
-    return resultOf((await apply(clusterKinds, plan, this.#at.targets, this.#around)).outcomes);
+    const cloud = this.#at.targets;
+    const { outcomes } = await apply(clusterKinds, plan, cloud, this.#around);
+    return { ...resultOf(outcomes), recheckAt: cloud.recheckAt(securityGroups, cloud.vpcId) };
   }
 
   fact<Name extends FactName>(name: Name, settings: Settings): Promise<NonNullable<Facts[Name]>> {

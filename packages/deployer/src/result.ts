@@ -22,6 +22,8 @@ export interface Result {
   /** Steps that wait or are held, and why. */
   readonly delays: readonly Finding[];
   readonly comeBackAt: number | undefined;
+  /** Nothing waits, but a read that the plan relied on expires at this time. */
+  readonly recheckAt?: number;
 }
 
 const CHANGES_NAMED = 8;

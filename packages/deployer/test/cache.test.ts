@@ -29,6 +29,15 @@ test("a slow read does not undo a write that was made while it ran", async () =>
   expect(await reading).toEqual(["first", "second"]);
 });
 
+test("a write is not replayed over the parts that a later write changed", async () => {
+  const entry = new Entry(SETTLE_MS);
+  entry.update((items, parts) => items.filter(({ id }) => !parts.has(id)), ["a", "b"]);
+  entry.update((items) => (items.some(({ id }) => id === "a") ? items : [...items, { id: "a" }]), ["a"]);
+  expect(await fresh(entry, [{ id: "a", isHealthy: true }, { id: "b" }])).toEqual([
+    { id: "a", isHealthy: true },
+  ]);
+});
+
 test("a read that began before a failed write is not cached", async () => {
   const entry = new Entry(SETTLE_MS);
   const reading = fresh(entry, ["stale"]);

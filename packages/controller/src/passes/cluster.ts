@@ -48,7 +48,11 @@ export async function clusterPass(context: Context): Promise<Verdict> {
     const { comeBackAt: until } = result;
     ledger.clusterWait =
       until === undefined ? undefined : { since: ledger.clusterWait?.since ?? Date.now(), until };
-    const comeBackAt = Math.min(until ?? Infinity, ledger.clusterDueAt ?? Infinity);
+    const comeBackAt = Math.min(
+      until ?? Infinity,
+      result.recheckAt ?? Infinity,
+      ledger.clusterDueAt ?? Infinity,
+    );
     return { retry: result.failures.length > 0, comeBackAt };
   } catch (error) {
     report(context, [failureOf(error as Error)]);

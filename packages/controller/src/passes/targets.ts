@@ -20,7 +20,9 @@ interface Demand {
   readonly targets: readonly Target[];
 }
 
-type Progress = Pick<Result, "changes" | "failures" | "comeBackAt"> & { readonly omitted?: number };
+type Progress = Pick<Result, "changes" | "failures" | "comeBackAt" | "recheckAt"> & {
+  readonly omitted?: number;
+};
 
 /** The only writer of one target group's targets, for all the bindings on it. */
 export async function targetsPass(context: Context, poller: HealthPoller, arn: string): Promise<Verdict> {
@@ -80,7 +82,8 @@ export async function targetsPass(context: Context, poller: HealthPoller, arn: s
     idle,
     keysOf(demands, ({ podUid = "" }) => waiting.has(podUid)),
   );
-  return { retry: failures.length > 0, comeBackAt: result.comeBackAt };
+  const comeBackAt = Math.min(result.comeBackAt ?? Infinity, result.recheckAt ?? Infinity);
+  return { retry: failures.length > 0, comeBackAt };
 }
 
 function keysOf(demands: readonly Demand[], test: (target: Target) => boolean): Set<string> {

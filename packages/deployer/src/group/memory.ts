@@ -18,7 +18,7 @@ export class Memory {
 
   /** Declares the values now wanted there, and gives those that were claimed before. */
   claim(kind: string, id: string, values: readonly string[]): readonly string[] {
-    this.#add(`${kind}/${id}`, values);
+    add(this.#claimed, `${kind}/${id}`, values);
     return this.recorded(kind, id);
   }
 
@@ -39,19 +39,20 @@ export class Memory {
 
   /** A claim is forgotten only once its value is known to be off the resource. */
   toRecord({ steps }: Plan, { isWhole }: { readonly isWhole: boolean }): Claims {
+    const claims = new Map(this.#claimed);
     const busy = new Set(steps.map(({ kind }) => kind));
     // What is yet to be deleted may be wanted again, with all that is on it.
     const doomed = new Set(steps.flatMap(({ action, id }) => (action === "delete" ? id : [])));
     for (const [subject, values] of Object.entries(this.#recorded)) {
       const slash = subject.indexOf("/");
       const isDoomed = doomed.has(subject.slice(slash + 1)) || doomed.has(RESOURCE_ID.loadBalancer);
-      if (!isWhole || isDoomed || busy.has(subject.slice(0, slash))) this.#add(subject, values);
+      if (!isWhole || isDoomed || busy.has(subject.slice(0, slash))) add(claims, subject, values);
     }
-    return Object.fromEntries(this.#claimed);
+    return Object.fromEntries(claims);
   }
+}
 
-  #add(subject: string, values: readonly string[]): void {
-    if (values.length === 0) return;
-    this.#claimed.set(subject, [...new Set([...(this.#claimed.get(subject) ?? []), ...values])].toSorted());
-  }
+function add(claims: Map<string, readonly string[]>, subject: string, values: readonly string[]): void {
+  if (values.length === 0) return;
+  claims.set(subject, [...new Set([...(claims.get(subject) ?? []), ...values])].toSorted());
 }

@@ -8,6 +8,7 @@ import type { Finding } from "../result.ts";
 import { drainingFor } from "../safety/draining.ts";
 import { pauseOf } from "../safety/pause.ts";
 import { publishable } from "../safety/publishing.ts";
+import { recheckAndRecordClaims } from "../safety/rechecks.ts";
 import type { Refusal } from "../safety/refusals.ts";
 import { Retirement } from "../safety/retirement.ts";
 import { awaitAdmission } from "../safety/sequence.ts";
@@ -182,7 +183,7 @@ async function planOnce(
     ...fallbacksOf(versions, recorded, isNewcomer),
     unreadable: stillUnreadable(recorded, build.accepted, everyone),
     listed: recordListed(plan, unseen, stack),
-    claims: stack.memory.toRecord(plan, coverage),
+    claims: recheckAndRecordClaims(stack, plan, coverage, timers),
     inherited: versions.draft.inherited,
     clientSecrets: stack.clientSecrets.toRecord(stack),
     retiring: bound.retiring,

@@ -128,6 +128,11 @@ export class Stack {
     this.#depth = depth;
   }
 
+  /** The parts that have been asked for. */
+  get consulted(): { readonly table: Table<unknown>; readonly key: string }[] {
+    return this.#consulted.map(([table, key]) => ({ table, key }));
+  }
+
   /** Undefined when the part is unread. The `kinds` that live in resource `key` are then deferred. */
   async read<Value>(table: Table<Value>, key: string, ...kinds: string[]): Promise<Value | undefined> {
     this.#consulted.push([table, key]);

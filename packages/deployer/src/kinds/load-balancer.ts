@@ -236,8 +236,11 @@ export async function isDeletionProtected(cloud: Cloud, arn: string, since: numb
 /** Reads the state of an ALB that is being provisioned, which the listing would show only at the next sweep. */
 export async function refreshState(cloud: Cloud, arn: string): Promise<string> {
   const { state } = await describe(cloud, arn);
+  // A listing that lags still says "provisioning". Any other state in a later listing is newer than this one.
+  const advance = (live: LoadBalancer): Partial<LoadBalancer> =>
+    live.state === "provisioning" ? { state } : {};
   if (state !== "provisioning")
-    cloud.update(loadBalancers, cloud.vpcId, (all) => listing.edit(all, arn, () => ({ state })));
+    cloud.update(loadBalancers, cloud.vpcId, (all) => listing.edit(all, arn, advance));
   return state;
 }
 

@@ -54,7 +54,7 @@ export const securityGroup: Kind<Cloud, SecurityGroupSpec> = {
     const found = reply?.SecurityGroups?.[0];
     if (found) {
       const actual = fromWireTags(found.Tags);
-      cloud.update(securityGroups, cloud.vpcId, (all) => listing.edit(all, id, () => ({ tags: actual })));
+      cloud.amend(securityGroups, cloud.vpcId, (all) => listing.edit(all, id, () => ({ tags: actual })));
       confirmOwned(id, actual, tags);
     }
     await cloud.remove(

@@ -94,15 +94,19 @@ async function send(cloud: Cloud, { operation, arn, isRemote, targets: some }: D
     Port: port,
     AvailabilityZone: hasAddresses && (isRemote || (blocks && !isInAny(blocks, id))) ? "all" : undefined,
   }));
-  const keys = new Set(some.map(endpointKey));
-  const update = (all: readonly TargetHealth[]): TargetHealth[] => {
+  // Only a target's latest write is replayed: a deregistration and then a registration would reset it to "initial".
+  const update = (all: readonly TargetHealth[], _: unknown, keys: ReadonlySet<string>): TargetHealth[] => {
     const isNamed = (target: Endpoint): boolean => keys.has(endpointKey(target));
     if (!isRegistration)
-      return all.map((it) => (isNamed(it) ? { id: it.id, port: it.port, state: "draining" } : it));
+      return all.map((it) =>
+        isNamed(it) && it.state !== "draining" ? { id: it.id, port: it.port, state: "draining" } : it,
+      );
     const staying = all.filter((it) => !isNamed(it) || it.state !== "draining");
-    return [...staying, ...without(some, staying, endpointKey).map((it) => ({ ...it, state: "initial" }))];
+    const joining = without(some.filter(isNamed), staying, endpointKey);
+    return [...staying, ...joining.map((it) => ({ ...it, state: "initial" }))];
   };
-  await cloud.write(operation, { TargetGroupArn: arn, Targets }, { table: targetHealth, key: arn, update });
+  const effect = { table: targetHealth, key: arn, parts: some.map(endpointKey), update };
+  await cloud.write(operation, { TargetGroupArn: arn, Targets }, effect);
 }
 
 export interface TargetsInput {

@@ -1,3 +1,14 @@
+import { equal } from "@albedo/engine";
+
+/** `parts` are those that the write changed, and no later write has changed again. */
+export type Replay<Value> = (value: Value, parts: ReadonlySet<string>) => Value;
+
+interface Write<Value> {
+  readonly at: number;
+  readonly apply: Replay<Value>;
+  readonly parts: Set<string>;
+}
+
 interface Read<Value> {
   readonly urgency: number;
   readonly startedAt: number;
@@ -14,15 +25,33 @@ export class Entry<Value> {
   readAt = 0;
   readonly #settleMs: number;
   #reads: readonly Read<Value>[] = NONE;
-  #writes: readonly { readonly at: number; apply(value: Value): Value }[] = NONE;
+  #writes: readonly Write<Value>[] = NONE;
   #droppedAt = 0;
+  /** Reads that begin before this may not show a write whose outcome is unknown. */
+  #unconfirmedUntil = 0;
+  /** The last read disagreed with a replayed write. Either AWS lagged or the value changed again, and a read after this tells which. */
+  #disputedUntil = 0;
 
   constructor(settleMs: number) {
     this.#settleMs = settleMs;
   }
 
-  /** The value as read no earlier than `since`. A read under way is shared, unless it is less urgent. */
-  read(load: () => Promise<Value>, since: number, urgency: number): Promise<Value> {
+  /** Whether `value` may lack a write whose outcome is unknown. */
+  get isUnconfirmed(): boolean {
+    return this.readAt < this.#unconfirmedUntil;
+  }
+
+  /** When `value` expires, if it may be wrong in a way that only a later read can show. */
+  get recheckAt(): number | undefined {
+    const time = Math.max(this.#unconfirmedUntil, this.#disputedUntil);
+    return this.readAt < time ? time : undefined;
+  }
+
+  /** The value as read no earlier than `notBefore`. A read under way is shared, unless it is less urgent. */
+  read(load: () => Promise<Value>, notBefore: number, urgency: number): Promise<Value> {
+    const { recheckAt } = this;
+    const hasExpired = recheckAt !== undefined && recheckAt <= performance.now();
+    const since = hasExpired ? Math.max(notBefore, recheckAt) : notBefore;
     if (this.value !== undefined && this.readAt >= since) return Promise.resolve(this.value);
     for (const read of this.#reads) {
       if (read.urgency >= urgency && read.startedAt >= Math.max(since, this.#droppedAt)) return read.result;
@@ -41,11 +70,21 @@ export class Entry<Value> {
     this.readAt = performance.now();
   }
 
-  /** Records the effect of a write. `apply` must be idempotent, as it is replayed over later reads. */
-  update(apply: (value: Value) => Value): void {
+  /**
+   * Records the effect of a write. `apply` must be idempotent, as it is replayed over later reads.
+   * `parts` names the items that it changes, where replaying a write and then its reverse would lose what a read says.
+   */
+  update(apply: Replay<Value>, parts: readonly string[] = NONE): void {
     this.#forgetSettledWrites();
-    this.#writes = [...this.#writes, { at: performance.now(), apply }];
-    if (this.value !== undefined) this.value = apply(this.value);
+    for (const earlier of this.#writes) for (const part of parts) earlier.parts.delete(part);
+    const write = { at: performance.now(), apply, parts: new Set(parts) };
+    this.#writes = [...this.#writes, write];
+    if (this.value !== undefined) this.value = apply(this.value, write.parts);
+  }
+
+  /** A write may or may not have taken effect at `time`. */
+  noteUnconfirmedWrite(time: number): void {
+    this.#unconfirmedUntil = Math.max(this.#unconfirmedUntil, time + this.#settleMs);
   }
 
   drop(): void {
@@ -55,16 +94,18 @@ export class Entry<Value> {
 
   isUnusedSince(time: number): boolean {
     this.#forgetSettledWrites();
-    return this.readAt < time && this.#reads.length === 0 && this.#writes.length === 0;
+    const isWaiting = this.#reads.length > 0 || this.#writes.length > 0 || this.#unconfirmedUntil > time;
+    return this.readAt < time && !isWaiting;
   }
 
   #accept(loaded: Value, startedAt: number): Value {
     if (this.value !== undefined && this.readAt > startedAt) return this.value;
     // AWS reads trail writes. Trusting this one alone would make the next plan repeat them.
-    const value = this.#writes
-      .filter(({ at }) => at > startedAt - this.#settleMs)
-      .reduce((state, write) => write.apply(state), loaded);
+    const recent = this.#writes.filter(({ at }) => at > startedAt - this.#settleMs);
+    const value = recent.reduce((state, { apply, parts }) => apply(state, parts), loaded);
     if (startedAt >= this.#droppedAt) {
+      const last = recent.at(-1);
+      this.#disputedUntil = last && !equal(value, loaded) ? last.at + this.#settleMs : 0;
       this.value = value;
       this.readAt = startedAt;
     }
@@ -86,6 +127,7 @@ export class Cache {
   readonly unrecorded = new Map<string, string>();
   /** When a create's outcome was last lost, in milliseconds since the epoch. An earlier process took its last with it. */
   doubtSince = Date.now();
+  readonly createdAt = performance.now();
   readonly #tables = new Map<object, Map<string, Entry<unknown>>>();
 
   constructor(settleMs: number) {
@@ -100,8 +142,12 @@ export class Cache {
     return entry as Entry<Value>;
   }
 
+  find(table: object, key: string): Entry<unknown> | undefined {
+    return this.#tables.get(table)?.get(key);
+  }
+
   peek(table: object, key: string): unknown {
-    return this.#tables.get(table)?.get(key)?.value;
+    return this.find(table, key)?.value;
   }
 
   /** Bounds both memory and staleness: what a sweep did not read is read again when next needed. */

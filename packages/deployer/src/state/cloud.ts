@@ -1,6 +1,6 @@
 import { ComeBack, type Around } from "@albedo/engine";
 import type { Aws } from "../aws/client.ts";
-import { hasCode, ignoreNotFound, isNotFound } from "../aws/errors.ts";
+import { AwsError, hasCode, ignoreNotFound, isNotFound } from "../aws/errors.ts";
 import { operations, type Input, type OperationName, type Output } from "../aws/operations.ts";
 import { referencesInRequest } from "../aws/references.ts";
 import type { Role } from "../aws/roles.ts";
@@ -20,8 +20,10 @@ export interface Table<Value> {
 export interface Effect<Value, Reply> {
   readonly table: Table<Value>;
   readonly key: string;
-  /** Must be idempotent. */
-  update(value: Value, reply: Reply): Value;
+  /** The items that the write changes, if a later write to one of them is to end the replay of this one. */
+  readonly parts?: readonly string[];
+  /** Must be idempotent. It is given those of `parts` that no later write has changed. */
+  update(value: Value, reply: Reply, parts: ReadonlySet<string>): Value;
 }
 
 /** What all passes share. */
@@ -147,6 +149,28 @@ export class Cloud {
     this.#entry(table, key).drop();
   }
 
+  /** Changes the cached value to what a narrower read showed. Unlike a write, that is not replayed over later reads. */
+  amend<Value>(table: Table<Value>, key: string, change: (value: Value) => Value): void {
+    const entry = this.#entry(table, key);
+    if (entry.value !== undefined) entry.value = change(entry.value);
+  }
+
+  /** Whether the cached value may lack a write whose outcome is unknown. */
+  isUnconfirmed(table: Table<unknown>, key: string): boolean {
+    return this.#site.cache.find(table, key)?.isUnconfirmed ?? false;
+  }
+
+  /** When the cached value expires, in milliseconds since the epoch. Whoever plans from it should plan again then. */
+  recheckAt(table: Table<unknown>, key: string): number | undefined {
+    const time = this.#site.cache.find(table, key)?.recheckAt;
+    return time === undefined ? undefined : Math.ceil(this.now() + time - performance.now());
+  }
+
+  /** The previous process may have written this just before it died, which the first reads would not show. */
+  distrustStartupRead(table: Table<unknown>, key: string): void {
+    this.#entry(table, key).noteUnconfirmedWrite(this.#site.cache.createdAt);
+  }
+
   /** Makes a write and keeps the cache true: updated from the reply, or dropped if the write fails. */
   async write<Name extends OperationName, Value>(
     operation: Name,
@@ -155,10 +179,13 @@ export class Cloud {
   ): Promise<Output<Name>> {
     try {
       const reply = await this.call(operation, input);
-      this.update(effect.table, effect.key, (value) => effect.update(value, reply));
+      this.#entry(effect.table, effect.key).update(
+        (value, parts) => effect.update(value, reply, parts),
+        effect.parts,
+      );
       return reply;
     } catch (error) {
-      if (!(error instanceof ComeBack)) this.drop(effect.table, effect.key);
+      if (!(error instanceof ComeBack)) this.#noteFailedWrite(effect.table, effect.key, error);
       throw error;
     }
   }
@@ -178,7 +205,7 @@ export class Cloud {
       if (hasCode(error, "ResourceInUse", "DependencyViolation")) {
         throw this.comeBack(handle, `AWS reports that ${handle} is still in use.`);
       }
-      this.drop(table, key);
+      this.#noteFailedWrite(table, key, error);
       throw error;
     }
   }
@@ -203,6 +230,12 @@ export class Cloud {
     entry.assume(since);
     const delay = Math.min(LONGEST_WAIT_MS, Math.max(SHORTEST_WAIT_MS, (performance.now() - since) / 2));
     return new ComeBack(Date.now() + delay, reason);
+  }
+
+  #noteFailedWrite(table: Table<unknown>, key: string, error: unknown): void {
+    this.drop(table, key);
+    if (error instanceof AwsError && !error.refused && !error.throttled)
+      this.#entry(table, key).noteUnconfirmedWrite(performance.now());
   }
 
   #entry<Value>(table: Table<Value>, key: string): Entry<Value> {
