@@ -78,7 +78,7 @@ describe("tenants", () => {
     const firstOfEachCheck = violations.filter(
       (it, at) => violations.findIndex(({ check }) => check === it.check) === at,
     );
-    if (violations.length > 0)
-      throw new Error(firstOfEachCheck.map(({ check, text }) => `${check}: ${text}`).join("\n"));
+    const failures = firstOfEachCheck.map(({ check, text }) => `${check}: ${text}`);
+    expect(failures, failures.join("\n")).toHaveLength(0);
   });
 });

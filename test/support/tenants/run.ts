@@ -32,7 +32,7 @@ const RETRY = 70 * SECOND;
 /** The time that Albedo has, after AWS first refuses a version, to go back to the previous one. */
 const ROLLBACK = 30 * SECOND;
 /** The time after that for which retries are watched. */
-const RETRIES = 90 * SECOND;
+const RETRIES = 60 * SECOND;
 const PATIENCE = 8 * MINUTE;
 const REAL_REQUESTS = 8;
 

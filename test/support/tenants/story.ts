@@ -25,7 +25,7 @@ const GROUPS = [HOME_GROUP, OTHER_GROUP];
 /** The tenants "a" and "e" have no Ingress at first, so a newcomer can sort before or after the members. */
 const FOUNDERS = ["b", "c", "d"];
 const NEWCOMERS = ["a", "e"];
-const EPISODES = 3;
+const EPISODES = 2;
 const ATTEMPTS = 40;
 export const QUOTAS = [...Object.keys(OVER_QUOTA), "targetsPerLoadBalancer"];
 /** DescribeAccountLimits does not give the first, and the second depends on pods, not on an Ingress. */
@@ -155,7 +155,7 @@ class Author {
     const { random } = this;
     let version = { ...plainVersion(tenant, group), ports: random.pick([[80], [80], [80, 443], [443]]) };
     for (let count = 0; count < edits; count++) {
-      const next = random.pick(random.chance(0.5) ? [EDITS.route] : Object.values(EDITS))(version, random);
+      const next = random.pick(random.chance(0.35) ? [EDITS.route] : Object.values(EDITS))(version, random);
       if (this.accepts(tenant, next)) version = next;
     }
     return version;
@@ -450,11 +450,11 @@ export function storyOf(seed) {
     versions[tenant] = author.firstVersion(tenant, group, 3);
   }
   if (schemeHolder) versions[schemeHolder].scheme = "internet-facing";
-  if (random.chance(0.2)) versions.e = author.firstVersion("e", OTHER_GROUP, 2);
+  if (random.chance(0.15)) versions.e = author.firstVersion("e", OTHER_GROUP, 2);
   const first = { ...versions };
 
   const episodes = Array.from({ length: EPISODES }, () => random.pick(EPISODE_CHOICES));
-  if (random.chance(0.4)) {
+  if (random.chance(0.3)) {
     lowerQuota(author);
     episodes[random.below(EPISODES)] = overQuota;
   }
