@@ -75,6 +75,7 @@ recordNamespace:
 enableLeaderElection: true
 leaderElectionId: aws-load-balancer-controller-leader
 leaderElectionNamespace:
+leaderElectionPeerNamespaces:
 metricsBindAddr:
 healthProbeBindAddr: ":61779"
 webhookName:

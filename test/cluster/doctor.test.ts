@@ -157,7 +157,11 @@ test("doctor finds what LBC left, what only LBC serves, and a missing CRD", asyn
     )
     .toMatchObject([{ conditions: { ready: true } }]);
 
-  const { of } = await doctor(site);
+  expect((await doctor(site)).of("lbc-running")).toMatch(
+    /^warning: LBC may be running[^]*--leader-election-peer-namespaces/,
+  );
+  const peers = { "leader-election-peer-namespaces": namespace };
+  const { of } = await doctor(site, { flags: peers });
   expect(of("crds")).toMatch(
     /^warning: The IngressClassParams CRD is not installed.*\nkubectl apply -f charts\/albedo\/crds\/ingressclassparams.yaml$/,
   );
@@ -173,9 +177,9 @@ test("doctor finds what LBC left, what only LBC serves, and a missing CRD", asyn
   expect(of("lbc-only")).not.toContain("Keep LBC");
   expect(of("lbc-only")).toContain("WAF Classic");
   expect(of("lbc-only")).not.toContain("mesh");
-  expect((await doctor(site, { flags: { "leader-election-id": "own" } })).of("lbc-running")).toMatch(
-    /^error: .*against each other/,
-  );
+  expect(
+    (await doctor(site, { flags: { ...peers, "leader-election-id": "own" } })).of("lbc-running"),
+  ).toMatch(/^error: .*against each other/);
 
   await cluster.apply(crds);
   for (const { kind, metadata } of clusterWide) await cluster.delete(kind, metadata.name);
@@ -200,7 +204,14 @@ test("status shows health, quotas and holds, and doctor what makes a rollback un
   await site.hasEvent("retiring", /^Normal Retiring/);
   await site.reaches("invalid", "Invalid");
 
-  // Neither is told where the records are.
+  // Neither is told where the records are, but the chart's ClusterRoleBinding says so.
+  await site.cluster.apply({
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRoleBinding",
+    metadata: { name: "albedo", labels: { "helm.sh/chart": "albedo-0.1.0" } },
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "albedo" },
+    subjects: [{ kind: "ServiceAccount", name: "albedo", namespace }],
+  });
   const [{ token }] = (await site.status("held")).holds;
   const { json } = await site.run(["status", "-o", "json"]);
   expect(json.groups).toMatchObject([

@@ -39,6 +39,7 @@
   "enable-leader-election" .Values.enableLeaderElection
   "leader-election-id" .Values.leaderElectionId
   "leader-election-namespace" .Values.leaderElectionNamespace
+  "leader-election-peer-namespaces" .Values.leaderElectionPeerNamespaces
   "metrics-bind-addr" .Values.metricsBindAddr
   "health-probe-bind-addr" .Values.healthProbeBindAddr
   "webhook-name" (ternary (include "albedo.webhookName" .) "" (and .Values.enableWebhook (not .Values.enableCertManager)))

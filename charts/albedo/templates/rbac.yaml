@@ -116,6 +116,8 @@
 {{- $name := printf "%s:%s:%s" $.Release.Namespace (include "albedo.fullname" $) $rules }}
 {{- $metadata := dict "name" $name "labels" (include "albedo.labels" $ | fromYaml) }}
 {{- with $namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+{{- /* Commands learn from this where the records are. No tenant can make a ClusterRoleBinding. */}}
+{{- if not $namespace }}{{ $_ := set $metadata "annotations" (dict "albedo.ingress/record-namespace" $scopes.records) }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}

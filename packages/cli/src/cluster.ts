@@ -1,19 +1,31 @@
 // The cluster, for the commands that read it once.
 import {
-  findRecordNamespaces,
+  KubeClient,
   takeSnapshot,
   type ClusterOptions,
   type KubeObject,
+  type LeaseOptions,
   type Snapshot,
 } from "@albedo/controller";
 import type { Settings } from "@albedo/model";
 import type { ValuesOf } from "./flag.ts";
-import type { clusterFlags } from "./flags.ts";
+import type { clusterFlags, processFlags } from "./flags.ts";
+import { print } from "./output/print.ts";
+import { findRecordNamespaces } from "./record-namespaces.ts";
 
 export type ClusterFlags = ValuesOf<typeof clusterFlags>;
 
 export function ownNamespace(): string {
   return process.env["POD_NAMESPACE"] || "kube-system";
+}
+
+/** `home` is the controller's namespace. LBC's chart is installed in kube-system unless someone chose otherwise. */
+export function leaseOf(flags: ValuesOf<typeof processFlags>, home = ownNamespace()): Required<LeaseOptions> {
+  return {
+    namespace: flags["leader-election-namespace"] || home,
+    name: flags["leader-election-id"],
+    peerNamespaces: [home, "kube-system", ...(flags["leader-election-peer-namespaces"] ?? [])],
+  };
 }
 
 export function clusterOptionsOf(flags: ClusterFlags, settings: Settings): ClusterOptions {
@@ -27,10 +39,23 @@ export function clusterOptionsOf(flags: ClusterFlags, settings: Settings): Clust
 }
 
 /** Outside the controller's pod, its namespace is not known. So the records are looked for. */
-export async function locateCluster(flags: ClusterFlags, settings: Settings): Promise<ClusterOptions> {
+export async function locateCluster(
+  flags: ClusterFlags,
+  settings: Settings,
+  warnings: Parameters<typeof print>[1] = process.stderr,
+): Promise<ClusterOptions> {
   const options = clusterOptionsOf(flags, settings);
   if (flags["record-namespace"]) return options;
-  const found = await findRecordNamespaces(flags.kubeconfig);
+  const client = KubeClient.fromKubeconfig(flags.kubeconfig, { isReadOnly: true });
+  const { chosen: found, ignored } = await findRecordNamespaces(client, options.recordNamespace).finally(() =>
+    client.close(),
+  );
+  if (ignored.length > 0) {
+    const warning =
+      `warning: The records in ${ignored.join(" and ")} are ignored, as anyone could have made them. ` +
+      "If they are the controller's, set --record-namespace.";
+    print([warning], warnings);
+  }
   if (found.length > 1)
     throw new Error(
       `There are records in ${found.join(" and ")}. Set --record-namespace to the controller's.`,

@@ -255,6 +255,11 @@ export const processFlags = {
     parse: namespace,
     summary: "The Lease's namespace. Without it: POD_NAMESPACE, or kube-system.",
   },
+  "leader-election-peer-namespaces": {
+    parse: (text: string) => list(text).filter(Boolean).map(namespace),
+    summary:
+      "Other namespaces where a held Lease of that name makes Albedo stand by. kube-system and POD_NAMESPACE always count.",
+  },
   "metrics-bind-addr": {
     parse: bindAddress,
     default: ":8080",

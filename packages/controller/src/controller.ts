@@ -5,7 +5,7 @@ import { Deployer, type DeployerOptions } from "@albedo/deployer";
 import { planForever } from "./dry-run.ts";
 import { serve, type BindAddress, type Routes } from "./http.ts";
 import { KubeClient } from "./kube/client.ts";
-import { Election, SHUTDOWN_GRACE_MS, type Term } from "./leadership.ts";
+import { Election, SHUTDOWN_GRACE_MS, type LeaseOptions, type Term } from "./leadership.ts";
 import type { Logger } from "./logger.ts";
 import type { Metrics } from "./metrics.ts";
 import { reconcile } from "./reconciler.ts";
@@ -16,7 +16,7 @@ import { startWebhook, type Webhook, type WebhookOptions } from "./webhook/webho
 export interface ControllerOptions extends ClusterOptions {
   readonly aws: Pick<DeployerOptions, "region" | "vpcId" | "endpoints" | "limitOverrides">;
   /** Undefined runs without leader election. */
-  readonly lease: { readonly namespace: string; readonly name: string } | undefined;
+  readonly lease: LeaseOptions | undefined;
   readonly driftIntervalMs: number;
   readonly metricsAddress: BindAddress | undefined;
   readonly probeAddress: BindAddress | undefined;

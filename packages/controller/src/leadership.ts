@@ -10,6 +10,13 @@ import type { Logger } from "./logger.ts";
 
 type Lease = Wire<V1Lease>;
 
+export interface LeaseOptions {
+  readonly namespace: string;
+  readonly name: string;
+  /** The other namespaces where a Lease of this name counts. Anywhere else, a tenant could have made it. */
+  readonly peerNamespaces?: readonly string[];
+}
+
 export interface Term {
   /** Aborted when leadership ends, or the process is asked to stop. */
   readonly signal: AbortSignal;
@@ -34,11 +41,14 @@ export const SHUTDOWN_GRACE_MS = 1000;
 
 /** Far more than two machines' clocks differ by. A Lease that looks this much overdue needs no watching. */
 const CLOCK_SKEW_MS = 60_000;
-const LEASES_PER_LIST = 500;
+const IGNORED_LEASES_INTERVAL_MS = 60_000;
+/** Tenants choose how many such Leases there are, and how large. */
+const MOST_IGNORED_LEASES = 10;
 
 export class Election {
   readonly #client: KubeClient;
   readonly #ref: { readonly namespace: string; readonly name: string };
+  readonly #peerNamespaces: readonly string[];
   readonly #log: Logger;
   readonly #identity = `albedo_${hostname()}_${randomUUID()}`;
   /** By namespace. Clocks differ, so a lease expires by our own clock, counted from when we last saw it change. */
@@ -47,10 +57,12 @@ export class Election {
     { readonly version?: string; readonly holder: string; readonly at: number }
   >();
   #renewedAt = { monotonic: -Infinity, wall: -Infinity };
+  #ignored = { namespaces: new Set<string | undefined>(), lookedAt: -Infinity };
 
-  constructor(client: KubeClient, ref: { namespace: string; name: string }, log: Logger) {
+  constructor(client: KubeClient, { peerNamespaces = [], ...ref }: LeaseOptions, log: Logger) {
     this.#client = client;
     this.#ref = ref;
+    this.#peerNamespaces = [...new Set(peerNamespaces)].filter((it) => it !== ref.namespace);
     this.#log = log;
   }
 
@@ -91,14 +103,37 @@ export class Election {
 
   /** A controller in another namespace contends for another Lease, so holding ours does not keep it from writing. */
   async #isLiveElsewhere(): Promise<boolean> {
-    const { namespace, name } = this.#ref;
-    const selection = { fieldSelector: `metadata.name=${name}`, limit: LEASES_PER_LIST };
-    const { items } = await this.#client.listPage<Lease>(types.lease, selection);
-    const isAbandoned = ({ spec }: Lease): boolean =>
-      Date.now() - Date.parse(spec?.renewTime ?? "") > durationMs(spec) + CLOCK_SKEW_MS;
-    const others = items.filter((it) => it.metadata?.namespace !== namespace && !isAbandoned(it));
+    // Lists, because the chart grants `get` only in the Lease's own namespace.
+    const fieldSelector = `metadata.name=${this.#ref.name}`;
+    const lists = await Promise.all(
+      this.#peerNamespaces.map((namespace) =>
+        this.#client.list<Lease>(types.lease, { namespace, fieldSelector }),
+      ),
+    );
     // Not `some`: each has to be looked at, for its clock to start.
-    return others.filter((it) => this.#isHeldByAnother(it)).length > 0;
+    return lists.flat().filter((it) => !isAbandoned(it) && this.#isHeldByAnother(it)).length > 0;
+  }
+
+  /** A held Lease in another namespace may be a real controller's, which the operator forgot to name. */
+  async #warnOfIgnoredLeases(): Promise<void> {
+    if (performance.now() - this.#ignored.lookedAt < IGNORED_LEASES_INTERVAL_MS) return;
+    this.#ignored.lookedAt = performance.now();
+    const { namespace: own, name } = this.#ref;
+    const elsewhere = [own, ...this.#peerNamespaces].map((it) => `metadata.namespace!=${it}`);
+    const fieldSelector = [`metadata.name=${name}`, ...elsewhere].join();
+    const { items } = await this.#client.listPage<Lease>(types.lease, {
+      fieldSelector,
+      limit: MOST_IGNORED_LEASES,
+    });
+    const held = items.filter((it) => it.spec?.holderIdentity && !isAbandoned(it));
+    const namespaces = new Set(held.map(({ metadata }) => metadata?.namespace));
+    for (const namespace of [...namespaces].filter((it) => !this.#ignored.namespaces.has(it))) {
+      this.#log.warn(
+        `The Lease ${namespace}/${name} is held, but Albedo does not wait for Leases in that namespace. ` +
+          `If LBC or another Albedo runs there, add ${namespace} to --leader-election-peer-namespaces.`,
+      );
+    }
+    this.#ignored.namespaces = namespaces;
   }
 
   async #keep(lost: AbortController, signal: AbortSignal): Promise<void> {
@@ -116,6 +151,8 @@ export class Election {
 
   async #claim(): Promise<"won" | "lost" | "unknown"> {
     const startedAt = { monotonic: performance.now(), wall: Date.now() };
+    // Not awaited, so that no tenant's Lease can delay a renewal.
+    this.#warnOfIgnoredLeases().catch(({ message }: Error) => this.#log.debug(message));
     try {
       const lease = await this.#client.get<Lease>(types.lease, this.#ref);
       if ((lease && this.#isHeldByAnother(lease)) || (await this.#isLiveElsewhere())) return "lost";
@@ -161,6 +198,10 @@ export class Election {
       this.#log.warn((error as Error).message);
     }
   }
+}
+
+function isAbandoned({ spec }: Lease): boolean {
+  return Date.now() - Date.parse(spec?.renewTime ?? "") > durationMs(spec) + CLOCK_SKEW_MS;
 }
 
 function durationMs(spec: Lease["spec"]): number {

@@ -200,6 +200,26 @@ export function missingDefaults(spec: BindingSpec, facts: TargetGroupFacts): Par
   };
 }
 
+const BOUND = "Bound";
+
+type Condition = NonNullable<BindingStatus["conditions"]>[number];
+
+/** The condition that says since when a binding has kept the targets of the target group that its message names. */
+export function boundConditionOf({ status }: TargetGroupBinding): Condition | undefined {
+  return status.conditions?.find(({ type }) => type === BOUND);
+}
+
+/** That condition for a binding that is served on `arn`. One that was never edited or is in order has been so from the start. */
+export function boundCondition(binding: TargetGroupBinding, arn: string, now: number): Condition {
+  const before = boundConditionOf(binding);
+  if (before?.message === arn) return before;
+  const isFromStart = !before && [1, binding.status.observedGeneration].includes(binding.generation);
+  const lastTransitionTime = isFromStart
+    ? binding.createdAt
+    : new Date(now).toISOString().replace(/\.\d+/, "");
+  return { type: BOUND, status: "True", reason: "TargetGroupBound", message: arn, lastTransitionTime };
+}
+
 /**
  * Which of the `others` on the same target group keeps `binding` from being served, if any does.
  * Two that each deregister what they do not know would undo each other's work for ever.
@@ -213,10 +233,18 @@ export function rivalOf(
   const contenders = others.filter(
     (it) => it.uid !== binding.uid && (isServed(it) || (!it.deleting && bindingFaults(it.spec).length === 0)),
   );
+  // A spec can be edited, so age alone would let an old binding take any target group from a younger one.
+  const boundSince = (it: TargetGroupBinding): string => {
+    const bound = boundConditionOf(it);
+    return bound && bound.message === it.spec.targetGroupARN ? bound.lastTransitionTime : "never";
+  };
   // Creation times are in whole seconds, so ties are common.
   const ranked = [binding, ...contenders].toSorted(
     (a, b) =>
-      compare(a.createdAt, b.createdAt) || Number(isServed(b)) - Number(isServed(a)) || compare(a.uid, b.uid),
+      compare(boundSince(a), boundSince(b)) ||
+      compare(a.createdAt, b.createdAt) ||
+      Number(isServed(b)) - Number(isServed(a)) ||
+      compare(a.uid, b.uid),
   );
   // An heir that owns the whole target group replaces the targets itself, with no moment at which there are none.
   const heir = ranked.find(({ deleting }) => !deleting);

@@ -9,6 +9,8 @@ export {
   CHECKPOINT_ANNOTATIONS,
   missingDefaults,
   projectTargetGroupBinding,
+  boundCondition,
+  boundConditionOf,
   rivalOf,
   type Admission,
   type BindingSpec,

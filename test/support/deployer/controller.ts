@@ -1,7 +1,7 @@
 // Runs the controller in this process, from the same flags as the executable.
 import { runController } from "@albedo/controller";
 import { awsOf } from "../../../packages/cli/src/aws.ts";
-import { clusterOptionsOf, ownNamespace } from "../../../packages/cli/src/cluster.ts";
+import { clusterOptionsOf, leaseOf } from "../../../packages/cli/src/cluster.ts";
 import { controllerFlags, settingsOf } from "../../../packages/cli/src/flags.ts";
 
 function parseFlags(texts) {
@@ -27,14 +27,10 @@ export async function startController({ aws, cluster, clusterName, clock }, text
     "metrics-bind-addr": "127.0.0.1:0",
     ...texts,
   });
-  const lease = {
-    namespace: flags["leader-election-namespace"] || ownNamespace(),
-    name: flags["leader-election-id"],
-  };
   const options = {
     ...clusterOptionsOf(flags, settingsOf(flags)),
     aws: await awsOf(flags),
-    lease: flags["enable-leader-election"] ? lease : undefined,
+    lease: flags["enable-leader-election"] ? leaseOf(flags) : undefined,
     driftIntervalMs: flags["drift-interval"],
     metricsAddress: flags["metrics-bind-addr"],
     probeAddress: "health-probe-bind-addr" in texts ? flags["health-probe-bind-addr"] : undefined,

@@ -1,7 +1,7 @@
 import { createLogger, runController } from "@albedo/controller";
 import { Command } from "commander";
 import { awsOf } from "../aws.ts";
-import { clusterOptionsOf, ownNamespace } from "../cluster.ts";
+import { clusterOptionsOf, leaseOf, ownNamespace } from "../cluster.ts";
 import { addFlags } from "../flag.ts";
 import { controllerFlags, settingsOf } from "../flags.ts";
 import { keepHeapSmall } from "../heap.ts";
@@ -25,10 +25,6 @@ export function controllerCommand(): Command {
     const flags = readFlags();
     const settings = settingsOf(flags);
     const aws = await awsOf(flags);
-    const lease = {
-      namespace: flags["leader-election-namespace"] || ownNamespace(),
-      name: flags["leader-election-id"],
-    };
 
     const log = createLogger(flags["log-level"]);
     const warning = warningOf(flags["feature-gates"]);
@@ -39,7 +35,7 @@ export function controllerCommand(): Command {
       {
         ...clusterOptionsOf(flags, settings),
         aws,
-        lease: flags["enable-leader-election"] ? lease : undefined,
+        lease: flags["enable-leader-election"] ? leaseOf(flags) : undefined,
         driftIntervalMs: flags["drift-interval"],
         metricsAddress: flags["metrics-bind-addr"],
         probeAddress: flags["health-probe-bind-addr"],

@@ -15,7 +15,8 @@ import {
   type RawEndpointSlice,
   type RawIngress,
 } from "@albedo/model";
-import { fine, orFine, unchecked, type Check, type Finding, type Patient } from "./check.ts";
+import { leaseOf } from "../cluster.ts";
+import { orFine, unchecked, type Check, type Finding, type Patient } from "./check.ts";
 
 interface WebhookConfiguration extends KubeObject {
   readonly webhooks?: readonly {
@@ -90,7 +91,7 @@ async function hasReadyPod(
   return slices.flatMap((slice) => projectEndpointSlice(slice).endpoints).some(({ ready }) => ready);
 }
 
-export const running: Check = async ({ flags, ...patient }) => {
+export const running: Check = async ({ flags, serviceAccount, ...patient }) => {
   const client = await patient.client();
   const [leases, pods] = await Promise.all([
     client.list<WithSpec<{ holderIdentity?: string; renewTime?: string }>>(types.lease, {
@@ -107,23 +108,35 @@ export const running: Check = async ({ flags, ...patient }) => {
       !holderIdentity.startsWith("albedo_") &&
       Date.now() - Date.parse(renewTime) < LEASE_STALE_MS,
   );
-  const details = [
-    ...held.map((it) => `${it.spec?.holderIdentity} holds ${nameOf(it)}`),
-    ...pods.map(nameOf),
+  const lease = leaseOf(flags, serviceAccount?.split("/")[0]);
+  const counts = ({ metadata }: KubeObject): boolean =>
+    [lease.namespace, ...lease.peerNamespaces].includes(metadata?.namespace ?? "");
+  const signs = (isWanted: (object: KubeObject) => boolean): string[] => [
+    ...held.filter(isWanted).map((it) => `${it.spec?.holderIdentity} holds ${nameOf(it)}`),
+    ...pods.filter(isWanted).map(nameOf),
   ];
-  if (details.length === 0) return [fine("LBC holds no Lease and has no running pod.")];
   const waits =
-    flags["enable-leader-election"] && leases.some((it) => it.metadata?.name === flags["leader-election-id"]);
-  return [
+    flags["enable-leader-election"] && leases.some((it) => counts(it) && it.metadata?.name === lease.name);
+  const findings: (Finding & { details: string[] })[] = [
     {
       level: waits ? "warning" : "error",
       message: waits
         ? "LBC is running. Albedo stands by for as long as LBC holds the Lease."
         : "LBC is running, and shares no Lease with Albedo, so the two would write against each other.",
-      details,
+      details: signs(counts),
       fix: "Once albedo plan shows what you expect, scale LBC's Deployment to 0.",
     },
+    {
+      level: "warning",
+      message: "LBC may be running in a namespace whose Leases Albedo does not wait for.",
+      details: signs((it) => !counts(it)),
+      fix: "If that is LBC, add its namespace to --leader-election-peer-namespaces before you start Albedo, or the two will write against each other.",
+    },
   ];
+  return orFine(
+    findings.filter(({ details }) => details.length > 0),
+    "LBC holds no Lease and has no running pod.",
+  );
 };
 
 export const coverage: Check = async (patient) => {

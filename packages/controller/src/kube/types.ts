@@ -6,6 +6,12 @@ export function type(apiVersion: string, kind: string, plural: string, namespace
 }
 
 export const types = {
+  clusterRoleBinding: type(
+    "rbac.authorization.k8s.io/v1",
+    "ClusterRoleBinding",
+    "clusterrolebindings",
+    false,
+  ),
   configMap: type("v1", "ConfigMap", "configmaps"),
   endpointSlice: type("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
   event: type("v1", "Event", "events"),

@@ -1,6 +1,13 @@
 // The TargetGroupBindings of Ingresses' target groups. They are output only, so no other pass waits for these writes.
 import { equal, type Binding } from "@albedo/deployer";
-import { keyOf, outputSpec, stackLabels, type BindingSpec, type TargetGroupBinding } from "@albedo/model";
+import {
+  keyOf,
+  outputSpec,
+  stackLabels,
+  type BindingSpec,
+  type Member,
+  type TargetGroupBinding,
+} from "@albedo/model";
 import type { Verdict } from "../queue.ts";
 import type { Context } from "./context.ts";
 
@@ -49,10 +56,18 @@ export async function releaseOutput(
   return {};
 }
 
-/** Resolves when each of the group's bindings that has lost its target group has had a pass, however that ended. */
-export async function outputsReleased({ bindings, ledger, queues }: Context, groupId: string): Promise<void> {
+/**
+ * Resolves when each of the group's bindings that has lost its target group has had a pass, however that ended.
+ * Only those in the namespaces of the Ingresses that are `leaving` count, as any tenant can copy the labels.
+ */
+export async function outputsReleased(
+  { bindings, ledger, queues }: Context,
+  groupId: string,
+  leaving: readonly Member[],
+): Promise<void> {
   const unbound = bindings
     .labelledFor(groupId)
+    .filter(({ namespace }) => leaving.some(({ ingress }) => ingress.namespace === namespace))
     .filter(({ spec }) => !ledger.ingressBinding(spec.targetGroupARN ?? ""));
   await Promise.all(unbound.map((object) => queues.binding.flush(keyOf(object))));
 }

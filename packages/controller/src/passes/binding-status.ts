@@ -1,6 +1,6 @@
 // The Ready condition and the Events of a standalone TargetGroupBinding.
 import type { Finding } from "@albedo/deployer";
-import { keyOf, type TargetGroupBinding } from "@albedo/model";
+import { boundCondition, boundConditionOf, keyOf, type TargetGroupBinding } from "@albedo/model";
 import { types } from "../kube/types.ts";
 import type { Context } from "./context.ts";
 
@@ -15,7 +15,7 @@ export function isReady({ status, generation }: TargetGroupBinding): boolean {
 
 /** Each trouble gets an Event, and the first is the condition's. */
 export async function report(
-  { bindings, events, log }: Context,
+  { bindings, events, ledger, log }: Context,
   object: TargetGroupBinding,
   troubles: readonly Trouble[],
 ): Promise<void> {
@@ -29,16 +29,21 @@ export async function report(
   const isShown = trouble
     ? before?.observedGeneration === generation && before.message === message
     : isReady(object);
-  if (isShown) return;
+  const servedOn = ledger.standaloneBinding(keyOf(object))?.arn;
+  // A binding whose edit was refused before a restart is not served, but its targets stay, and so does its claim.
+  const kept = reason === "TargetGroupConflict" ? undefined : boundConditionOf(object);
+  const bound = servedOn === undefined ? kept : boundCondition(object, servedOn, Date.now());
+  if (isShown && bound === boundConditionOf(object)) return;
 
-  if (trouble) log.warn(message, { binding: keyOf(object) });
-  else events.emit(subject, "Normal", reason, message);
+  if (trouble && !isShown) log.warn(message, { binding: keyOf(object) });
+  else if (!isShown) events.emit(subject, "Normal", reason, message);
   const state = trouble ? "False" : "True";
   const lastTransitionTime = before?.status === state ? before.lastTransitionTime : new Date().toISOString();
   await bindings.writeStatus(object, {
     observedGeneration: trouble ? undefined : generation,
     conditions: [
       { type: "Ready", status: state, reason, message, lastTransitionTime, observedGeneration: generation },
+      ...(bound ? [bound] : []),
     ],
   });
 }

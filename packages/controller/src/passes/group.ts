@@ -239,7 +239,7 @@ class GroupPass {
 
     const leaving = this.#named(planned.members.releasable);
     if (leaving.length > 0) {
-      await outputsReleased(this.#context, id);
+      await outputsReleased(this.#context, id, leaving);
       // Whoever waits for the Ingress to go may uninstall Albedo next, so the shared resources go first.
       if (build.intent === "remove") {
         await queues.cluster.flush(CLUSTER);

@@ -1,9 +1,5 @@
-import { KubeClient } from "../kube/client.ts";
-import { hasStatus } from "../kube/error.ts";
-import { types } from "../kube/types.ts";
 import type { Logger } from "../logger.ts";
 import type { Surroundings } from "../passes/context.ts";
-import { RECORD_LABEL } from "../records.ts";
 import { surroundingsOf, type ClusterOptions } from "../surroundings.ts";
 import { ClusterCopy } from "./copy.ts";
 import type { KubeObject } from "./overlay.ts";
@@ -38,18 +34,4 @@ export async function takeSnapshot(
     throw error;
   }
   return { ...surroundings, client, close };
-}
-
-/** The namespaces that hold records, as far as the caller may look. */
-export async function findRecordNamespaces(kubeconfig: string | undefined): Promise<string[]> {
-  const client = KubeClient.fromKubeconfig(kubeconfig, { isReadOnly: true });
-  try {
-    const records = await client.list<KubeObject>(types.configMap, { labelSelector: RECORD_LABEL });
-    return [...new Set(records.flatMap(({ metadata }) => metadata?.namespace ?? []))];
-  } catch (error) {
-    if (hasStatus(error, 403)) return [];
-    throw error;
-  } finally {
-    client.close();
-  }
 }
