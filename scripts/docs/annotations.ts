@@ -98,7 +98,64 @@ export function annotationsPage(): string {
         ["The count of a repeat in a regular expression", limits.regexRepeat],
         ["ALB rules that one path is split into", limits.rulesPerPath],
         ["ALB rules of one Ingress on one listener", limits.rulesPerIngress],
+        ["Ports of one group", limits.listeners],
+        [
+          "Errors that are reported for one Ingress, and likewise warnings of one kind",
+          limits.diagnosticsPerIngress,
+        ],
       ].map((cells) => cells.map(String)),
     ),
+    "A version that would pass one of the next limits is refused with `TooLarge`, whether or not AWS's quotas can be " +
+      "read. The versions in force stay.",
+    table(
+      ["What", "One Ingress", "One group", "One group, for a small edit"],
+      [
+        sizeRow("Rules times ports, served or not", limits.rulesOnAllPorts, String),
+        sizeRow("The group's record", limits.recordBytes, (bytes) => `${bytes / 1024} KiB`),
+        [
+          "Input to be read, in units",
+          String(limits.inputSize.ingress),
+          String(limits.inputSize.group),
+          "The same",
+        ],
+      ],
+    ),
+    [
+      "- Only an Ingress that is already served can make a small edit. An edit that adds no rules or bytes always fits those two limits.",
+      "- In the record, an ordinary Ingress takes about 0.6 KiB, and each backend 1 KiB. Each path takes 0.25 KiB, plus its response body or authentication settings. " +
+        "Half of the ConfigMap's 1 MiB is left for the previous versions that it holds during edits. If they still do not fit, the largest are left out, and those Ingresses are not rolled back if AWS refuses their edits.",
+      "- In units of input, an Ingress counts 8, a backend 4, and a path 2 plus its number of ports, or 6 more if it is a regular expression. An annotation counts 3, plus 1 for each item between commas and for each 200 characters. " +
+        "An annotation that applies to each path, backend or port counts again in part for each. When a group has too much, each namespace gets an equal part, which goes first to its Ingresses that are served and then to the smallest.",
+      "- When edits do not fit together, those of served Ingresses go before newcomers, small ones before large ones, and namespaces take turns. " +
+        "Only so many are tried alone: a few in a very large group, and hundreds in a small one. The rest keep the error that they got together.",
+      "- Among hundreds of rules that begin alike, a hidden rule may get no warning.",
+    ].join("\n"),
+    "## Paths whose authentication cannot be built",
+    "Over HTTPS they answer 503. Where that would take over half of the ALB's spare rule quota, or requests that a " +
+      "sibling's rule serves, the version is refused, and its paths are closed as follows.",
+    [
+      "- The Ingress's own open rules that those paths overlap answer 503. That takes no quota.",
+      "- Its other paths get rules from the quota that the group leaves, so they never keep a sibling's edit out. A quota that cannot be read is taken to be the next multiple of 100.",
+      "- Rules that do not fit are merged: several paths or hosts to a rule, or one wildcard where it reaches no sibling's rule and there is no default backend.",
+      "- A sibling's rule keeps its requests, unless it is wider than the closed path, as a catch-all is. Paths for which there is still no room fall to that wider rule, and an error says so.",
+    ].join("\n"),
   );
+}
+
+function sizeRow(
+  what: string,
+  {
+    ingress,
+    group,
+    smallEdit,
+    groupWithSmallEdits,
+  }: Readonly<Record<keyof typeof limits.recordBytes, number>>,
+  show: (amount: number) => string,
+): string[] {
+  return [
+    what,
+    show(ingress),
+    show(group),
+    `${show(groupWithSmallEdits)}, if it adds at most ${show(smallEdit)}`,
+  ];
 }

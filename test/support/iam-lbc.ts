@@ -46,8 +46,8 @@ export const lbcPolicy = {
     ]),
     // Not in the standard policy. LBC needs it added as well, to find a web ACL by its name.
     allow(named("wafv2", "ListWebACLs")),
-    // Not in the standard policy. Albedo does without it, as a test of the quotas shows.
-    allow(elb("DescribeAccountLimits")),
+    // Not in the standard policy. Albedo does without them, as tests of the quotas show.
+    allow([...elb("DescribeAccountLimits"), ...named("servicequotas", "GetServiceQuota")]),
     allow(elb("CreateLoadBalancer CreateTargetGroup"), "*", requested),
     allow(elb("AddTags"), balancersAndGroups, {
       ...requested,

@@ -79,6 +79,7 @@ const serviceIds: { readonly [Name in keyof typeof services]: (typeof services)[
   acm: "ACM",
   wafv2: "WAFV2",
   shield: "Shield",
+  serviceQuotas: "Service Quotas",
 };
 
 /** Ids of services that Albedo does not call are let be, so that LBC's flags carry over. A near miss is refused. */

@@ -249,6 +249,16 @@ test("passing a default quota is a warning, as the account's may be higher", asy
   });
 });
 
+test("more inbound rules than a security group holds by default is a warning", async () => {
+  const cidrs = (count) => ({
+    "inbound-cidrs": Array.from({ length: count }, (_, at) => `10.0.${at}.0/24`).join(),
+  });
+  expect(codesOf(await rendered([ingress("a", { "/": "web" }, cidrs(60))]))).toEqual([]);
+  expect((await rendered([ingress("a", { "/": "web" }, cidrs(61))])).diagnostics).toMatchObject([
+    { code: "OverDefaultQuota", message: expect.stringContaining("61 inbound rules") },
+  ]);
+});
+
 test.for(["text", "json", "mermaid", "github"])("a user's text stays text in -o %s", async (format) => {
   const messageBody = '"]\u001B[2J\n::error::x<img>';
   const answer = JSON.stringify({

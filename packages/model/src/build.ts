@@ -18,10 +18,11 @@ import type { Objection } from "./group/fault.ts";
 import { faultsOf } from "./group/faults.ts";
 import { merge, type Merged } from "./group/merge.ts";
 import { finalVersion, protectionHold, withoutProtectionDefault } from "./group/protection.ts";
-import { routingOf } from "./group/routing.ts";
+import { routingsOf } from "./group/routing.ts";
 import type { Group, Member } from "./groups.ts";
 import { keyOf, type Service } from "./objects.ts";
 import { isHttps } from "./ports.ts";
+import { unreadMembers } from "./resolve/input-size.ts";
 import { resolve } from "./resolve/resolve.ts";
 import { targetGroupIds } from "./resolve/target-group-ids.ts";
 import type { SecretLookup } from "./secrets.ts";
@@ -104,6 +105,7 @@ export function contextOf(input: BuildInput): Context {
     settings: input.settings,
     facts: new FactReader(input.facts),
     live: input.live.toSorted((a, b) => a.createdAt - b.createdAt || compare(a.arn, b.arn)),
+    unread: unreadMembers(input),
     targetGroupIdOf: targetGroupIds(input.group, input.accepted, input.liveTargetGroups ?? []),
     service: (namespace, name) => input.service(namespace, name),
     secret: (namespace, name) => input.secret(namespace, name),
@@ -192,7 +194,7 @@ function serve(members: readonly Member[], accepted: Accepted, context: Context)
   const isInForce = (version?: Contribution): boolean =>
     version !== undefined && ruling.inForce.get(version.ingress) === version;
   const drafts = offers.flatMap(({ candidate, draft }) => (draft && !isInForce(candidate) ? [draft] : []));
-  const routings = (merged?.listeners ?? []).map((listener) => routingOf(listener, drafts));
+  const routings = merged ? routingsOf(merged, drafts, context) : [];
   const spec = merged && assemble(merged, routings, context);
   if (merged) objections.push(...standingFaults(merged, context), ...adviceOn(merged, context));
   objections.push(...routings.flatMap(({ diagnostics }) => diagnostics));

@@ -19,3 +19,43 @@ export function remember<Key, Value>(compute: (key: Key) => Value): (key: Key) =
     return value;
   };
 }
+
+/** Like `remember`, for objects that never change. A result is kept only as long as its object is. */
+export function rememberWeakly<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    const value = known.get(key) ?? compute(key);
+    known.set(key, value);
+    return value;
+  };
+}
+
+/** The items by key, in their order. */
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+export function append<Key, T>(lists: Map<Key, T[]>, key: Key, item: T): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
+
+/** Sorts each item by the total cost of its owner's items up to it, so that no owner's many items delay another's few. */
+export function fairOrder<T>(
+  items: readonly T[],
+  ownerOf: (item: T) => string,
+  costOf: (item: T) => number,
+): T[] {
+  const totals = new Map<string, number>();
+  return items
+    .map((item) => {
+      const total = (totals.get(ownerOf(item)) ?? 0) + costOf(item);
+      totals.set(ownerOf(item), total);
+      return { item, total };
+    })
+    .sort((a, b) => a.total - b.total)
+    .map(({ item }) => item);
+}

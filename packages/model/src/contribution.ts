@@ -12,7 +12,7 @@ import type {
   RuleSpec,
   TargetGroupSpec,
 } from "./spec.ts";
-import { compare, type TextMap } from "./text.ts";
+import { compare, lookUp, type TextMap } from "./text.ts";
 
 /**
  * What one Ingress adds to its ALB, with every reference resolved. It is plain JSON, so that it can be
@@ -62,6 +62,21 @@ export const UNAUTHENTICATED = unavailable("Authentication is unavailable");
 
 export function inGroupOrder<T extends Pick<Contribution, "ingress" | "order">>(members: Iterable<T>): T[] {
   return [...members].sort((a, b) => a.order - b.order || compare(a.ingress, b.ingress));
+}
+
+/** Compares as JSON does, since a recorded version has lost its undefined properties and the order of its keys. */
+export function isSameVersion(one: Contribution, other: Contribution | undefined): boolean {
+  return isSameJson(one, other);
+}
+
+function isSameJson(one: unknown, other: unknown): boolean {
+  if (one === other) return true;
+  if (typeof one !== "object" || typeof other !== "object" || one === null || other === null) return false;
+  const [ours, theirs] = [one, other] as [Record<string, unknown>, Record<string, unknown>];
+  return (
+    Object.keys(ours).every((key) => isSameJson(ours[key], lookUp(theirs, key))) &&
+    Object.keys(theirs).every((key) => Object.hasOwn(ours, key) || theirs[key] === undefined)
+  );
 }
 
 export function answersOf({ rules, defaultBackend }: Contribution): readonly (Answer | Route)[] {

@@ -1,3 +1,4 @@
+import { limits } from "./limits.ts";
 import type { IngressKey } from "./spec.ts";
 
 export interface Diagnostic {
@@ -37,10 +38,13 @@ export function diagnose(
   return { ...problem, severity, ingress, object: problem.object ?? `Ingress ${ingress}` };
 }
 
-/** Collects one Ingress's diagnostics, so that all are shown at once and none twice. */
+/** Collects one Ingress's diagnostics, so that many are shown at once and none twice. */
 export class Report {
+  /** Those of all errors, shown or not. */
+  readonly errorCodes = new Set<string>();
   readonly #ingress: IngressKey;
   readonly #found = new Map<string, Diagnostic>();
+  readonly #counts = { error: 0, warning: 0 };
 
   constructor(ingress: IngressKey) {
     this.#ingress = ingress;
@@ -51,6 +55,7 @@ export class Report {
   }
 
   error(problem: Problem): void {
+    this.errorCodes.add(problem.code);
     this.#add(diagnose("error", this.#ingress, problem));
   }
 
@@ -59,7 +64,10 @@ export class Report {
   }
 
   #add(diagnostic: Diagnostic): void {
-    this.#found.set(formatDiagnostic(diagnostic), diagnostic);
+    if (this.#counts[diagnostic.severity] >= limits.diagnosticsPerIngress) return;
+    const text = formatDiagnostic(diagnostic);
+    if (!this.#found.has(text)) this.#counts[diagnostic.severity]++;
+    this.#found.set(text, diagnostic);
   }
 }
 

@@ -14,6 +14,7 @@ export interface FactTypes {
   /** Every target group of the region, whoever made it. */
   readonly targetGroups: readonly NamedResource[];
   readonly quotas: Quotas;
+  readonly vpcQuotas: VpcQuotas;
 }
 
 /** The account's limits for one ALB. One that is not known is not counted. */
@@ -22,6 +23,14 @@ export interface Quotas {
   readonly rules?: number;
   readonly targetGroups?: number;
   readonly certificates?: number;
+}
+
+/** The account's limits on security groups. For one that is not known, AWS decides. */
+export interface VpcQuotas {
+  /** In one security group, for each address family. */
+  readonly inboundRules?: number;
+  /** On one network interface, and so on one ALB. */
+  readonly securityGroups?: number;
 }
 
 export interface NamedResource {

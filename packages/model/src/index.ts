@@ -41,8 +41,9 @@ export type {
   NamedResource,
   Quotas,
   Subnet,
+  VpcQuotas,
 } from "./facts.ts";
-export { quotaUse } from "./group/quotas.ts";
+export { DEFAULT_VPC_QUOTAS, quotaUse, vpcQuotaUse } from "./group/quotas.ts";
 export {
   GATE_LABEL,
   gateNamedAfter,

@@ -1,4 +1,6 @@
-/** Albedo's own limits on input. They lie far above real use, and bound what one Ingress can cost. */
+const KIB = 1024;
+
+/** Albedo's own limits on input. They lie far above real use, and bound what one Ingress or group can cost. */
 export const limits = {
   /** Characters in one annotation. */
   annotationLength: 65_536,
@@ -12,4 +14,14 @@ export const limits = {
   rulesPerPath: 100,
   /** ALB rules of one Ingress on one listener, after splitting. */
   rulesPerIngress: 1000,
+  /** Errors that are reported for one Ingress, and likewise warnings. */
+  diagnosticsPerIngress: 100,
+  /** The size of what must be read, as `resolve/input-size.ts` counts it. */
+  inputSize: { ingress: 15_000, group: 30_000 },
+  /** Rules times ports, whether or not a redirect keeps them from being served. */
+  rulesOnAllPorts: { ingress: 2000, group: 2500, smallEdit: 20, groupWithSmallEdits: 3000 },
+  /** A ConfigMap holds 1 MiB. Half is left for the versions that edits replace, which the record holds for a while. */
+  recordBytes: { ingress: 384 * KIB, group: 512 * KIB, smallEdit: 8 * KIB, groupWithSmallEdits: 960 * KIB },
+  /** Ports of one ALB. */
+  listeners: 100,
 } as const;

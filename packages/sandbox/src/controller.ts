@@ -20,7 +20,14 @@ export interface ControllerProcess extends MeteredDaemon {
 }
 
 /** The keys of `--aws-api-endpoints` and `--aws-api-throttle`, for the services that the sandbox has. */
-export const AWS_SERVICE_IDS = ["EC2", "Elastic Load Balancing v2", "ACM", "WAFV2", "Shield"];
+export const AWS_SERVICE_IDS = [
+  "EC2",
+  "Elastic Load Balancing v2",
+  "ACM",
+  "WAFV2",
+  "Shield",
+  "Service Quotas",
+];
 
 /** The sandbox does not throttle unless asked, so a controller need not keep to AWS's rates. */
 export const UNPACED = { "aws-api-throttle": AWS_SERVICE_IDS.map((id) => `${id}:.=2000:2000`).join() };

@@ -1,4 +1,11 @@
-import { quotaUse, type Diagnostic, type Quotas } from "@albedo/model";
+import {
+  DEFAULT_VPC_QUOTAS,
+  quotaUse,
+  vpcQuotaUse,
+  type Diagnostic,
+  type Quotas,
+  type VpcQuotas,
+} from "@albedo/model";
 import type { Alb } from "./alb.ts";
 
 /** What AWS gives a new account, for one ALB. Only AWS can tell whether they have been raised. */
@@ -14,19 +21,39 @@ export const QUOTA_NAMES = Object.keys(DEFAULT_QUOTAS) as (keyof Quotas)[];
 /** The share of a quota from which its use stands out. */
 export const NEARLY_FULL = 0.8;
 
+const OF_VPC = {
+  inboundRules: {
+    noun: "inbound rules of one address family in its security group",
+    way: "use fewer sources or ports",
+  },
+  securityGroups: { noun: "security groups", way: "name fewer" },
+} as const satisfies Record<keyof VpcQuotas, unknown>;
+
 export function quotaWarnings({ group, spec }: Alb): Diagnostic[] {
-  const used = quotaUse(spec);
+  const [ofAlb, ofVpc] = [quotaUse(spec), vpcQuotaUse(spec)];
   const ingress = spec.loadBalancer.askedBy.at(-1) ?? "";
-  return QUOTA_NAMES.filter((name) => used[name] > DEFAULT_QUOTAS[name].limit).map((name) => {
-    const { noun, limit, isFixed } = DEFAULT_QUOTAS[name];
-    return {
+  const uses = [
+    ...QUOTA_NAMES.map((name) => ({
+      ...DEFAULT_QUOTAS[name],
+      used: ofAlb[name],
+      way: "spread the routes over more groups",
+    })),
+    ...(Object.keys(OF_VPC) as (keyof VpcQuotas)[]).map((name) => ({
+      ...OF_VPC[name],
+      used: ofVpc[name],
+      limit: DEFAULT_VPC_QUOTAS[name],
+      isFixed: false,
+    })),
+  ];
+  return uses
+    .filter(({ used, limit }) => used > limit)
+    .map(({ noun, used, limit, isFixed, way }) => ({
       severity: "warning",
       code: "OverDefaultQuota",
       ingress,
       object: `Ingress ${ingress}`,
       field: ["spec"],
-      message: `The ALB of group ${group} has ${used[name]} ${noun}, and AWS's default quota is ${limit}.`,
-      fix: `${isFixed ? "AWS does not raise it, so" : "Have AWS raise it, or"} spread the routes over more groups.`,
-    };
-  });
+      message: `The ALB of group ${group} has ${used} ${noun}, and AWS's default quota is ${limit}.`,
+      fix: `${isFixed ? "AWS does not raise it, so" : "Have AWS raise it, or"} ${way}.`,
+    }));
 }

@@ -11,7 +11,8 @@ export const credentials: Check = ({ probes }) =>
   );
 
 /** Without these, only the annotations that need them fail, or quotas go uncounted. */
-const DISPENSABLE = /^(wafv2|shield):|:Describe(AccountLimits|TrustStores|CapacityReservation)$/;
+const DISPENSABLE =
+  /^(wafv2|shield|servicequotas):|:Describe(AccountLimits|TrustStores|CapacityReservation)$/;
 
 export const iam: Check = async ({ probes }) => {
   const all = await probes();

@@ -36,7 +36,7 @@ function hasXmlEnvelope(action: string, { statusCode, body }: Reply): boolean {
   return end.endsWith(`</${action}Response>`);
 }
 
-/** ACM, WAF and Shield. The body of a success has no fixed part and may be empty, so only its headers can tell. */
+/** ACM, WAF, Shield and Service Quotas. The body of a success has no fixed part and may be empty, so only its headers can tell. */
 function hasJsonEnvelope({ statusCode, headers, body }: Reply): boolean {
   if (statusCode >= 300) return "x-amzn-errortype" in headers || body.includes('"__type"');
   return (

@@ -20,6 +20,7 @@ export const limits = {
   wafList: (operation) => [{ name: operation, burst: 5, perSecond: 5 }],
   wafLookUp: (operation) => [{ name: operation, burst: 1, perSecond: 1 }],
   wafWrite: (operation) => [{ name: operation, burst: 1, perSecond: 0.5 }],
+  quotaRead: (operation) => [{ name: operation, burst: 5, perSecond: 5 }],
   // Shield publishes no rates.
   shield: () => [{ name: "shield", burst: 5, perSecond: 2 }],
 } satisfies Record<string, (operation: string) => readonly Limit[]>;

@@ -1,6 +1,7 @@
 import * as acm from "@aws-sdk/client-acm";
 import * as ec2 from "@aws-sdk/client-ec2";
 import * as elb from "@aws-sdk/client-elastic-load-balancing-v2";
+import * as serviceQuotas from "@aws-sdk/client-service-quotas";
 import * as shield from "@aws-sdk/client-shield";
 import * as wafv2 from "@aws-sdk/client-wafv2";
 import type { limits } from "./limits.ts";
@@ -113,6 +114,8 @@ export const operations = {
   DescribeProtection: row("shield", "shield", shield.DescribeProtectionCommand, "account"),
   CreateProtection: row("shield", "shield", shield.CreateProtectionCommand, "account"),
   DeleteProtection: row("shield", "shield", shield.DeleteProtectionCommand, "account"),
+
+  GetServiceQuota: row("serviceQuotas", "quotaRead", serviceQuotas.GetServiceQuotaCommand, "account"),
 } as const;
 
 export type OperationName = keyof typeof operations;

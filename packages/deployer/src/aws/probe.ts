@@ -1,6 +1,7 @@
 // Finds out which reads IAM allows, by making each one.
 import type { Cloud } from "../state/cloud.ts";
 import { inVpc } from "../state/inventory.ts";
+import { VPC_QUOTA_CODES } from "../state/vpc-quotas.ts";
 import { AwsError } from "./errors.ts";
 import { iamActionOf, type Input, type OperationName } from "./operations.ts";
 
@@ -50,6 +51,7 @@ function requestsFor(vpcId: string, absent: Absent): { readonly [Name in Read]: 
     GetWebACLForResource: { ResourceArn: LoadBalancerArn },
     GetSubscriptionState: {},
     DescribeProtection: { ResourceArn: LoadBalancerArn },
+    GetServiceQuota: { ServiceCode: "vpc", QuotaCode: VPC_QUOTA_CODES.inboundRules },
   };
 }
 

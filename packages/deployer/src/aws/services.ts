@@ -1,6 +1,7 @@
 import { ACMClient } from "@aws-sdk/client-acm";
 import { EC2Client } from "@aws-sdk/client-ec2";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { ServiceQuotasClient } from "@aws-sdk/client-service-quotas";
 import { ShieldClient } from "@aws-sdk/client-shield";
 import { WAFV2Client } from "@aws-sdk/client-wafv2";
 
@@ -33,6 +34,12 @@ export const services = {
     id: "Shield",
     iamPrefix: "shield",
     Client: ShieldClient,
+    paging: { send: "NextToken", receive: "NextToken", size: {} },
+  },
+  serviceQuotas: {
+    id: "Service Quotas",
+    iamPrefix: "servicequotas",
+    Client: ServiceQuotasClient,
     paging: { send: "NextToken", receive: "NextToken", size: {} },
   },
 } as const;

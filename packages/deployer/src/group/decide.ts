@@ -17,6 +17,7 @@ import * as catalogues from "../state/catalogues.ts";
 import type { Cloud, Table } from "../state/cloud.ts";
 import { securityGroups } from "../state/inventory.ts";
 import { describedSubnets, publicSubnets } from "../state/network.ts";
+import { vpcQuotas } from "../state/vpc-quotas.ts";
 import type { Estate } from "./stack.ts";
 
 /** The Secret, why it cannot be read, or undefined when it does not exist. */
@@ -43,6 +44,7 @@ function factTablesFor(settings: Settings): { readonly [Name in FactName]: Table
     webAcls: catalogues.webAcls,
     targetGroups: catalogues.allTargetGroups,
     quotas: catalogues.quotas,
+    vpcQuotas,
   };
 }
 

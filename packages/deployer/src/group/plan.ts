@@ -21,6 +21,7 @@ import { listeners } from "../state/listeners.ts";
 import { bind, type Binding } from "./bindings.ts";
 import { decide } from "./decide.ts";
 import { draft, servedIngresses, type Draft, type GroupInput } from "./draft.ts";
+import { withinConfigMap } from "./record-size.ts";
 import { emptyRecord, isUnderWay, stillUnreadable, type GroupRecord } from "./record.ts";
 import { CACHED_ONLY, discover, Stack, type Depth, type Estate } from "./stack.ts";
 import { chooseVersions, fallbacksOf, frozenVersions, newcomerTest, type Planner } from "./versions.ts";
@@ -191,7 +192,7 @@ async function planOnce(
   };
   const ownsAnything = Object.values(owned).some((resources: readonly unknown[]) => resources.length > 0);
   const keepsRecord = equal(build.accepted, recorded.accepted);
-  const kept = isLeftAlone || pause ? input.record : record;
+  const kept = isLeftAlone || pause ? input.record : withinConfigMap(record);
   const usesBackend = spec?.loadBalancer.securityGroups.includes("backend") ?? false;
 
   return {

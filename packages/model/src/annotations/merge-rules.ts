@@ -6,7 +6,8 @@ export interface MergeRule<T> {
   readonly summary: string;
   /** What a value insists on. Two members conflict when they give one key different texts. */
   terms(value: T): readonly (readonly [key: string, text: string])[];
-  combine(first: T, second: T): T;
+  /** The values are in group order. */
+  combine(first: T, others: readonly T[]): T;
 }
 
 /** The key of a term that is about the whole value. */
@@ -21,32 +22,33 @@ export const mustAgree = {
 export const mustAgreeUnlessEmpty: MergeRule<string> = {
   summary: "Members that give it a value must agree.",
   terms: (text) => (text === "" ? [] : [[WHOLE, text]]),
-  combine: (first, second) => first || second,
+  combine: (first, others) => first || (others.find((text) => text !== "") ?? ""),
 };
 
 /** An empty list has no say. */
 export const sameSet: MergeRule<readonly string[]> = {
   summary: "Members that set it must list the same items.",
   terms: (items) => (items.length === 0 ? [] : [[WHOLE, items.toSorted(compare).join(",")]]),
-  combine: (first, second) => (first.length === 0 ? second : first),
+  combine: (first, others) => [first, ...others].find((items) => items.length > 0) ?? first,
 };
 
 export const byKey: MergeRule<TextMap> = {
   summary: "Merged by key. Members that set a key must agree on it.",
   terms: (map) => Object.entries(map),
-  combine: (first, second) => ({ ...second, ...first }),
+  combine: (first, others) =>
+    Object.fromEntries([first, ...others].reverse().flatMap((map) => Object.entries(map))),
 };
 
 export function byPort<Entry extends { readonly port: number }>(): MergeRule<readonly Entry[]> {
   return {
     summary: "Merged by port. Members that set a port must agree on it.",
     terms: (entries) => entries.map(({ port, ...rest }) => [`port ${port}`, Object.values(rest).join(" ")]),
-    combine: (first, second) => [...first, ...second],
+    combine: (first, others) => first.concat(...others),
   };
 }
 
 export const union: MergeRule<readonly string[]> = {
   summary: "The members' lists are joined, in group order.",
   terms: () => [],
-  combine: (first, second) => unique([...first, ...second]),
+  combine: (first, others) => unique(first.concat(...others)),
 };

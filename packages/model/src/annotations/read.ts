@@ -1,5 +1,6 @@
 // Everything that is done with the annotation table.
 
+import { rememberWeakly } from "../collections.ts";
 import type { Diagnostic, Problem, Report } from "../diagnostic.ts";
 import { limits } from "../limits.ts";
 import {
@@ -64,17 +65,37 @@ export function declared<N extends Name>(
 ): Values[N] | undefined {
   const key = name.endsWith("*") ? name.slice(0, -1) + suffix : name;
   const { merge } = annotations[name];
-  let merged: Values[N] | undefined;
-  for (const { [key]: text } of sources) {
-    const parsed = text === undefined ? undefined : parse(name, text);
-    if (parsed === undefined || "error" in parsed) continue;
-    merged = merged === undefined ? parsed.value : (merge?.combine(merged, parsed.value) ?? merged);
+  const values: Values[N][] = [];
+  for (const source of sources) {
+    const parsed = parsedIn(source, name, key);
+    if (parsed && "value" in parsed) values.push(parsed.value);
   }
-  return merged;
+  const first = values.shift();
+  return first === undefined || merge === undefined || values.length === 0
+    ? first
+    : merge.combine(first, values);
+}
+
+/** Admission reads every member's annotations at each attempt, and members may each write them differently. */
+const parsedBySource = rememberWeakly((_source: Texts) => new Map<string, Parsed<unknown>>());
+
+function parsedIn<N extends Name>(source: Texts, name: N, key: string): Parsed<Values[N]> | undefined {
+  const text = source[key];
+  if (text === undefined) return undefined;
+  const known = parsedBySource(source);
+  const parsed = known.get(key) ?? parse(name, text);
+  known.set(key, parsed);
+  return parsed as Parsed<Values[N]>;
 }
 
 export function reader(sources: readonly Texts[], settings: Settings): Read {
-  return (name, suffix) => declared(name, sources, suffix) ?? annotations[name].default(settings);
+  const known = new Map<string, unknown>();
+  return <N extends Name>(name: N, suffix = "") => {
+    const key = name + suffix;
+    if (!known.has(key))
+      known.set(key, declared(name, sources, suffix) ?? annotations[name].default(settings));
+    return known.get(key) as Values[N] | Defaults[N];
+  };
 }
 
 /** What a text insists on, by the row's merge rule. */
@@ -107,16 +128,16 @@ export function invalidAnnotation(
 }
 
 /** An object's annotations, unchecked. */
-export function textsOf({ annotations: written }: Ingress | Service): Texts {
-  return Object.fromEntries(
+export const textsOf = rememberWeakly(({ annotations: written }: Ingress | Service): Texts =>
+  Object.fromEntries(
     Object.entries(written)
       .filter(([annotation]) => annotation !== CLASS_ANNOTATION)
       .map(([annotation, text]) => [
         annotation.startsWith(LBC_PREFIX) ? annotation.slice(LBC_PREFIX.length) : annotation,
         text,
       ]),
-  );
-}
+  ),
+);
 
 /** Gives one annotation's value, and reports what is wrong with it. */
 export function check<N extends Name>(

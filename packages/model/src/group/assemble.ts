@@ -6,7 +6,7 @@ import type { Context } from "../context.ts";
 import { servedMembers, type Contribution } from "../contribution.ts";
 import { loadBalancerName, managedSecurityGroup } from "../identity.ts";
 import { isHttps, suffixOf } from "../ports.ts";
-import { split } from "../rules/split.ts";
+import { partsOf } from "../rules/split.ts";
 import type { Settings } from "../settings.ts";
 import type {
   AlbSpec,
@@ -18,12 +18,12 @@ import type {
 } from "../spec.ts";
 import { withDefaultTags } from "../tags.ts";
 import { lacksCertificate, sharers, unmanagedBy, type Listener, type Merged, type Sharers } from "./merge.ts";
-import type { ListenerRouting } from "./routing.ts";
+import type { ListenerRoutes } from "./routing.ts";
 
 /** Gives nothing when the ALB has no subnets to stand in. */
 export function assemble(
   merged: Merged,
-  routings: readonly ListenerRouting[],
+  routings: readonly ListenerRoutes[],
   context: Context,
 ): AlbSpec | undefined {
   const { settings, group } = context;
@@ -125,12 +125,17 @@ function targetGroupSpecsOf(member: Contribution, settings: Settings): TargetGro
 }
 
 function listenerOf(
-  { listener, routes, defaultActions }: ListenerRouting,
+  { listener, routes, defaultActions }: ListenerRoutes,
   unmanaged: readonly string[],
   settings: Settings,
 ): ListenerSpec {
   const { port, protocol, members, read } = listener;
-  const tags = new Map(members.map((member) => [member.ingress, sharers([member], settings).read("tags")]));
+  const tags = new Map(
+    members.map((member) => [
+      member.ingress,
+      withDefaultTags(sharers([member], settings).read("tags"), settings),
+    ]),
+  );
   return {
     ...resourceOf(listener, settings),
     port,
@@ -142,10 +147,8 @@ function listenerOf(
       unmanaged,
     }),
     rules: routes.flatMap(({ ingress, conditions, actions, transforms }) => {
-      const parts = split(conditions);
-      if ("error" in parts) throw new Error(`A rule of ${ingress} was accepted although ${parts.error}`);
-      const resource = { askedBy: [ingress], tags: withDefaultTags(tags.get(ingress) ?? {}, settings) };
-      return parts.value.map((part) => ({
+      const resource = { askedBy: [ingress], tags: tags.get(ingress) ?? settings.defaultTags };
+      return partsOf(conditions).map((part) => ({
         ...resource,
         conditions: part,
         actions,

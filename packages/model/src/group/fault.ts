@@ -1,12 +1,15 @@
 import type { Contribution } from "../contribution.ts";
 import { diagnose, type Diagnostic, type Hold, type Problem } from "../diagnostic.ts";
 import type { IngressKey } from "../spec.ts";
+import type { Merged } from "./merge.ts";
 
 export type Objection = Diagnostic | Hold;
 
 export interface Fault {
   /** A contribution's part in it, or "" for none. A new version is to blame when its part differs. */
   readonly partOf: (contribution: Contribution) => string;
+  /** For an amount that is too high. New versions are refused only if they raise it, whatever their part. */
+  readonly isWorseThan?: (before: Merged) => boolean;
   readonly objection: (ingress: IngressKey) => Objection;
 }
 

@@ -8,7 +8,12 @@ import { isLoop } from "../rules/redirects.ts";
 /** What one member puts on one listener. */
 export type Share = Pick<Contribution, "rules" | "defaultBackend">;
 
-const GUARD: Answer = { action: UNAUTHENTICATED, authentication: "unavailable" };
+export const GUARD: Answer = { action: UNAUTHENTICATED, authentication: "unavailable" };
+
+/** Whether the rule was added by `guarded`, and so is not counted with any version in force. */
+export function isGuard({ action }: Answer): boolean {
+  return action === GUARD.action;
+}
 
 /**
  * Adds rules that answer 503 to the share of the version in force, which is empty if there is none.
@@ -24,33 +29,32 @@ export function guarded(share: Share, draft: Share, listener: ListenPort): Share
     authentication === "unavailable" || (authentication !== undefined && servesOpenly);
 
   const wanted = live(draft.rules).map((route) => ({ route, key: keyOfMatch(route.conditions) }));
-  const wantedKeys = new Set(wanted.map(({ key }) => key));
-  const earlierKeys = new Set<string>();
-  let rules = share.rules.map((route) => ({ route, key: keyOfMatch(route.conditions) }));
-  for (const { route, key } of wanted) {
-    if (needsGuard(route) && !earlierKeys.has(key)) {
-      const cover = rules.find(
-        (each) => each.key === key && !isOpen(each.route) && !isLoop(each.route, listener),
-      );
-      const before = cover ? rules.slice(0, rules.indexOf(cover)) : rules;
-      // A rule may go first if the Ingress still puts it first, or if it is a leftover that authenticates.
-      const first = new Set(
-        before.filter(
-          (each) => earlierKeys.has(each.key) || (!wantedKeys.has(each.key) && !isOpen(each.route)),
-        ),
-      );
-      const guard = cover ?? { key, route: { field: route.field, conditions: route.conditions, ...GUARD } };
-      rules = [...first, guard, ...rules.filter((each) => each !== guard && !first.has(each))];
-    }
-    earlierKeys.add(key);
+  const ranks = new Map(wanted.map(({ key }, rank) => [key, rank] as const).reverse());
+  // A rule may go before a guard if the Ingress still puts it first, or if it is a leftover that authenticates.
+  let behind = share.rules.map((route) => ({
+    route,
+    rank: ranks.get(keyOfMatch(route.conditions)) ?? (isOpen(route) ? Infinity : -1),
+  }));
+  const rules: Route[] = [];
+  for (const [rank, { route, key }] of wanted.entries()) {
+    if (!needsGuard(route) || ranks.get(key) !== rank) continue;
+    const cover = behind.findIndex((each) => each.rank === rank && !isOpen(each.route));
+    const goesFirst = (each: { readonly rank: number }, index: number): boolean =>
+      each.rank < rank && (cover < 0 || index < cover);
+    for (const first of behind.filter(goesFirst)) rules.push(first.route);
+    rules.push(behind[cover]?.route ?? { field: route.field, conditions: route.conditions, ...GUARD });
+    behind = behind.filter((each, index) => index !== cover && !goesFirst(each, index));
   }
 
   const current = share.defaultBackend;
   const closesDefault =
     draft.defaultBackend && needsGuard(draft.defaultBackend) && (!current || isOpen(current));
-  return { rules: rules.map(({ route }) => route), defaultBackend: closesDefault ? GUARD : current };
+  return {
+    rules: [...rules, ...behind.map(({ route }) => route)],
+    defaultBackend: closesDefault ? GUARD : current,
+  };
 }
 
-function isOpen({ authentication }: Answer): boolean {
+export function isOpen({ authentication }: Answer): boolean {
   return authentication === undefined;
 }

@@ -1,18 +1,22 @@
 // An ALB's quotas are counted before any write, so that the member that would exceed one is refused, and no other.
 
-import { sum } from "../collections.ts";
+import { annotationField, declared } from "../annotations/read.ts";
+import { isIpv6 } from "../annotations/values.ts";
+import { rememberWeakly, sum } from "../collections.ts";
 import type { Context } from "../context.ts";
 import { answersOf, idOfTarget, targetsIn, type Contribution } from "../contribution.ts";
-import type { Quotas } from "../facts.ts";
-import { split } from "../rules/split.ts";
+import type { Diagnostic } from "../diagnostic.ts";
+import type { Quotas, VpcQuotas } from "../facts.ts";
 import type { AlbSpec } from "../spec.ts";
 import { assemble } from "./assemble.ts";
 import { fault, type Fault } from "./fault.ts";
 import type { Merged } from "./merge.ts";
-import { routingOf } from "./routing.ts";
+import { routesOn } from "./routing.ts";
+import { sizeOf } from "./size.ts";
 
 interface Counted {
   readonly noun: string;
+  readonly field?: Diagnostic["field"];
   readonly fix: string;
   readonly used: (spec: AlbSpec) => number;
   /** No less than the member adds to `used`. It spares most builds from assembling a spec for each attempt. */
@@ -20,8 +24,9 @@ interface Counted {
 }
 
 const RAISE = "Ask AWS to raise the quota, or move this Ingress to another group.";
+const FIXED = "AWS does not raise this quota. Move this Ingress to another group.";
 
-const COUNTED: Readonly<Record<keyof Quotas, Counted>> = {
+const OF_ALB: Readonly<Record<keyof Quotas, Counted>> = {
   listeners: {
     noun: "listeners",
     fix: RAISE,
@@ -32,17 +37,11 @@ const COUNTED: Readonly<Record<keyof Quotas, Counted>> = {
     noun: "rules",
     fix: RAISE,
     used: ({ listeners }) => sum(listeners.map(({ rules }) => rules.length)),
-    atMost: ({ ports, rules }) =>
-      ports.length *
-      sum(
-        rules
-          .map(({ conditions }) => split(conditions))
-          .map((parts) => ("value" in parts ? parts.value.length : 1)),
-      ),
+    atMost: (member) => (member.rules.length > 0 ? sizeOf(member).rulesOnAllPorts : 0),
   },
   targetGroups: {
     noun: "target groups",
-    fix: "AWS does not raise this quota. Move this Ingress to another group.",
+    fix: FIXED,
     used: ({ listeners }) =>
       new Set(
         listeners
@@ -53,55 +52,127 @@ const COUNTED: Readonly<Record<keyof Quotas, Counted>> = {
           .flatMap(targetsIn)
           .map(idOfTarget),
       ).size,
-    atMost: (member) => sum(answersOf(member).map(({ action }) => targetsIn(action).length)),
+    atMost: (member) =>
+      new Set(answersOf(member).flatMap(({ action }) => targetsIn(action).map(idOfTarget))).size,
   },
   certificates: {
     noun: "certificates in its listeners' lists",
     fix: RAISE,
     // AWS exempts a default certificate, but each listener's list holds it again, and that entry is taken to count.
     used: ({ listeners }) => sum(listeners.map(({ certificates = [] }) => certificates.length)),
-    atMost: ({ claims, overrides, ports }) =>
-      ports.length * (JSON.stringify([claims, overrides]).match(/certificate\//g)?.length ?? 0),
+    atMost: (member) => member.ports.length * itemsIn(member, "certificate-arn"),
   },
 };
 
-const NAMES = Object.keys(COUNTED) as (keyof Quotas)[];
-const bounds = new WeakMap<Contribution, Required<Quotas>>();
+const OF_VPC: Readonly<Record<keyof VpcQuotas, Counted>> = {
+  inboundRules: {
+    noun: "inbound rules of one address family in its security group",
+    field: annotationField("inbound-cidrs"),
+    fix: "Each source takes a rule for each port. Use fewer of either, or ask AWS to raise the quota of rules per security group.",
+    used: inboundRulesOf,
+    atMost: (member) =>
+      member.ports.length *
+      (itemsIn(member, "inbound-cidrs") + itemsIn(member, "security-group-prefix-lists") || 1),
+  },
+  securityGroups: {
+    noun: "security groups",
+    field: annotationField("security-groups"),
+    fix: "Name fewer, or ask AWS to raise the quota of security groups per network interface.",
+    used: ({ loadBalancer }) => loadBalancer.securityGroups.length,
+    // The backend security group may be added to those that are named.
+    atMost: (member) => itemsIn(member, "security-groups") && itemsIn(member, "security-groups") + 1,
+  },
+};
+
+const COUNTED = {
+  ...OF_ALB,
+  ...OF_VPC,
+  verifyingListeners: {
+    noun: "listeners that verify client certificates",
+    field: annotationField("mutual-authentication"),
+    fix: FIXED,
+    used: ({ listeners }) => listeners.filter((each) => each.mutualAuthentication?.mode === "verify").length,
+    atMost: ({ claims }) =>
+      (declared("mutual-authentication", [claims]) ?? []).filter(({ mode }) => mode === "verify").length,
+  } satisfies Counted as Counted,
+};
+
+type QuotaName = keyof typeof COUNTED;
+const NAMES = Object.keys(COUNTED) as QuotaName[];
+
+/** What a new account has. No account has less, so the account's own are read only for a group that needs more. */
+export const DEFAULT_VPC_QUOTAS = { inboundRules: 60, securityGroups: 5 } as const satisfies VpcQuotas;
+/** AWS raises them no further. */
+const HIGHEST_VPC_QUOTAS = { inboundRules: 1000, securityGroups: 16 } as const satisfies VpcQuotas;
+const VERIFYING_LISTENERS = 2;
 
 export function quotaUse(spec: AlbSpec): Required<Quotas> {
-  return byQuota(({ used }) => used(spec));
+  return countsOf(OF_ALB, ({ used }) => used(spec));
+}
+
+export function vpcQuotaUse(spec: AlbSpec): Required<VpcQuotas> {
+  return countsOf(OF_VPC, ({ used }) => used(spec));
 }
 
 export function quotasExceeded(merged: Merged, context: Context): Fault[] {
-  const limits = context.facts.known("quotas") ?? {};
-  const atRisk = NAMES.filter(
-    (name) =>
-      limits[name] !== undefined &&
-      sum(merged.members.map((member) => boundsOf(member)[name])) > limits[name],
-  );
-  if (atRisk.length === 0) return [];
-  const spec = assemble(
-    merged,
-    merged.listeners.map((listener) => routingOf(listener, [])),
-    context,
-  );
-
-  return atRisk.flatMap((name): Fault[] => {
-    const { noun, fix, used } = COUNTED[name];
-    const count = spec ? used(spec) : 0;
-    if (count <= (limits[name] ?? Infinity)) return [];
-    const message = `The ALB of group ${context.group.id} would have ${count} ${noun}, and this account's quota is ${limits[name]}.`;
-    const problem = { code: "QuotaExceeded", field: ["spec"], message, fix, recheck: true };
-    return [fault((member) => String(boundsOf(member)[name] || ""), problem)];
+  const { facts, group } = context;
+  const lowest = { ...facts.known("quotas"), ...DEFAULT_VPC_QUOTAS, verifyingListeners: VERIFYING_LISTENERS };
+  const bounds = merged.members.map(boundsOf);
+  return NAMES.flatMap((name): Fault[] => {
+    const least = lowest[name] ?? Infinity;
+    if (sum(bounds.map((bound) => bound[name])) <= least) return [];
+    const { noun, field = ["spec"], fix, used } = COUNTED[name];
+    const countIn = (versions: Merged): number => {
+      const spec = specOf(versions)(context);
+      return spec ? used(spec) : 0;
+    };
+    const count = countIn(merged);
+    if (count <= least) return [];
+    const known = isOfVpc(name) ? facts.known("vpcQuotas")?.[name] : least;
+    const quota = known ?? (isOfVpc(name) ? HIGHEST_VPC_QUOTAS[name] : Infinity);
+    if (count <= quota) return [];
+    const limit = known === undefined ? `AWS allows at most ${quota}` : `this account's quota is ${quota}`;
+    const message = `The ALB of group ${group.id} would have ${count} ${noun}, and ${limit}.`;
+    const problem = { code: "QuotaExceeded", field, message, fix, recheck: true };
+    const partOf = (member: Contribution): string => String(boundsOf(member)[name] || "");
+    return [{ ...fault(partOf, problem), isWorseThan: (before) => count > countIn(before) }];
   });
 }
 
-function boundsOf(member: Contribution): Required<Quotas> {
-  const known = bounds.get(member) ?? byQuota(({ atMost }) => atMost(member));
-  bounds.set(member, known);
-  return known;
+/** The spec without guards, which take only the quota that is left. A merge belongs to one context. */
+const specOf = rememberWeakly((merged: Merged) =>
+  rememberWeakly((context: Context) => assemble(merged, merged.listeners.map(routesOn), context)),
+);
+
+const boundsOf = rememberWeakly((member: Contribution) => countsOf(COUNTED, ({ atMost }) => atMost(member)));
+
+function isOfVpc(name: QuotaName): name is keyof VpcQuotas {
+  return name in OF_VPC;
 }
 
-function byQuota(count: (counted: Counted) => number): Required<Quotas> {
-  return Object.fromEntries(NAMES.map((name) => [name, count(COUNTED[name])])) as Required<Quotas>;
+function countsOf<Name extends string>(
+  table: Readonly<Record<Name, Counted>>,
+  count: (counted: Counted) => number,
+): Record<Name, number> {
+  const counts = Object.entries<Counted>(table).map(([name, counted]) => [name, count(counted)]);
+  return Object.fromEntries(counts) as Record<Name, number>;
+}
+
+function itemsIn(
+  { claims, overrides = {} }: Contribution,
+  name: "certificate-arn" | "inbound-cidrs" | "security-group-prefix-lists" | "security-groups",
+): number {
+  return sum([claims, overrides].map((texts) => declared(name, [texts])?.length ?? 0));
+}
+
+/**
+ * AWS counts each address family apart. A prefix list counts as its greatest number of entries, in its own family.
+ * Neither is read, so each list is taken to be one rule of whichever family has room.
+ */
+function inboundRulesOf({ securityGroup, loadBalancer }: AlbSpec): number {
+  const sources = (securityGroup?.inbound ?? []).map(({ source }) => source);
+  if (loadBalancer.ipAddressType === "ipv4") return sources.length;
+  const ipv6 = sources.filter(isIpv6).length;
+  const ipv4 = sources.filter((source) => !isIpv6(source) && !source.startsWith("pl-")).length;
+  return Math.max(ipv4, ipv6, Math.ceil(sources.length / 2));
 }

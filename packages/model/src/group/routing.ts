@@ -1,6 +1,8 @@
 // What each listener does with requests: its members' routes in order, less those that LBC drops.
 
 import { annotationField } from "../annotations/read.ts";
+import { append, groupBy } from "../collections.ts";
+import type { Context } from "../context.ts";
 import {
   answersOf,
   hasAuthentication,
@@ -13,24 +15,30 @@ import {
   type Route,
 } from "../contribution.ts";
 import { diagnose, formatField, type Diagnostic, type Problem } from "../diagnostic.ts";
+import { limits } from "../limits.ts";
 import { hasHttpsPort, isHttps } from "../ports.ts";
 import { CLOSED } from "../resolve/authentication.ts";
-import { HostIndex } from "../rules/host-index.ts";
-import { covers, describeMatch } from "../rules/matches.ts";
-import { isLoop, shadows } from "../rules/redirects.ts";
+import { CoverIndex } from "../rules/cover-index.ts";
+import { describeMatch } from "../rules/matches.ts";
+import { Redirects } from "../rules/redirects.ts";
 import type { Action, IngressKey } from "../spec.ts";
-import { guarded, type Share } from "./guards.ts";
-import { needsHttps, type Listener } from "./merge.ts";
+import { placeGuards, type GuardRoom } from "./guard-placement.ts";
+import { guardRoomOf, UNSHARED_ROOM } from "./guard-room.ts";
+import { guarded, isGuard, type Share } from "./guards.ts";
+import { keptRulesOn, type KeptRules, type OwnedRoute } from "./kept-rules.ts";
+import { needsHttps, type Listener, type Merged } from "./merge.ts";
 
-interface PlacedRoute extends Route {
-  readonly ingress: IngressKey;
+interface PlacedRoute extends OwnedRoute {
   readonly actions: readonly Action[];
 }
 
-export interface ListenerRouting {
+export interface ListenerRoutes {
   readonly listener: Listener;
   readonly routes: readonly PlacedRoute[];
   readonly defaultActions: readonly Action[];
+}
+
+export interface ListenerRouting extends ListenerRoutes {
   readonly diagnostics: readonly Diagnostic[];
 }
 
@@ -45,40 +53,77 @@ const NOT_FOUND: Action = { type: "fixed-response", statusCode: "404", contentTy
 const NEEDS_HTTPS = unavailable("Backend needs HTTPS");
 
 /** `drafts` are what the members whose current version is not in force ask for. */
-export function routingOf(listener: Listener, drafts: readonly Contribution[]): ListenerRouting {
-  const { redirectPort } = listener;
-  if (redirectPort !== undefined) {
+export function routingsOf(
+  merged: Merged,
+  drafts: readonly Contribution[],
+  context: Context,
+): ListenerRouting[] {
+  const room = drafts.length > 0 ? guardRoomOf(merged, context) : undefined;
+  return merged.listeners.map((listener) => routingOf(listener, drafts, room));
+}
+
+export function routingOf(
+  listener: Listener,
+  drafts: readonly Contribution[],
+  room: GuardRoom = UNSHARED_ROOM,
+): ListenerRouting {
+  const { redirectPort, members } = listener;
+  if (redirectPort !== undefined)
     return {
-      listener,
-      routes: [],
-      defaultActions: [
-        { type: "redirect", statusCode: "HTTP_301", protocol: "HTTPS", port: String(redirectPort) },
-      ],
-      diagnostics: listener.members.flatMap((member) => lostToRedirect(member, redirectPort)),
+      ...routesOn(listener),
+      diagnostics: members.flatMap((member) => lostToRedirect(member, redirectPort)),
     };
-  }
-  const diagnostics: Diagnostic[] = isHttps(listener)
-    ? []
-    : listener.members.flatMap((each) => servedOpen(each, listener));
-  const shares = sharesOf(listener, isHttps(listener) ? drafts : [], diagnostics);
-  const placed = shares.flatMap((share) =>
-    share.rules.map((route) => ({
-      ...route,
-      ingress: share.ingress,
-      actions: actionsOf(route, share, listener),
-    })),
-  );
-  // A guard takes the default only where no member in force has it.
-  const owner =
-    listener.members.find(({ defaultBackend }) => defaultBackend) ??
-    shares.find(({ defaultBackend }) => defaultBackend);
-  const share = shares.find(({ ingress }) => ingress === owner?.ingress);
+  const diagnostics = isHttps(listener) ? [] : members.flatMap((each) => servedOpen(each, listener));
+  const routes = guardedRoutesOn(listener, isHttps(listener) ? drafts : [], room, diagnostics);
+  const dropped = keptRulesOn(listener).flatMap((kept) => droppedRules(kept, listener));
+  return { ...routes, diagnostics: [...diagnostics, ...dropped, ...hiddenRules(routes.routes)] };
+}
+
+/** The routes of the versions in force alone, without the cost of looking for warnings. */
+export function routesOn(listener: Listener): ListenerRoutes {
+  const { redirectPort } = listener;
+  if (redirectPort === undefined) return guardedRoutesOn(listener, [], UNSHARED_ROOM, []);
+  const port = String(redirectPort);
   return {
     listener,
-    routes: survivors(placed, listener, diagnostics),
-    defaultActions: share?.defaultBackend ? actionsOf(share.defaultBackend, share, listener) : [NOT_FOUND],
-    diagnostics,
+    routes: [],
+    defaultActions: [{ type: "redirect", statusCode: "HTTP_301", protocol: "HTTPS", port }],
   };
+}
+
+function guardedRoutesOn(
+  listener: Listener,
+  drafts: readonly Contribution[],
+  room: GuardRoom,
+  diagnostics: Diagnostic[],
+): ListenerRoutes {
+  const shares = sharesOf(listener, drafts, diagnostics);
+  const inForce = listener.members.find(({ defaultBackend }) => defaultBackend);
+  const owner = inForce && shares.find(({ ingress }) => ingress === inForce.ingress);
+  const placements = placeGuards(shares, owner, room);
+  const placed = (route: Route, share: OwnedShare): PlacedRoute => ({
+    ...route,
+    ingress: share.ingress,
+    actions: actionsOf(route, share, listener),
+  });
+  const moved = groupBy(
+    placements.flatMap(({ share, moved: own }) =>
+      own.map(({ guard, before }) => ({ ...placed(guard, share), before })),
+    ),
+    ({ before }) => before?.conditions,
+  );
+  const routes: PlacedRoute[] = [];
+  for (const { share, rules, isIncomplete } of placements) {
+    for (const route of rules) routes.push(...(moved.get(route.conditions) ?? []), placed(route, share));
+    if (isIncomplete) diagnostics.push(diagnose("error", share.ingress, NO_ROOM_FOR_GUARDS));
+  }
+  routes.push(...(moved.get(undefined) ?? []));
+  // A guard takes the default only where no member in force has it.
+  const last = placements.find(({ share, defaultBackend }) => (owner ? share === owner : defaultBackend));
+  const defaultActions = last?.defaultBackend
+    ? actionsOf(last.defaultBackend, last.share, listener)
+    : [NOT_FOUND];
+  return { listener, routes, defaultActions };
 }
 
 function sharesOf(
@@ -87,10 +132,12 @@ function sharesOf(
   diagnostics: Diagnostic[],
 ): OwnedShare[] {
   const shares = new Map(
-    listener.members.map((member): [IngressKey, OwnedShare] => {
-      const groups = isHttps(listener) ? [] : member.targetGroups.filter(needsHttps);
-      const unreachable = new Set(groups.map(({ id }) => id));
-      return [member.ingress, { ...member, unreachable }];
+    keptRulesOn(listener).map(({ member, rules }): [IngressKey, OwnedShare] => {
+      const { ingress, order, defaultBackend, targetGroups } = member;
+      const unreachable = new Set(
+        isHttps(listener) ? [] : targetGroups.filter(needsHttps).map(({ id }) => id),
+      );
+      return [ingress, { ingress, order, rules, defaultBackend, unreachable }];
     }),
   );
   for (const draft of drafts) {
@@ -121,65 +168,54 @@ function actionsOf(
   return [isUnreachable ? NEEDS_HTTPS : action];
 }
 
-function survivors(
-  routes: readonly PlacedRoute[],
-  listener: Listener,
-  diagnostics: Diagnostic[],
-): PlacedRoute[] {
-  const kept = new HostIndex<PlacedRoute>();
-  for (const route of routes) {
-    const earlier = kept.rivalsOf(route);
-    const dropped = whyDropped(route, earlier, listener);
-    const problem = dropped ?? whyHidden(route, earlier);
-    if (problem) diagnostics.push(diagnose("warning", route.ingress, { ...problem, field: route.field }));
-    if (!dropped) kept.add(route);
-  }
-  return kept.all;
-}
-
-function isClosed({ actions }: PlacedRoute): boolean {
-  return actions[0] === UNAUTHENTICATED;
-}
-
-function whyDropped(
-  route: PlacedRoute,
-  earlier: readonly PlacedRoute[],
-  listener: Listener,
-): Omit<Problem, "field"> | undefined {
-  const dropped = (reason: string, fix: string): Omit<Problem, "field"> => ({
-    code: "RuleDropped",
-    message: `The rule for ${describeMatch(route.conditions)} is left off port ${listener.port}, ${reason}.`,
-    fix,
+function droppedRules({ member, dropped }: KeptRules, { port }: Listener): Diagnostic[] {
+  return dropped.slice(0, limits.diagnosticsPerIngress).map(({ route, redirect }) => {
+    const reason = redirect
+      ? `because ${describe(redirect)} redirects first`
+      : "where it would redirect to itself";
+    return diagnose("warning", member.ingress, {
+      code: "RuleDropped",
+      field: route.field,
+      message: `The rule for ${describeMatch(route.conditions)} is left off port ${port}, ${reason}.`,
+      fix: redirect
+        ? REORDER
+        : "Change the redirect's target. To send HTTP to HTTPS, use the ssl-redirect annotation.",
+    });
   });
-  if (isLoop(route, listener)) {
-    return dropped(
-      "where it would redirect to itself",
-      "Change the redirect's target. To send HTTP to HTTPS, use the ssl-redirect annotation.",
+}
+
+function hiddenRules(routes: readonly PlacedRoute[]): Diagnostic[] {
+  const earlier = new CoverIndex<PlacedRoute>();
+  const found = new Map<IngressKey, Diagnostic[]>();
+  for (const route of routes) {
+    const { ingress, field, conditions } = route;
+    const isWanted = !isGuard(route) && (found.get(ingress)?.length ?? 0) < limits.diagnosticsPerIngress;
+    const hider = isWanted ? earlier.coverOf(conditions) : undefined;
+    earlier.add(route);
+    // An Ingress's own closed rule is there to hide its open one.
+    if (hider === undefined || (hider.ingress === ingress && hider.actions[0] === UNAUTHENTICATED)) continue;
+    const message = `The rule for ${describeMatch(conditions)} never matches, because ${describe(hider)} comes first and takes all its requests.`;
+    append(
+      found,
+      ingress,
+      diagnose("warning", ingress, { code: "RuleHidden", field, message, fix: REORDER }),
     );
   }
-  // LBC's test also drops rules that are not covered, and a closed path must not fall through.
-  if (isClosed(route)) return undefined;
-  const redirect = earlier.find((each) => !isClosed(each) && shadows(each, route));
-  return redirect && dropped(`because ${describe(redirect)} redirects first`, REORDER);
+  return [...found.values()].flat();
 }
 
-function whyHidden(
-  { ingress, conditions }: PlacedRoute,
-  earlier: readonly PlacedRoute[],
-): Omit<Problem, "field"> | undefined {
-  const hider = earlier.find((each) => covers(each.conditions, conditions));
-  // An Ingress's own closed rule is there to hide its open one.
-  if (hider === undefined || (hider.ingress === ingress && isClosed(hider))) return undefined;
-  return {
-    code: "RuleHidden",
-    message: `The rule for ${describeMatch(conditions)} never matches, because ${describe(hider)} comes first and takes all its requests.`,
-    fix: REORDER,
-  };
-}
+const NO_ROOM_FOR_GUARDS: Problem = {
+  code: CLOSED.code,
+  field: ["spec", "rules"],
+  message: "The ALB has too little rule quota left to answer 503 on every path that asks for authentication.",
+  fix: "Mend what keeps the current version out, or ask AWS to raise the quota.",
+  effect:
+    "None of those paths reaches this Ingress's backends, but another Ingress's wider rule may answer them.",
+};
 
 const REORDER = "Narrow that rule, or put this one first: by its place in the Ingress, or with group.order.";
 
-function describe({ ingress, field, conditions }: PlacedRoute): string {
+function describe({ ingress, field, conditions }: OwnedRoute): string {
   return `the rule for ${describeMatch(conditions)} of Ingress ${ingress} (${formatField(field)})`;
 }
 
@@ -197,13 +233,13 @@ function lostToRedirect(member: Contribution, port: number): Diagnostic[] {
 
 function servedOpen(member: Contribution, listener: Listener): Diagnostic[] {
   // A path that the Ingress redirects, as to HTTPS, shows nothing that needs protecting.
-  const isExposed = (answer: Answer | Route): boolean =>
-    answer.authentication !== undefined &&
-    answer.action.type !== "redirect" &&
-    !(
-      "conditions" in answer &&
-      member.rules.slice(0, member.rules.indexOf(answer)).some((each) => shadows(each, answer))
-    );
+  const redirects = new Redirects<Route>();
+  const isExposed = (answer: Answer | Route): boolean => {
+    if (answer.action.type !== "redirect")
+      return answer.authentication !== undefined && !("conditions" in answer && redirects.shadowing(answer));
+    if ("conditions" in answer) redirects.add(answer);
+    return false;
+  };
   if (!answersOf(member).some(isExposed)) return [];
   return [
     diagnose("warning", member.ingress, {

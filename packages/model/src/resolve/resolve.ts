@@ -1,7 +1,7 @@
 import { checkAnnotations, reader, type Read } from "../annotations/read.ts";
 import type { Context } from "../context.ts";
 import { hasAuthentication, type Contribution } from "../contribution.ts";
-import { Report, type Diagnostic } from "../diagnostic.ts";
+import { diagnose, Report, type Diagnostic } from "../diagnostic.ts";
 import type { Member } from "../groups.ts";
 import { LONGEST_TAG_VALUE } from "../identity.ts";
 import { keyOf } from "../objects.ts";
@@ -12,6 +12,7 @@ import { resolveClaims } from "./claims.ts";
 import { classTextsOf } from "./parameters.ts";
 import { resolveDefaultBackend, resolveRoutes } from "./routes.ts";
 import type { Subject } from "./subject.ts";
+import { recordedAnswers } from "./unread.ts";
 import { unusedIn } from "./unused.ts";
 
 export interface Resolved {
@@ -28,6 +29,19 @@ export function resolve(
   recorded: Contribution | undefined,
   context: Context,
 ): Resolved {
+  const tooLarge = context.unread.get(ingress);
+  if (tooLarge) {
+    const own = {
+      ingress: keyOf(ingress),
+      uid: ingress.uid,
+      order: 0,
+      claims: {},
+      ports: [],
+      targetGroups: [],
+    };
+    const draft = { ...own, ...recordedAnswers(ingress, recorded, context) };
+    return { draft, isOffered: false, diagnostics: [diagnose("error", draft.ingress, tooLarge)] };
+  }
   const report = new Report(keyOf(ingress));
   const fromClass = classTextsOf(parameters, report);
   const texts = { ...checkAnnotations("Ingress", ingress, fromClass.imposed, report), ...fromClass.imposed };
@@ -60,10 +74,10 @@ export function resolve(
     targetGroups: backends.targetGroups,
   };
   const { diagnostics } = report;
-  const errors = diagnostics.filter(({ severity }) => severity === "error");
   // Closing paths is better than serving them open, but worse than authenticating them as before.
-  const isTolerable = errors.every(({ code }) => code === CLOSED.code) && !authenticates(recorded);
-  return { draft, isOffered: errors.length === 0 || isTolerable, diagnostics };
+  const isTolerable =
+    [...report.errorCodes].every((code) => code === CLOSED.code) && !authenticates(recorded);
+  return { draft, isOffered: report.errorCodes.size === 0 || isTolerable, diagnostics };
 }
 
 function portsOf(read: Read): readonly ListenPort[] {

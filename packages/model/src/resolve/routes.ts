@@ -15,7 +15,9 @@ import type { Transform } from "../spec.ts";
 import { all, type Parsed } from "../syntax.ts";
 import { quote, sentence } from "../text.ts";
 import type { Backends } from "./backends.ts";
+import { TOO_MANY_RULES } from "./input-size.ts";
 import type { Subject } from "./subject.ts";
+import { recordedAnswers } from "./unread.ts";
 
 interface Extras {
   readonly conditions: Match;
@@ -27,7 +29,7 @@ interface Extras {
  * invalid is then wider than was meant, and one that an ALB cannot match is left out.
  */
 export function resolveRoutes(backends: Backends, subject: Subject): Route[] {
-  const { ingress, texts, report } = subject;
+  const { ingress, texts, recorded, context, report } = subject;
   const usesRegex = declared("use-regex-path-match", [texts]) ?? false;
   const extrasOf = remember((name: string) => extrasFor(name, subject));
   const routes: Route[] = [];
@@ -55,7 +57,7 @@ export function resolveRoutes(backends: Backends, subject: Subject): Route[] {
       rules += "value" in full ? full.value.rules : limits.rulesPerPath;
       if (rules > limits.rulesPerIngress) {
         if ("value" in full) report.error(TOO_MANY_RULES);
-        return routes;
+        return [...routes, ...recordedAnswers(ingress, recorded, context).rules];
       }
       if (fit === undefined) continue;
       const route = {
@@ -78,13 +80,6 @@ export function resolveDefaultBackend(backends: Backends, subject: Subject): Ans
   checkRedirect(answer, defaultBackend.service?.name ?? "", subject);
   return answer;
 }
-
-const TOO_MANY_RULES = {
-  code: "TooManyRules",
-  field: ["spec", "rules"],
-  message: `The paths make over ${limits.rulesPerIngress} ALB rules.`,
-  fix: "Use fewer paths and condition values, or spread them over several ALBs.",
-};
 
 /** Exact paths, then prefixes from the longest, then the rest. Ties stay as written. */
 function precedence(a: IngressPath, b: IngressPath): number {

@@ -1,5 +1,6 @@
 // Comparing what rules match.
 
+import { rememberWeakly } from "../collections.ts";
 import type { Condition, QueryPair } from "../spec.ts";
 import { quote } from "../text.ts";
 import { coversGlob } from "./patterns.ts";
@@ -21,9 +22,9 @@ export function patternsIn(
 }
 
 /** Equal for matches that are written alike. */
-export function keyOfMatch(match: Match): string {
-  return JSON.stringify(match.map((each) => [subjectOf(each), isRegex(each), textsOf(each)]));
-}
+export const keyOfMatch = rememberWeakly((match: Match): string =>
+  JSON.stringify(match.map((each) => [subjectOf(each), isRegex(each), textsOf(each)])),
+);
 
 export function describeMatch(match: Match): string {
   const [host = "", path = ""] = (["host-header", "path-pattern"] as const).map((field) => {

@@ -1,9 +1,10 @@
 // LBC drops two kinds of rule around redirects. Dropping the same ones keeps a takeover from changing routes.
 
+import { append } from "../collections.ts";
 import type { Route } from "../contribution.ts";
 import type { ListenPort } from "../ports.ts";
 import type { Redirect } from "../spec.ts";
-import { patternsIn } from "./matches.ts";
+import { patternsIn, type Match } from "./matches.ts";
 
 /** AWS refuses such a redirect, whatever it does to the query. */
 export function goesNowhere(redirect: Redirect, listener: ListenPort): boolean {
@@ -24,17 +25,58 @@ export function isLoop({ conditions, action }: Route, listener: ListenPort): boo
 }
 
 /** LBC's test, flaws included: it compares texts, and takes a regular expression for hosts as "any host". */
-export function shadows(earlier: Route, later: Route): boolean {
-  if (earlier.action.type !== "redirect") return false;
-  if (earlier.conditions.some(({ field }) => field !== "host-header" && field !== "path-pattern"))
-    return false;
-  const hostsOf = ({ conditions }: Route): readonly string[] => patternsIn(conditions, "host-header").plain;
-  const pathsOf = ({ conditions }: Route): readonly string[] =>
-    Object.values(patternsIn(conditions, "path-pattern")).flat();
-  return (
-    includesAll(hostsOf(earlier), hostsOf(later)) &&
-    (pathsOf(earlier).includes("/*") || includesAll(pathsOf(earlier), pathsOf(later)))
-  );
+export class Redirects<Rule extends Route> {
+  /** By one host and one path of theirs, where "" stands for any. */
+  readonly #byPlace = new Map<
+    string,
+    { readonly rule: Rule; readonly place: Place; readonly position: number }[]
+  >();
+  #size = 0;
+
+  add(rule: Rule): void {
+    if (rule.action.type !== "redirect") return;
+    if (rule.conditions.some(({ field }) => field !== "host-header" && field !== "path-pattern")) return;
+    const { hosts, paths } = placeOf(rule.conditions);
+    const place = { hosts, paths: paths.includes("/*") ? [] : paths };
+    const entry = { rule, place, position: this.#size++ };
+    for (const host of orAny(place.hosts))
+      for (const path of orAny(place.paths)) append(this.#byPlace, `${host} ${path}`, entry);
+  }
+
+  /** The first redirect that LBC takes to answer all of this later rule's requests. */
+  shadowing({ conditions }: Route): Rule | undefined {
+    if (this.#size === 0) return undefined;
+    const { hosts, paths } = placeOf(conditions);
+    // Such a redirect is listed under every host and path of the rule, so the shortest of those lists is enough.
+    const lists = [hosts, [""]].flatMap((ofHosts) =>
+      [paths, [""]].map((ofPaths) =>
+        ofHosts
+          .flatMap((host) => ofPaths.map((path) => this.#byPlace.get(`${host} ${path}`) ?? []))
+          .sort((a, b) => a.length - b.length)
+          .at(0),
+      ),
+    );
+    return lists
+      .flatMap(
+        (list) =>
+          list?.find(({ place }) => includesAll(place.hosts, hosts) && includesAll(place.paths, paths)) ?? [],
+      )
+      .sort((a, b) => a.position - b.position)[0]?.rule;
+  }
+}
+
+interface Place {
+  readonly hosts: readonly string[];
+  readonly paths: readonly string[];
+}
+
+function placeOf(conditions: Match): Place {
+  const { plain, regexes } = patternsIn(conditions, "path-pattern");
+  return { hosts: patternsIn(conditions, "host-header").plain, paths: plain.length > 0 ? plain : regexes };
+}
+
+function orAny(values: readonly string[]): readonly string[] {
+  return values.length > 0 ? values : [""];
 }
 
 /** An empty list stands for everything. */

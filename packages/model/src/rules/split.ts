@@ -1,6 +1,6 @@
 // A match that is too large for one ALB rule, as several that together match the same requests.
 
-import { sum } from "../collections.ts";
+import { rememberWeakly, sum } from "../collections.ts";
 import { limits } from "../limits.ts";
 import type { Condition, QueryPair } from "../spec.ts";
 import type { Parsed } from "../syntax.ts";
@@ -16,9 +16,19 @@ type Run = readonly [from: number, to: number];
  * Conditions are ANDed and their values ORed, so each condition's values are cut into runs, and each
  * choice of one run per condition is a rule. A match that fits is given back as it is.
  */
-export function split(conditions: Match): Parsed<readonly Match[]> {
+export const split = rememberWeakly(splitAnew);
+
+/** For a match that was accepted, and so can be split. */
+export function partsOf(conditions: Match): readonly Match[] {
+  const parts = split(conditions);
+  if ("error" in parts) throw new Error(`A rule was accepted although ${parts.error}`);
+  return parts.value;
+}
+
+function splitAnew(conditions: Match): Parsed<readonly Match[]> {
   const weights = conditions.map(wildcardsOf);
-  if (weights.flat().length <= MOST_VALUES && sum(weights.flat()) <= MOST_WILDCARDS) {
+  const values = sum(weights.map((each) => each.length));
+  if (values <= MOST_VALUES && sum(weights.map(sum)) <= MOST_WILDCARDS) {
     return { value: [conditions] };
   }
   if (conditions.length > MOST_VALUES) {
@@ -34,7 +44,7 @@ export function split(conditions: Match): Parsed<readonly Match[]> {
       fix: `Use at most ${MOST_WILDCARDS}, which is all that an ALB rule takes.`,
     };
   }
-  const isHopeless = weights.flat().length > limits.rulesPerPath * MOST_VALUES;
+  const isHopeless = values > limits.rulesPerPath * MOST_VALUES;
   const cuts = isHopeless ? undefined : fewestCuts(weights, heaviest);
   if (cuts === undefined || rulesIn(cuts) > limits.rulesPerPath) {
     return {
@@ -97,7 +107,7 @@ function narrowed<C extends Condition>(condition: C, [from, to]: Run): C {
 function wildcardsOf(condition: Condition): number[] {
   return condition.values.map((value: string | QueryPair) => {
     const text = typeof value === "string" ? value : (value.key ?? "") + value.value;
-    return isRegex(condition) ? 0 : text.replace(/[^*?]/g, "").length;
+    return isRegex(condition) ? 0 : (text.match(/[*?]/g)?.length ?? 0);
   });
 }
 

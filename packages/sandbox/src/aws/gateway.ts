@@ -17,7 +17,7 @@ import type { Service } from "./wire/service.ts";
 import type { World } from "./world.ts";
 
 export interface Call {
-  /** The prefix of the service's IAM actions: `elasticloadbalancing`, `ec2`, `tag`, `acm`, `wafv2`, `shield` or `sts`. */
+  /** The prefix of the service's IAM actions, such as `elasticloadbalancing`, `ec2` or `wafv2`. */
   readonly service: string;
   readonly operation: string;
   input: Structure;

@@ -17,6 +17,7 @@ import { Gateway } from "./gateway.ts";
 import type { Call, CallListener } from "./gateway.ts";
 import { listen, LOOPBACK, shutDown } from "../loopback.ts";
 import type { Quotas, Timings, Unconfirmed } from "./settings.ts";
+import { serviceQuotas } from "./service-quotas.ts";
 import { shield } from "./shield.ts";
 import { stateOf } from "./state.ts";
 import type { AwsState } from "./state.ts";
@@ -26,7 +27,7 @@ import { waf } from "./waf.ts";
 import { World } from "./world.ts";
 import type { WorldOptions } from "./world.ts";
 
-const SERVICES = [elb, ec2, tagging, acm, waf, shield, sts];
+const SERVICES = [elb, ec2, tagging, acm, waf, shield, serviceQuotas, sts];
 
 export interface AwsOptions extends WorldOptions {
   /** Names the tag on the nodes' security group. By default, "sandbox". */

@@ -1,0 +1,29 @@
+// The account's limits on security groups. Only a group that needs more than AWS's defaults has them read.
+import type { VpcQuotas } from "@albedo/model";
+import { withDeadline } from "../aws/deadline.ts";
+import type { Cloud, Table } from "./cloud.ts";
+
+export const VPC_QUOTA_CODES = { inboundRules: "L-0EA8095F", securityGroups: "L-2AFB9258" } as const;
+
+/** A private cluster may have no route to Service Quotas, and its passes must not keep waiting for that. */
+const DEADLINE_MS = 5000;
+const RETRY_AFTER_MS = 5 * 60_000;
+
+/**
+ * LBC's IAM policy does not allow this call. While it fails, the quotas stay as they were last read. If they never
+ * were, AWS's refusal is what tells.
+ */
+export const vpcQuotas: Table<VpcQuotas & { readonly retryAt?: number }> = {
+  async load(cloud, key) {
+    const known = cloud.peek(vpcQuotas, key);
+    if (known && cloud.now() < (known.retryAt ?? 0)) return known;
+    return withDeadline(DEADLINE_MS, "Service Quotas did not answer.", async () => ({
+      inboundRules: await valueOf(cloud, VPC_QUOTA_CODES.inboundRules),
+      securityGroups: await valueOf(cloud, VPC_QUOTA_CODES.securityGroups),
+    })).catch(() => ({ ...known, retryAt: cloud.now() + RETRY_AFTER_MS }));
+  },
+};
+
+async function valueOf(cloud: Cloud, QuotaCode: string): Promise<number | undefined> {
+  return (await cloud.call("GetServiceQuota", { ServiceCode: "vpc", QuotaCode })).Quota?.Value;
+}

@@ -1,0 +1,112 @@
+// Albedo's own limits on a group. They are checked before any costly work, and hold whether or not quotas are known.
+
+import { annotationField, declared } from "../annotations/read.ts";
+import { rememberWeakly, sum } from "../collections.ts";
+import { answersOf, type Contribution } from "../contribution.ts";
+import { diagnose, type Diagnostic, type Problem } from "../diagnostic.ts";
+import { limits } from "../limits.ts";
+import { isHttps } from "../ports.ts";
+import { partsOf } from "../rules/split.ts";
+import type { Versions } from "./admit.ts";
+import { ruleCount } from "./kept-rules.ts";
+
+const MEASURES = ["recordBytes", "rulesOnAllPorts"] as const;
+type Measure = (typeof MEASURES)[number];
+type Size = Readonly<Record<Measure, number>>;
+
+const DESCRIBED: Readonly<Record<Measure, (amount: number) => string>> = {
+  recordBytes: (bytes) => `${Math.ceil(bytes / 1024)} KiB of the group's record`,
+  rulesOnAllPorts: (rules) => `${rules} rules on all ports together`,
+};
+
+/** What the record holds besides the version, in bytes: ARNs, names and timers, and two digests for each OIDC rule. */
+const OVERHEAD = { member: 40, port: 20, targetGroup: 300, oidcRule: 280 };
+
+export const sizeOf = rememberWeakly((version: Contribution): Size => {
+  const { ingress, claims, ports, rules, targetGroups } = version;
+  const oidcRules = answersOf(version)
+    .filter(
+      ({ authentication }) =>
+        typeof authentication === "object" && authentication.type === "authenticate-oidc",
+    )
+    .map((answer) => ("conditions" in answer ? partsOf(answer.conditions).length : 1));
+  // The record lists the tag keys of the ALB, its security group, each listener and this member's rules.
+  const tagKeys = bytesOf(Object.keys(declared("tags", [claims]) ?? {})) * (ports.length + 3);
+  const recordBytes = sum([
+    bytesOf(version) + 3 * ingress.length + OVERHEAD.member + ports.length * OVERHEAD.port + tagKeys,
+    ...targetGroups.map(
+      ({ id, backend, tags }) => bytesOf([id, id, backend, Object.keys(tags)]) + OVERHEAD.targetGroup,
+    ),
+    sum(oidcRules) * ports.filter(isHttps).length * OVERHEAD.oidcRule,
+  ]);
+  return { recordBytes, rulesOnAllPorts: ports.length * Math.max(1, ruleCount(rules)) };
+});
+
+function bytesOf(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+/**
+ * Takes the candidates in order, and refuses each that would grow past a limit. A version that does not grow always
+ * fits, so a group that is already too large can still be edited.
+ */
+export function tooLarge(inForce: Versions, candidates: readonly Contribution[]): Diagnostic[] {
+  const totals = { recordBytes: 0, rulesOnAllPorts: 0 };
+  const usersOfPort = new Map<number, number>();
+  const count = (version: Contribution | undefined, sign: 1 | -1): void => {
+    if (version === undefined) return;
+    for (const measure of MEASURES) totals[measure] += sign * sizeOf(version)[measure];
+    for (const { port } of version.ports) {
+      const users = (usersOfPort.get(port) ?? 0) + sign;
+      if (users > 0) usersOfPort.set(port, users);
+      else usersOfPort.delete(port);
+    }
+  };
+  for (const version of inForce.values()) count(version, 1);
+
+  return candidates.flatMap((candidate) => {
+    const before = inForce.get(candidate.ingress);
+    const mostPorts = Math.max(limits.listeners, usersOfPort.size);
+    count(before, -1);
+    count(candidate, 1);
+    const problem =
+      usersOfPort.size > mostPorts
+        ? tooManyPorts(usersOfPort.size)
+        : MEASURES.flatMap((measure) => passed(measure, candidate, before, totals[measure]) ?? [])[0];
+    if (problem === undefined) return [];
+    count(candidate, -1);
+    count(before, 1);
+    return diagnose("error", candidate.ingress, problem);
+  });
+}
+
+function passed(
+  measure: Measure,
+  candidate: Contribution,
+  before: Contribution | undefined,
+  total: number,
+): Problem | undefined {
+  const { ingress, group, smallEdit, groupWithSmallEdits } = limits[measure];
+  const own = sizeOf(candidate)[measure];
+  const growth = own - (before ? sizeOf(before)[measure] : 0);
+  if (growth <= 0) return undefined;
+  const describe = DESCRIBED[measure];
+  const problem = { code: "TooLarge", field: ["spec"] };
+  if (own > ingress) {
+    const message = `This Ingress would take ${describe(own)}, and one Ingress may take ${describe(ingress)}.`;
+    return { ...problem, message, fix: "Make it smaller, or spread its paths over several groups." };
+  }
+  // The room above `group` is kept for small edits, so that those who fill the group do not stop their siblings.
+  if (total <= (before && growth <= smallEdit ? groupWithSmallEdits : group)) return undefined;
+  const message = `With this version, the group's Ingresses would take ${describe(total)}, and may take ${describe(group)}.`;
+  return { ...problem, message, fix: "Make it smaller, or move it to another group." };
+}
+
+function tooManyPorts(count: number): Problem {
+  return {
+    code: "TooLarge",
+    field: annotationField("listen-ports"),
+    message: `With this version, the group would listen on ${count} ports, and may listen on ${limits.listeners}.`,
+    fix: "Use fewer ports, or move this Ingress to another group.",
+  };
+}
