@@ -23,7 +23,7 @@ import {
 } from "./group/stack.ts";
 import { guardOn, healthyTargetsIn, holdings, planRemoval, type Holding, type Removal } from "./holdings.ts";
 import { stackKinds } from "./kinds/index.ts";
-import { planTargets, targets, type TargetsInput, type TargetsPlan } from "./kinds/targets.ts";
+import { applyTargets, planTargets, type TargetsInput, type TargetsPlan } from "./kinds/targets.ts";
 import { resultOf, type Result } from "./result.ts";
 import { Refusals } from "./safety/refusals.ts";
 import { leavesDoubt } from "./safety/unseen.ts";
@@ -133,15 +133,8 @@ export class Deployer {
     return planTargets(this.#at.targets.as(binding.role), binding, input);
   }
 
-  async applyTargets({ arn, role }: Binding, plan: Plan): Promise<Result> {
-    const cloud = this.#at.targets.as(role);
-    const { outcomes } = await apply([targets], plan, cloud, this.#around);
-    // A failed write empties the cache, and the health of the other targets is still wanted.
-    const isRead = await cloud.read(targetHealth, arn).then(
-      () => true,
-      () => false,
-    );
-    return { ...resultOf(outcomes), recheckAt: isRead ? cloud.recheckAt(targetHealth, arn) : undefined };
+  applyTargets(binding: Binding, plan: TargetsPlan): Promise<Result> {
+    return applyTargets(this.#at.targets.as(binding.role), binding, plan, this.#around);
   }
 
   accessFor(input: AccessInput): Promise<Access> {

@@ -33,12 +33,16 @@ export class HealthPoller {
       .join();
     const known = this.#unsettled.get(arn);
     const since = known?.states === states ? known.since : now;
-    // Rollouts wait for a new target's verdict, and a deletion for the end of a drain. Other drains can be seen late.
+    // Rollouts wait for a new target's verdict. A deletion waits for the end of a drain, and so does a target that
+    // lacks room. Other drains can be seen late.
+    const lacksRoom = ledger.targetsReports
+      .get(arn)
+      ?.failures.some(({ code }) => code === "TargetQuotaExceeded");
     const isAwaited = pending.some(
       (target) =>
         gated.has(endpointKey(target)) ||
         target.state === "initial" ||
-        (target.state === "draining" && ledger.binding(arn)?.leaving),
+        (target.state === "draining" && (lacksRoom || ledger.binding(arn)?.leaving)),
     );
     const isDrainAlone = !isAwaited && pending.every(({ state }) => state === "draining");
     const delay = Math.max(

@@ -107,6 +107,7 @@ async function converge(
     wanted: demands.flatMap(({ targets }) => targets),
     removable: isShared ? shared.flatMap(({ share }) => share.targets) : undefined,
     limit: settings.maxTargetsPerTargetGroup,
+    group: first.groupId === undefined ? [] : ledger.bindingsOf(first.groupId),
   });
   if (plan.steps.length > 0) {
     ledger.retargeted.add(first.arn);

@@ -7,6 +7,7 @@ import {
   type TargetSelection,
 } from "@albedo/model";
 import type { Role } from "../aws/roles.ts";
+import { theLoadBalancer } from "../kinds/load-balancer.ts";
 import { theSecurityGroup } from "../kinds/security-group.ts";
 import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import { carriersIn } from "../safety/traffic.ts";
@@ -20,6 +21,8 @@ export interface Binding {
   readonly groupId?: string;
   /** That of the standalone TargetGroupBinding, or else of the target group. */
   readonly name: string;
+  /** For an Ingress's target group, the ARN of the ALB that it serves or is to serve, once that exists. */
+  readonly loadBalancer?: string;
   readonly protocol: string | undefined;
   readonly vpcId: string | undefined;
   /** The role that reaches a target group in another account. */
@@ -56,6 +59,8 @@ export function bind(
   const recorded = targetGroupsOf(record.accepted);
   const wantedById = new Map(spec?.targetGroups.map((wanted) => [wanted.id, wanted]));
   const carriers = new Set(spec && carriersIn(spec));
+  const kept = plan.handles[theLoadBalancer.address];
+  const replaced = owned.loadBalancers.find(({ handle }) => handle !== kept)?.handle;
   const bindings: Binding[] = [];
   const retiring: Record<string, RetiringTargetGroup> = {};
 
@@ -74,6 +79,7 @@ export function bind(
       arn,
       groupId,
       name: live.TargetGroupName ?? "",
+      loadBalancer: wanted ? kept : (replaced ?? kept),
       protocol: live.Protocol,
       vpcId: live.VpcId,
       backend,

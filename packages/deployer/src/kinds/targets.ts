@@ -1,20 +1,28 @@
-import { defineKind, plan, type Move, type Plan } from "@albedo/engine";
+import { apply, defineKind, plan, type Around, type Move, type Plan } from "@albedo/engine";
 import { hasCode, isNotFound } from "../aws/errors.ts";
 import type { Binding } from "../group/bindings.ts";
 import { chunks, isolateFailures, without, type Isolated } from "../lists.ts";
+import { resultOf, type Result } from "../result.ts";
 import type { Cloud, Table } from "../state/cloud.ts";
 import { endpointKey, targetHealth, type Endpoint, type TargetHealth } from "../state/health.ts";
 import { blocksOf, isInAny, subnets } from "../state/network.ts";
+import { isFull, isQuotaError, registerWhatFits } from "./target-batches.ts";
 import { gatherBurst, noteRegistration } from "./target-bursts.ts";
+import { noteUsage, quotaFinding, roomFor } from "./target-quota.ts";
 
-interface Spec {
+interface Batch {
   readonly arn: string;
   /** The target group lies in another VPC than the targets. */
   readonly isRemote: boolean;
   readonly targets: readonly Endpoint[];
 }
 
-interface Delta extends Spec {
+interface Spec extends Batch {
+  /** The targets to deregister before any is registered, to make room. */
+  readonly yielding?: readonly Endpoint[];
+}
+
+interface Delta extends Batch {
   readonly operation: "RegisterTargets" | "DeregisterTargets";
 }
 
@@ -27,11 +35,16 @@ const CALLS_TO_RETRY = 5;
 /** By target group ARN. They are retried apart, so that they do not fail each new batch again. */
 const refusedTargets: Table<readonly Endpoint[]> = { load: async () => [] };
 
-export const targets = defineKind<Cloud, Spec, Delta>({
+const targets = defineKind<Cloud, Spec, Delta>({
   name: "Targets",
-  fields: { arn: { change: "replace" }, isRemote: { change: "ignore" }, targets: { change: "update" } },
+  fields: {
+    arn: { change: "replace" },
+    isRemote: { change: "ignore" },
+    targets: { change: "update" },
+    yielding: { change: "ignore" },
+  },
 
-  expand(live, { arn, isRemote, targets: wanted }) {
+  expand(live, { arn, isRemote, targets: wanted, yielding = [] }) {
     const chains = (operation: Delta["operation"], side: string, all: readonly Endpoint[]): Move<Delta>[][] =>
       chunks(all, TARGETS_PER_CALL).map((some) => [
         {
@@ -46,19 +59,24 @@ export const targets = defineKind<Cloud, Spec, Delta>({
       "after",
       without(wanted, live.targets, endpointKey),
     );
-    const deregistrations = chains("DeregisterTargets", "before", leaving);
+    const start = [...chains("DeregisterTargets", "before", yielding).flat(), ...first];
+    const deregistrations = chains("DeregisterTargets", "before", without(leaving, yielding, endpointKey));
     // The last targets may still work, so they go only once others have been let in.
     return leaving.length === live.targets.length
-      ? [[...first, ...deregistrations.flat()], ...registrations]
-      : [first, ...registrations, ...deregistrations];
+      ? [[...start, ...deregistrations.flat()], ...registrations]
+      : [start, ...registrations, ...deregistrations];
   },
 
   async move(cloud, delta) {
+    const sendAll = (some: readonly Endpoint[]): Promise<void> => send(cloud, { ...delta, targets: some });
     const attempt = (some: readonly Endpoint[], budget: number): Promise<Isolated<Endpoint>> =>
       isolateFailures(
         some,
-        (part) => send(cloud, { ...delta, targets: part }),
-        (error) => hasCode(error, "InvalidTarget", "ValidationError"),
+        (part) =>
+          delta.operation === "RegisterTargets"
+            ? registerWhatFits(cloud, delta.arn, part, sendAll)
+            : sendAll(part),
+        (error) => hasCode(error, "InvalidTarget", "ValidationError", "TooManyRegistrationsForTargetId"),
         budget,
       );
     const known = await cloud.read(refusedTargets, delta.arn);
@@ -115,19 +133,26 @@ export interface TargetsInput {
   readonly removable: readonly Endpoint[] | undefined;
   /** Nothing is registered past this many targets, draining ones included. Zero for no limit. */
   readonly limit: number;
+  /** The bindings of the same group of Ingresses, which share the ALB's quota of targets. */
+  readonly group?: readonly Binding[];
 }
 
 export interface TargetsPlan extends Plan {
   /** How many wanted targets the limit leaves out. */
   readonly omitted: number;
+  /** How many targets are wanted, within the limit. */
+  readonly wanted: number;
+  /** The ALB's quota leaves some of those out. */
+  readonly lacksRoom: boolean;
 }
 
 /** A draining target counts as absent: it is registered again if it is wanted, and never waited for. */
 export async function planTargets(
   cloud: Cloud,
-  { arn, vpcId = cloud.vpcId, leaving }: Binding,
-  { wanted, removable, limit }: TargetsInput,
+  binding: Binding,
+  { wanted, removable, limit, group = [] }: TargetsInput,
 ): Promise<TargetsPlan> {
+  const { arn, vpcId = cloud.vpcId, leaving } = binding;
   const known = await cloud.read(targetHealth, arn).catch((error: unknown) => {
     if (leaving && isNotFound(error)) return [];
     throw error;
@@ -135,14 +160,74 @@ export async function planTargets(
   const registered = known.filter(({ state }) => state !== "draining");
   const others = removable ? without<Endpoint>(registered, removable, endpointKey) : [];
   const distinct = [...new Map([...wanted, ...others].map((it) => [endpointKey(it), it])).values()];
-  const room = limit ? Math.max(0, limit - known.length) : Infinity;
-  const omitted = without(distinct, known, endpointKey).slice(room);
-  const resource = (endpoints: readonly Endpoint[]): { kind: string; id: string; spec: Spec } => ({
+  const absent = without(distinct, known, endpointKey);
+  const omitted = limit ? absent.slice(Math.max(0, limit - known.length)) : [];
+  const asked = without(absent, omitted, endpointKey);
+
+  const room =
+    asked.length > 0
+      ? roomFor(cloud, binding, group, known, distinct.length - absent.length)
+      : { allowed: 0, free: 0 };
+  // Each batch for a full target group would be refused by itself, so only one is tried.
+  const joining = asked.slice(0, Math.min(room.allowed, isFull(cloud, arn) ? TARGETS_PER_CALL : Infinity));
+  const counts = { wanted: distinct.length - omitted.length, joining: joining.length };
+  noteUsage(cloud, arn, known, counts);
+  const isTight = asked.length > room.free || (asked.length > 0 && isFull(cloud, arn));
+
+  const resource = (
+    endpoints: readonly Endpoint[],
+    yielding?: readonly Endpoint[],
+  ): { kind: string; id: string; spec: Spec } => ({
     kind: targets.name,
     id: arn,
-    spec: { arn, isRemote: vpcId !== cloud.vpcId, targets: endpoints.map(({ id, port }) => ({ id, port })) },
+    spec: {
+      arn,
+      isRemote: vpcId !== cloud.vpcId,
+      targets: endpoints.map(({ id, port }) => ({ id, port })),
+      yielding,
+    },
   });
-  const desired = resource(without(distinct, omitted, endpointKey));
+  const desired = resource(
+    without(distinct, absent.slice(joining.length), endpointKey),
+    isTight ? expendable(registered, distinct) : [],
+  );
   const steps = plan([targets], [desired], { live: [{ ...resource(registered), owned: true }] });
-  return { ...gatherBurst(cloud, arn, steps), omitted: omitted.length };
+  return {
+    ...gatherBurst(cloud, arn, steps),
+    omitted: omitted.length,
+    wanted: counts.wanted,
+    lacksRoom: joining.length < asked.length,
+  };
+}
+
+/** The targets that are no longer wanted, except for a healthy one if no other would be left to answer. */
+function expendable(registered: readonly TargetHealth[], wanted: readonly Endpoint[]): Endpoint[] {
+  const leaving = without<Endpoint>(registered, wanted, endpointKey);
+  const last =
+    leaving.length === registered.length ? registered.find(({ state }) => state === "healthy") : undefined;
+  return leaving.filter((it) => it !== last).map(({ id, port }) => ({ id, port }));
+}
+
+export async function applyTargets(
+  cloud: Cloud,
+  binding: Binding,
+  planned: TargetsPlan,
+  around?: Around,
+): Promise<Result> {
+  const { arn } = binding;
+  const { outcomes } = await apply([targets], planned, cloud, around);
+  // A failed write empties the cache, and the health of the other targets is still wanted.
+  const known = await cloud.read(targetHealth, arn).catch(() => undefined);
+  noteUsage(cloud, arn, known, { wanted: planned.wanted, joining: 0 });
+
+  const others = outcomes.filter((it) => it.status !== "failed" || !isQuotaError(it.error));
+  const shortage =
+    planned.lacksRoom || others.length < outcomes.length ? quotaFinding(cloud, binding) : undefined;
+  const result = resultOf(shortage ? others : outcomes);
+  return {
+    ...result,
+    outcomes,
+    failures: [...result.failures, ...(shortage ? [shortage] : [])],
+    recheckAt: known && cloud.recheckAt(targetHealth, arn),
+  };
 }

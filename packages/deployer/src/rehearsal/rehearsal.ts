@@ -3,6 +3,7 @@ import { Deployer, type DeployerOptions } from "../deployer.ts";
 import type { Binding } from "../group/bindings.ts";
 import type { GroupInput } from "../group/draft.ts";
 import type { GroupPlan } from "../group/plan.ts";
+import type { TargetsPlan } from "../kinds/targets.ts";
 import type { Result } from "../result.ts";
 import { targetHealth } from "../state/health.ts";
 import { Understudy } from "./stand-in.ts";
@@ -65,7 +66,7 @@ export class Rehearsal extends Deployer {
     return this.#note({ type: "group", id: planned.stack.groupId }, await super.applyGroup(planned));
   }
 
-  override async applyTargets(binding: Binding, plan: Plan): Promise<Result> {
+  override async applyTargets(binding: Binding, plan: TargetsPlan): Promise<Result> {
     const { groupId, arn } = binding;
     const subject: Subject =
       groupId === undefined ? { type: "targetGroup", id: arn } : { type: "group", id: groupId };

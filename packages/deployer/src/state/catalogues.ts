@@ -72,7 +72,7 @@ export const allTargetGroups: Table<readonly NamedResource[]> = {
 };
 
 /** LBC's IAM policy does not allow this call. Without it nothing is counted, and AWS's refusal is what tells. */
-export const quotas: Table<Quotas> = {
+export const quotas: Table<Quotas & { readonly targets?: number }> = {
   async load(cloud) {
     const limits = await cloud
       .list("DescribeAccountLimits", {}, (page) => page.Limits)
@@ -87,6 +87,7 @@ export const quotas: Table<Quotas> = {
       rules: perAlb("rules"),
       targetGroups: perAlb("target-groups"),
       certificates: perAlb("certificates"),
+      targets: perAlb("targets"),
     };
   },
 };
