@@ -18,9 +18,9 @@ interface Rule {
 }
 
 export function metricsPage(): string {
-  const metrics = (new Metrics().registry.getMetricsAsArray() as unknown as Metric[])
-    .filter(({ name }) => !/^(process|nodejs)_/.test(name))
-    .toSorted((left, right) => (left.name < right.name ? -1 : 1));
+  const metrics = (new Metrics().registry.getMetricsAsArray() as unknown as Metric[]).toSorted(
+    (left, right) => (left.name < right.name ? -1 : 1),
+  );
   const { groups } = readData("charts/albedo/alerts.yaml") as { groups: { rules: Rule[] }[] };
   return page(
     "Metrics",

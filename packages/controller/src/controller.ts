@@ -103,8 +103,10 @@ export async function runController(
       servers.push(
         await serve("--health-probe-bind-addr", options.probeAddress, probeRoutes(watchdog, whyNotReady)),
       );
-    if (options.metricsAddress)
+    if (options.metricsAddress) {
+      metrics.sampleProcess();
       servers.push(await serve("--metrics-bind-addr", options.metricsAddress, metricsRoutes(metrics)));
+    }
     log.info("Starting.", {
       cluster: settings.clusterName,
       region: options.aws.region,

@@ -84,7 +84,6 @@ export class Metrics {
   );
 
   constructor(leaseName = "") {
-    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: LAG_SAMPLE_MS });
     const perQueue = (read: (queue: WorkQueue) => number) => (): [string, number][] =>
       Object.entries(this.#term?.queues ?? {}).map(([name, queue]) => [name, read(queue as WorkQueue)]);
     this.#gauge(
@@ -134,6 +133,11 @@ export class Metrics {
     this.#gauge("leader_election_master_status", "1 on the leader, 0 on a standby.", "name", () => [
       [leaseName, this.#term ? 1 : 0],
     ]);
+  }
+
+  /** Adds Node's own series. Call it once in a process: their samplers cannot be stopped, and keep the registry alive. */
+  sampleProcess(): void {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: LAG_SAMPLE_MS });
   }
 
   /** The gauges describe the current term. A standby has none. */
