@@ -32,8 +32,15 @@ async function leads(controller: MeteredDaemon): Promise<boolean> {
   return (await metric(controller, /^leader_election_master_status/)) > 0;
 }
 
-export const albedo: Launch = async (sandbox) => {
-  const controller = await launchController(sandbox, { flags: ALBEDO_FLAGS });
+export const albedo = albedoAt(undefined);
+
+/** Without an executable, the one that `npm run build` writes. */
+export function albedoAt(executable: string | undefined): Launch {
+  return (sandbox) => launchAlbedo(sandbox, executable);
+}
+
+async function launchAlbedo(sandbox: Sandbox, executable: string | undefined): Promise<Running> {
+  const controller = await launchController(sandbox, { flags: ALBEDO_FLAGS, executable });
   const sweeps = (): Promise<number> => metric(controller, /^albedo_sweep_duration_seconds_count/);
   return {
     ...controller,
@@ -45,7 +52,7 @@ export const albedo: Launch = async (sandbox) => {
       await until("Albedo's drift sweeps", async () => (await sweeps()) >= enough, PATIENCE);
     },
   };
-};
+}
 
 export function lbc(executable: string): Launch {
   return async (sandbox) => {
