@@ -79,6 +79,6 @@ describe("tenants", () => {
       (it, at) => violations.findIndex(({ check }) => check === it.check) === at,
     );
     const failures = firstOfEachCheck.map(({ check, text }) => `${check}: ${text}`);
-    expect(failures, failures.join("\n")).toHaveLength(0);
+    expect(failures).toEqual([]);
   });
 });
