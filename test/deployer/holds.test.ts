@@ -173,7 +173,7 @@ test.for(CHANGES)(
   },
 );
 
-test("a replaced ALB keeps its own firewall, outlasts a missing class, and is named by a deletion it blocks", async ({
+test("a replaced ALB keeps its own firewall, outlasts a missing class, and lets a deleted member go", async ({
   site,
 }) => {
   const shared = { "group.name": "shared", "albedo.ingress/retire-grace": "manual" };
@@ -205,9 +205,9 @@ test("a replaced ALB keeps its own firewall, outlasts a missing class, and is na
   await site.apply(ownClass);
 
   await site.delete("Ingress", "other");
-  await site.hasEvent("other", /Held: The old ALB .* still has this Ingress's routes/);
-  await approve(site, /retire/i);
   await site.isGone("other");
+  expect(albs(site).map(({ listeners }) => listeners[0].rules.length)).toEqual([2, 2]);
+  await approve(site, /retire/i);
   await expect.poll(() => site.nodeRules()).toHaveLength(1);
   expect(await site.lands("main", "/main")).toBe("web");
 });

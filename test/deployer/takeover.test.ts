@@ -221,16 +221,18 @@ test("Albedo waits for LBC's Lease, and takes over without a write when LBC lets
   expect(site.written()).toEqual([]);
 });
 
-test("a login whose Secret cannot be had at a takeover is shut until it can, and nothing else changes", async ({
+test("a login whose Secret cannot be had at a takeover keeps working, and nothing is written", async ({
   site,
 }) => {
   await buildLbcEstate(site);
   const { data } = await site.get("Secret", "oidc");
   await site.delete("Secret", "oidc");
   await site.start();
-  await expect.poll(() => landings(site)).toEqual([301, "web", "admin", 503, 503]);
-  expect(site.written()).toEqual(["ModifyRule"]);
+  await site.reaches("shop", "Invalid");
+  await site.swept();
+  expect(await landings(site)).toEqual(SERVED);
 
   await site.apply({ apiVersion: "v1", kind: "Secret", metadata: { name: "oidc" }, data });
-  await expect.poll(() => landings(site)).toEqual(SERVED);
+  await site.reaches("shop", "Ready");
+  expect(site.written()).toEqual([]);
 });

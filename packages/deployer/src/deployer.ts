@@ -112,12 +112,18 @@ export class Deployer {
     return planAt({ since: 0 });
   }
 
-  async applyGroup({ plan, stack, record }: GroupPlan): Promise<Result> {
+  async applyGroup({ plan, stack, attempt }: GroupPlan): Promise<Result> {
     const { outcomes } = await apply(stackKinds, plan, this.#at.edit, this.#around);
     if (outcomes.some((outcome) => outcome.status === "failed" && isNotFound(outcome.error))) stack.forget();
     if (outcomes.some(leavesDoubt)) this.#cache.doubtSince = Date.now();
-    const result = resultOf(this.#refusals.note(stack.groupId, record, outcomes), stack.errors);
-    return { ...result, warnings: [...result.warnings, ...this.#contention.note(outcomes)] };
+    const judged = this.#refusals.note(stack.groupId, attempt, outcomes, stack.cloud.now());
+    const result = resultOf(judged.outcomes, stack.errors);
+    const times = [result.comeBackAt, judged.nextAt].filter((time) => time !== undefined);
+    return {
+      ...result,
+      comeBackAt: times.length > 0 ? Math.min(...times) : undefined,
+      warnings: [...result.warnings, ...this.#contention.note(outcomes)],
+    };
   }
 
   /** What went wrong while a plan was being read, for a plan that will not be applied. */

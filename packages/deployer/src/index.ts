@@ -15,7 +15,7 @@ export type { SecretReading } from "./group/decide.ts";
 export type { GroupPlan } from "./group/plan.ts";
 export { decodeRecord, encodeRecord, isNewerRecord, type GroupRecord } from "./group/record.ts";
 export { failureOf, type Finding, type Result } from "./result.ts";
-export { mayOwn } from "./safety/strangers.ts";
+export { withStagedRules } from "./safety/staging.ts";
 export { endpointKey, type Endpoint, type TargetHealth } from "./state/health.ts";
 export { listeners, rules } from "./state/listeners.ts";
 export type { Holding } from "./holdings.ts";

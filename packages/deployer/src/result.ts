@@ -46,9 +46,10 @@ export function resultOf(outcomes: readonly Outcome[], readErrors: Iterable<Erro
     if (outcome.status === "done") {
       changes.push({ code: PAST_TENSE[step.action], message: describeStep(step), askedBy });
     } else if (outcome.status === "failed") {
+      const failure = failureOf(outcome.error);
       failures.push({
-        ...failureOf(outcome.error),
-        message: `${subject}: ${outcome.error.message}`,
+        code: failure.code,
+        message: `${subject}: ${failure.message}`,
         askedBy,
         resource: step.id,
       });
@@ -84,7 +85,11 @@ function isLong(until: number): boolean {
 
 export function failureOf(error: Error): Finding {
   const code = error instanceof AwsError && error.denied ? "AccessDenied" : "DeployFailed";
-  return { code, message: error.message, askedBy: [] };
+  const isControllers = error instanceof AwsError && error.isControllersOwn;
+  const advice = isControllers
+    ? " Check the controller's AWS credentials and its clock. It keeps trying."
+    : "";
+  return { code, message: error.message + advice, askedBy: [] };
 }
 
 function describeStep({ action, kind, id, handle, changes, replacement }: Step): string {

@@ -1,4 +1,5 @@
 export { apply, type Around, type Outcome } from "./apply.ts";
+export { append, keepSteps, order } from "./edit.ts";
 export { ComeBack, defineKind, type AnyKind, type Change, type Kind, type Move } from "./kind.ts";
 export { hold, plan } from "./plan.ts";
 export type { Desired, Live, Observed, Plan, Step, Unread } from "./resources.ts";

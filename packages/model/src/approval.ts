@@ -17,7 +17,10 @@ export function approves(ingress: Ingress, token: string, settings: Settings): b
 }
 
 export function awaitApproval(ingress: IngressKey, token: string, reason: string): Hold {
+  return { ingress, token, message: `${reason} To go ahead, run: ${approvalCommand(ingress, token)}` };
+}
+
+export function approvalCommand(ingress: IngressKey, token: string): string {
   const [namespace, name] = ingress.split("/");
-  const command = `kubectl annotate ingress ${name} -n ${namespace} --overwrite ${fullName(APPROVE)}=${token}`;
-  return { ingress, token, message: `${reason} To go ahead, run: ${command}` };
+  return `kubectl annotate ingress ${name} -n ${namespace} --overwrite ${fullName(APPROVE)}=${token}`;
 }

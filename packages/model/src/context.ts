@@ -1,3 +1,4 @@
+import type { Accepted, Contribution } from "./contribution.ts";
 import type { Problem } from "./diagnostic.ts";
 import type { FactReader, LiveLoadBalancer } from "./facts.ts";
 import type { Group } from "./groups.ts";
@@ -12,7 +13,17 @@ export interface Context {
   readonly group: Group;
   readonly waiting: ReadonlySet<IngressKey>;
   readonly refused: ReadonlySet<IngressKey>;
-  readonly newcomers: ReadonlySet<IngressKey>;
+  /** Each member's last accepted version. */
+  readonly recorded: Accepted;
+  /** The members that the ALB is known to serve. Only they have a say in what happens to it. */
+  readonly served: ReadonlySet<IngressKey>;
+  /** The recorded guards of members that were already refused when the ALB was created. */
+  readonly guards: Accepted;
+  /** Claims that stand in for members with no version in force. They count where no real member has one. */
+  readonly assumed: readonly Contribution[];
+  /** The members that the ALB serves, but that have neither a valid version nor a recorded one. */
+  readonly invalidUnrecorded: readonly IngressKey[];
+  readonly versionsOf: ((groupId: string) => Accepted | undefined) | undefined;
   readonly settings: Settings;
   readonly facts: FactReader;
   /** Oldest first. */

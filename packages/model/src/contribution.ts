@@ -1,4 +1,5 @@
-import { declared, type Texts } from "./annotations/read.ts";
+import { declared, nameOf, parse, type Texts } from "./annotations/read.ts";
+import { annotations } from "./annotations/table.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import { isHttps, type ListenPort } from "./ports.ts";
 import type {
@@ -88,8 +89,42 @@ export function hasAuthentication(version: Contribution): boolean {
   return answersOf(version).some(({ authentication }) => typeof authentication === "object");
 }
 
+/** The authentication for a route whose new and old version must both be respected. */
+export function stricterAuthentication<T extends Answer["authentication"]>(wanted: T, old: T): T {
+  return wanted === undefined || (admitsAnyone(wanted) && old !== undefined) ? old : wanted;
+}
+
+function admitsAnyone(authentication: Answer["authentication"]): boolean {
+  return (
+    typeof authentication === "object" &&
+    "onUnauthenticatedRequest" in authentication &&
+    authentication.onUnauthenticatedRequest === "allow"
+  );
+}
+
+/** The attribute and tag keys, and the ARNs, ids, names and CIDRs, that a version's shared settings name. */
+export function namedIn({ claims, overrides = {} }: Contribution): string[] {
+  return [...Object.entries(claims), ...Object.entries(overrides)].flatMap(([key, text]) => {
+    const name = nameOf(key);
+    const parsed = name && parse(name, text);
+    if (!name || !parsed || "error" in parsed) return [];
+    if (annotations[name].type === "map") return Object.keys(parsed.value as TextMap);
+    const items: unknown[] = [parsed.value].flat();
+    return items
+      .map((item) => (typeof item === "object" && item && "trustStore" in item ? item.trustStore : item))
+      .filter((item) => typeof item === "string");
+  });
+}
+
 export function targetsIn(action: Action): readonly ForwardTarget[] {
   return action.type === "forward" ? action.targets : [];
+}
+
+/** The ids of the managed target groups to which the actions give a share of the requests. */
+export function carriersOf(actions: readonly Action[]): string[] {
+  return actions
+    .flatMap(targetsIn)
+    .flatMap((target) => ("targetGroup" in target && target.weight !== 0 ? [target.targetGroup] : []));
 }
 
 export function idOfTarget(target: ForwardTarget): string {

@@ -70,6 +70,15 @@ export interface LiveLoadBalancer {
   readonly hostname: string;
   readonly scheme: Scheme;
   readonly subnets: readonly string[];
+  readonly ipAddressType?: string;
+  /** Whether it has the managed and the backend security group, and the ids of its others. */
+  readonly securityGroups?: {
+    readonly managed: boolean;
+    readonly backend: boolean;
+    readonly others: readonly string[];
+  };
+  /** The port that its HTTP listeners redirect to. Read only while a served member has no record. */
+  readonly sslRedirect?: number;
   /** Read only when the group's last Ingress is leaving; false otherwise. */
   readonly deletionProtected: boolean;
 }

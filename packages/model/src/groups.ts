@@ -3,7 +3,7 @@
 import { fullName, invalidAnnotation, parse } from "./annotations/read.ts";
 import { approves, awaitApproval, tokenFor } from "./approval.ts";
 import type { IngressClassParams } from "./class-params.ts";
-import { classifier, type Classification, type ClassSources } from "./classes.ts";
+import { classifier, CONTROLLER, type Classification, type ClassSources } from "./classes.ts";
 import { unique } from "./collections.ts";
 import type { Hold, Problem } from "./diagnostic.ts";
 import { keyOf, type Ingress } from "./objects.ts";
@@ -19,6 +19,8 @@ export interface Group {
   readonly finalizer: string;
   /** By namespace and name. */
   readonly members: readonly Member[];
+  /** The approval tokens on Albedo's IngressClasses, which only an operator can edit. Absent if there is none. */
+  readonly classApprovals?: readonly string[];
 }
 
 /** An Ingress belongs to the group that it asks for, and to each group whose finalizer it bears. */
@@ -51,19 +53,30 @@ export function assignGroups(
   cluster: ClassSources & { readonly ingresses: Iterable<Ingress> },
   settings: Settings,
 ): Map<string, Group> {
-  const classOf = classifier(cluster, settings);
+  const ingressClasses = [...cluster.ingressClasses];
+  const classOf = classifier({ ...cluster, ingressClasses }, settings);
   const askers = Array.from(cluster.ingresses, (ingress) => {
     const found = classOf(ingress);
     const parameters = found.kind === "ours" ? found.parameters : undefined;
     return { ingress, parameters, wish: wishOf(ingress, found), joined: joinedGroups(ingress) };
   });
-  // A newcomer does not count: it may yet be refused, and the ALB would go unasked.
-  const inhabited = new Set(askers.flatMap(({ wish, joined }) => joined.filter((id) => staysIn(id, wish))));
+  // By group, the hostnames in the status of the members that stay.
+  const stayers = new Map<string, Set<string>>();
+  for (const { ingress, wish, joined } of askers) {
+    for (const id of joined.filter((each) => staysIn(each, wish))) {
+      const hostnames = stayers.get(id) ?? new Set();
+      stayers.set(id, hostnames);
+      for (const { hostname } of ingress.published) hostnames.add(hostname);
+    }
+  }
+  // A member that the ALB does not serve may yet be refused, and the ALB would then go unasked.
+  const outlives = (id: string, { published }: Ingress): boolean =>
+    stayers.has(id) && (published.length === 0 || published.some((it) => stayers.get(id)?.has(it.hostname)));
 
   const members = new Map<string, Member[]>();
   for (const { ingress, parameters, wish, joined } of askers) {
     const places = placesOf(ingress, wish, joined, (from, to) =>
-      inhabited.has(from) ? undefined : holdMove(ingress, from, to, settings),
+      outlives(from, ingress) ? undefined : holdMove(ingress, from, to, settings),
     );
     for (const [id, member] of places) {
       const siblings = members.get(id) ?? [];
@@ -72,10 +85,17 @@ export function assignGroups(
     }
   }
   const byKey = (a: Member, b: Member): number => compare(keyOf(a.ingress), keyOf(b.ingress));
-  return new Map([...members].map(([id, list]) => [id, { ...emptyGroup(id), members: list.sort(byKey) }]));
+  const classApprovals = ingressClasses.flatMap(({ controller, approvals = "" }) =>
+    controller === CONTROLLER ? approvals.split(",").flatMap((token) => token.trim() || []) : [],
+  );
+  const approved = classApprovals.length > 0 && { classApprovals };
+  return new Map(
+    [...members].map(([id, list]) => [id, { ...emptyGroup(id), members: list.sort(byKey), ...approved }]),
+  );
 }
 
-function joinedGroups(ingress: Ingress): string[] {
+/** The groups whose finalizers it bears. */
+export function joinedGroups(ingress: Ingress): string[] {
   return unique(ingress.finalizers).flatMap((finalizer) => {
     if (finalizer === IMPLICIT_FINALIZER) return [keyOf(ingress)];
     return finalizer.startsWith(GROUP_FINALIZER_PREFIX)

@@ -19,7 +19,7 @@ export {
   type TargetGroupBinding,
   type TargetGroupFacts,
 } from "./binding.ts";
-export { build, type Build, type BuildInput, type Verdict } from "./build.ts";
+export { build, type Build, type BuildInput } from "./build.ts";
 export {
   projectIngressClassParams,
   projectNamespace,
@@ -30,7 +30,16 @@ export {
 } from "./class-params.ts";
 export { classifier, CONTROLLER, type Classification, type ClassSources } from "./classes.ts";
 export { sum, unique } from "./collections.ts";
-export { targetGroupsOf, UNAUTHENTICATED, type Accepted, type Contribution } from "./contribution.ts";
+export {
+  carriersOf,
+  hasAuthentication,
+  namedIn,
+  stricterAuthentication,
+  targetGroupsOf,
+  UNAUTHENTICATED,
+  type Accepted,
+  type Contribution,
+} from "./contribution.ts";
 export { formatDiagnostic, formatField, type Diagnostic, type Hold } from "./diagnostic.ts";
 export type {
   Certificate,
@@ -94,8 +103,8 @@ export {
 } from "./objects.ts";
 export { isPaused, PAUSED, retireGraceOf } from "./operations.ts";
 export { originOf, type Origin } from "./origin.ts";
-export { acceptedSchema } from "./record.ts";
-export { recognisedBackend, secretsOf, servicePortsOf, servicesOf } from "./references.ts";
+export { acceptedSchema, ruleSchema } from "./record.ts";
+export { recognisedBackend, secretsOf, serviceBehind, servicePortsOf, servicesOf } from "./references.ts";
 export { admits, holds, pathAndQuery, route, sourcesOn, type Request, type Routing } from "./request.ts";
 export { assumedSecret, projectSecret, summariseSecret, type RawSecret, type Secret } from "./secrets.ts";
 export { defaultSettings, type FeatureGates, type Settings } from "./settings.ts";
@@ -104,3 +113,15 @@ export { parseDuration, parseGrace, parseList, parseMap, type Parsed } from "./s
 export { checkTags } from "./tags.ts";
 export { targetsOf, type Target, type TargetSelection } from "./targets.ts";
 export { compare, nearest, quote } from "./text.ts";
+export type { Verdict } from "./group/serve.ts";
+export { NOWHERE } from "./group/tighten.ts";
+export type { UnknownSettings } from "./group/unknown-settings.ts";
+export {
+  commonSources,
+  containsSource,
+  keyOfConditions,
+  overlapsWith,
+  patternsMayOverlap,
+} from "./rules/intersect.ts";
+export { split } from "./rules/split.ts";
+export { servedIn } from "./served.ts";

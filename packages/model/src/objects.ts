@@ -47,6 +47,8 @@ export interface IngressBackend {
 export interface IngressClass extends Named {
   readonly controller: string;
   readonly isDefault: boolean;
+  /** Its annotation `albedo.ingress/approve`. */
+  readonly approvals?: string;
   readonly parameters?: { readonly apiGroup?: string; readonly kind: string; readonly name: string };
 }
 
@@ -239,10 +241,12 @@ export function projectIngress(raw: RawIngress): Ingress {
 
 export function projectIngressClass(raw: RawIngressClass): IngressClass {
   const parameters = raw.spec?.parameters;
+  const approvals = raw.metadata?.annotations?.[`${ALBEDO_PREFIX}approve`];
   return {
     ...named(raw),
     controller: raw.spec?.controller ?? "",
     isDefault: String(raw.metadata?.annotations?.["ingressclass.kubernetes.io/is-default-class"]) === "true",
+    ...(approvals ? { approvals: String(approvals) } : {}),
     parameters: parameters
       ? { apiGroup: parameters.apiGroup, kind: parameters.kind, name: parameters.name }
       : undefined,

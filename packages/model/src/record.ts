@@ -7,7 +7,7 @@ import { cidr } from "./annotations/values.ts";
 import { answersOf, targetsIn, type Accepted, type Contribution } from "./contribution.ts";
 import { isRegex } from "./rules/matches.ts";
 import { split } from "./rules/split.ts";
-import type { Condition } from "./spec.ts";
+import type { Condition, RuleSpec } from "./spec.ts";
 import type { TextMap } from "./text.ts";
 
 // z.record drops the key `__proto__`, which is a legal tag key.
@@ -170,6 +170,16 @@ export const acceptedSchema: z.ZodType<Accepted> = z
     (accepted) => Object.entries(accepted).every(([key, { ingress }]) => key === ingress),
     "A contribution is recorded under another Ingress's name",
   );
+
+const storedAction = z.union([action, authentication]);
+
+/** A rule of a spec, as far as it decides where a request goes. */
+export const ruleSchema: z.ZodType<Omit<RuleSpec, "tags">> = z.object({
+  askedBy: texts,
+  conditions: z.array(condition),
+  actions: z.array(storedAction),
+  transforms: z.array(transform).optional(),
+});
 
 function areReadable(recorded: Texts): boolean {
   return Object.entries(recorded).every(([key, written]) => {

@@ -62,14 +62,21 @@ export function recognisedBackend(
   serviceNamed: (namespace: string, name: string) => Service | undefined,
 ): Pick<Backend, "namespace" | "service" | "port" | "nodeLabels"> | undefined {
   const { namespace } = ingress;
-  if (!id.startsWith(`${keyOf(ingress)}-`)) return undefined;
   const port = id.slice(id.lastIndexOf(":") + 1);
-  const service = servicePortsOf(ingress).find(
-    ({ name }) =>
-      id.startsWith(`${keyOf(ingress)}-${name}`) && possibleTargetGroupIds(ingress, name, port).includes(id),
-  )?.name;
+  const service = serviceBehind(ingress, id);
   if (service === undefined) return undefined;
   const keys = Object.keys({ ...ingress.annotations, ...serviceNamed(namespace, service)?.annotations });
   if (keys.some((key) => /\/(multi-cluster-target-group|target-node-labels)$/.test(key))) return undefined;
   return { namespace, service, port: /^\d+$/.test(port) ? Number(port) : port, nodeLabels: {} };
+}
+
+/** The Service of this Ingress whose target group would have this id, if it has one. */
+export function serviceBehind(ingress: Ingress, targetGroupId: string): string | undefined {
+  if (!targetGroupId.startsWith(`${keyOf(ingress)}-`)) return undefined;
+  const port = targetGroupId.slice(targetGroupId.lastIndexOf(":") + 1);
+  return servicePortsOf(ingress).find(
+    ({ name }) =>
+      targetGroupId.startsWith(`${keyOf(ingress)}-${name}`) &&
+      possibleTargetGroupIds(ingress, name, port).includes(targetGroupId),
+  )?.name;
 }

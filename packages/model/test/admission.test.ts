@@ -1,6 +1,17 @@
 import { describe, expect, test } from "vitest";
 import { acceptedSchema, targetGroupsOf } from "../src/index.ts";
-import { alb, backend, built, errors, FINALIZER, lands, member, path, verdicts } from "./fixtures.ts";
+import {
+  alb,
+  backend,
+  built,
+  errors,
+  FINALIZER,
+  lands,
+  member,
+  PUBLISHED,
+  path,
+  verdicts,
+} from "./fixtures.ts";
 
 const idle = (seconds, more = "") => ({
   "load-balancer-attributes": `idle_timeout.timeout_seconds=${seconds},${more}`,
@@ -24,26 +35,29 @@ test("an invalid edit keeps its last version while its sibling changes", () => {
   expect(targetGroupsOf(result.accepted)).toMatchObject([{ askedBy: ["ns/a"] }, { askedBy: ["ns/b"] }]);
 });
 
-test("a recreated Ingress inherits no record", () => {
+test("an invalid Ingress that is restored with a new UID keeps its recorded version", () => {
   const result = built([member("a", { scheme: "oops" }, { uid: "new" }), member("b")], {
     after: built([member("a"), member("b")]),
   });
-  expect(verdicts(result)).toEqual({ a: "refused", b: "accepted" });
-  expect(lands(result, "/a")).toBe(404);
+  expect(verdicts(result)).toEqual({ a: "retained", b: "accepted" });
+  expect([lands(result, "/a"), result.accepted["ns/a"].uid]).toEqual(["web", "new"]);
 });
 
 test.each([
-  { finalizers: [FINALIZER], live: [alb()], verdict: "unaccounted" },
-  { finalizers: [FINALIZER], live: [], verdict: "refused" },
-  { finalizers: [], live: [alb()], verdict: "refused" },
-])(
-  "invalid with no record, $finalizers and $live.length ALB is $verdict",
-  ({ finalizers, live, verdict }) => {
-    const result = built([member("a", { scheme: "oops" }, { finalizers })], { live });
-    expect(verdicts(result)).toEqual({ a: verdict });
-    expect(result.intent).toBe("leave");
+  { evidence: "its status", set: { published: PUBLISHED }, live: [alb()], verdict: "unaccounted" },
+  {
+    evidence: "the status of an ALB that is gone",
+    set: { published: PUBLISHED },
+    live: [],
+    verdict: "refused",
   },
-);
+  { evidence: "a finalizer alone", set: { finalizers: [FINALIZER] }, live: [alb()], verdict: "refused" },
+  { evidence: "nothing", set: {}, live: [alb()], verdict: "refused" },
+])("an invalid member with no record, and $evidence as evidence, is $verdict", ({ set, live, verdict }) => {
+  const result = built([member("a", { scheme: "oops" }, set)], { live });
+  expect(verdicts(result)).toEqual({ a: verdict });
+  expect(result.intent).toBe("leave");
+});
 
 describe("in a conflict the value in force stays, and the newcomer is told of both", () => {
   test.each([

@@ -105,6 +105,9 @@ export const facts = {
   },
 };
 
+/** The status of an Ingress that `alb()` serves. */
+export const PUBLISHED = [{ hostname: "old.elb.test", ports: [80] }];
+
 export function alb(set = {}) {
   const subnets = ["subnet-x", "subnet-y"];
   return {
@@ -132,6 +135,9 @@ export function built(ingresses, options = {}): Build {
     facts: options.facts ?? facts,
     live,
     liveTargetGroups: options.liveTargetGroups,
+    guards: after?.guards,
+    owners: options.owners,
+    versionsOf: options.others && ((group) => options.others[group]?.accepted),
     accepted: after ? acceptedSchema.parse(JSON.parse(JSON.stringify(after.accepted))) : {},
   });
 }

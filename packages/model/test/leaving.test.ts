@@ -11,6 +11,7 @@ import {
   lands,
   member,
   path,
+  PUBLISHED,
   settings,
   verdicts,
 } from "./fixtures.ts";
@@ -19,7 +20,7 @@ const APPROVE = "albedo.ingress/approve";
 const CLASS = "kubernetes.io/ingress.class";
 const nginx = ingressClass("nginx", { controller: "k8s.io/ingress-nginx" });
 const joined = (name, annotations = {}, options = {}) =>
-  member(name, annotations, { finalizers: [FINALIZER], ...options });
+  member(name, annotations, { finalizers: [FINALIZER], published: PUBLISHED, ...options });
 
 function standings(ingresses, ingressClasses = [albClass, nginx], flags = {}) {
   return [...assignGroups({ ingresses, ingressClasses }, { ...settings, ...flags }).values()].flatMap(
@@ -159,6 +160,7 @@ describe("a move", () => {
 
   test.each([
     ["a newcomer", [mover(), member("b")]],
+    ["a newcomer that bears a copied finalizer", [mover(), joined("b", {}, { published: [] })]],
     ["a sibling that is being deleted", [mover(), joined("b", {}, { deleting: true })]],
     ["the token of another move", [mover({ [APPROVE]: token, "group.name": "elsewhere" })]],
     ["the token of an earlier Ingress", [{ ...mover({ [APPROVE]: token }), uid: "new" }]],

@@ -169,9 +169,18 @@ test("after any history, building again changes nothing, and no ALB is lost unas
     fc.property(fc.array(anyWorld, { minLength: 1, maxLength: 4 }), (history) => {
       let after;
       for (const { ingresses, ...world } of history) {
-        after = built(ingresses, { ...world, id: "shop", after });
-        const again = built(ingresses.toReversed(), { ...world, id: "shop", after });
-        expect({ ...again, uses: [], wants: [] }).toEqual({ ...after, uses: [], wants: [] });
+        // The deployer's record names a leaving member until it is released.
+        const owners = new Set(Object.keys(after?.accepted ?? {}));
+        after = built(ingresses, { ...world, id: "shop", after, owners });
+        const again = built(ingresses.toReversed(), { ...world, id: "shop", after, owners });
+        // A hold's advice differs once its Ingress is served, as only then may that Ingress approve.
+        const stable = (result) => ({
+          ...result,
+          uses: [],
+          wants: [],
+          holds: result.holds.map((it) => [it.ingress, it.token]),
+        });
+        expect(stable(again)).toEqual(stable(after));
 
         const [live] = world.live;
         const isReplaced = live && after.spec && after.spec.loadBalancer.scheme !== live.scheme;

@@ -1,3 +1,4 @@
+import type { GroupRecord } from "@albedo/deployer";
 import {
   compare,
   unique,
@@ -14,6 +15,8 @@ export interface Alb {
   readonly group: string;
   readonly spec: AlbSpec;
   readonly accepted: Accepted;
+  /** By ARN, the target groups that no Ingress asks for any more, but that may still get requests. */
+  readonly retiring?: GroupRecord["retiring"];
   /** The DNS names in its Ingresses' status. */
   readonly hostnames: readonly string[];
 }
@@ -26,12 +29,14 @@ export interface Desired {
   readonly ignored: readonly { readonly ingress: IngressKey; readonly reason: string }[];
 }
 
-export function albsOf(built: readonly { readonly group: Group; readonly build: Build }[]): Alb[] {
+export function albsOf(
+  built: readonly { readonly group: Group; readonly build: Build; readonly retiring?: Alb["retiring"] }[],
+): Alb[] {
   return built
-    .flatMap(({ group, build: { spec, accepted } }) => {
+    .flatMap(({ group, build: { spec, accepted }, retiring }) => {
       const published = group.members.flatMap(({ ingress }) => ingress.published);
       const hostnames = unique(published.map(({ hostname }) => hostname.toLowerCase()));
-      return spec ? [{ group: group.id, spec, accepted, hostnames }] : [];
+      return spec ? [{ group: group.id, spec, accepted, retiring, hostnames }] : [];
     })
     .sort((a, b) => compare(a.group, b.group));
 }

@@ -1,4 +1,5 @@
 // What a cluster's ALBs serve, as far as the cluster alone tells.
+import { withStagedRules } from "@albedo/deployer";
 import {
   assumedSecret,
   build,
@@ -17,6 +18,8 @@ export async function desiredByCluster(flags: ClusterFlags, settings: Settings):
       [...view.groups().values()].map(async (group) => {
         const secrets = await view.secretsOf(group);
         const record = records.get(group.id);
+        const present = group.members.map(({ ingress }) => keyOf(ingress));
+        const moving = present.filter((_, at) => group.members[at]?.standing === "moving");
         const result = build({
           group,
           settings,
@@ -31,8 +34,12 @@ export async function desiredByCluster(flags: ClusterFlags, settings: Settings):
           accepted: record?.accepted ?? {},
           // Without AWS, not every refusal can be foreseen. So where there is a record, only its versions count.
           refused: new Set(record ? group.members.map(({ ingress }) => keyOf(ingress)) : []),
+          // Whatever the record still has is still served: a member that is moving away, or that has vanished.
+          waiting: new Set(moving.filter((key) => record?.accepted[key])),
+          vanished: new Set(Object.keys(record?.accepted ?? {}).filter((key) => !present.includes(key))),
         });
-        return { group, build: result };
+        const spec = result.spec && withStagedRules(result.spec, record?.staged ?? []);
+        return { group, build: { ...result, spec }, retiring: record?.retiring };
       }),
     );
     const notes = built.flatMap((each) => [...each.build.diagnostics, ...unaccepted(each.build)]);

@@ -2,6 +2,7 @@
 import * as model from "@albedo/model";
 import type { Alb } from "../desired/alb.ts";
 import {
+  backendName,
   destinationsOf,
   listenerName,
   redirectTemplate,
@@ -84,7 +85,7 @@ export function explain(albs: readonly Alb[], request: Asked, locate: Locate): E
 
   const { protocol, port } = routing.listener;
   const rule = report(routing.listener, routing.rule);
-  const outcome = outcomeOf(routing, spec);
+  const outcome = outcomeOf(routing, alb);
   const destinations = outcome.type === "forward" ? outcome.destinations : [];
   return {
     group: alb.group,
@@ -122,14 +123,17 @@ function obstacleTo(request: Asked, spec: model.AlbSpec, listener: model.Listene
     : `Port ${port} speaks ${listener.protocol}, not ${protocol}.`;
 }
 
-function outcomeOf({ listener, actions, request }: model.Routing, spec: model.AlbSpec): Outcome {
+function outcomeOf({ listener, actions, request }: model.Routing, { spec, retiring = {} }: Alb): Outcome {
   const action = actions.at(-1);
   if (action?.type === "fixed-response")
     return { type: action.type, status: statusOf(action), body: action.body };
   if (action?.type !== "redirect")
     return {
       type: "forward",
-      destinations: destinationsOf(actions, spec),
+      destinations: destinationsOf(actions, spec).map((destination) => {
+        const old = retiring[destination.targetGroup];
+        return old ? { ...destination, backend: backendName(old.backend) } : destination;
+      }),
       host: request.host,
       path: request.path,
     };

@@ -1,6 +1,6 @@
 import { eachOf, type Snapshot } from "@albedo/controller";
-import { mayOwn, type Deployer, type Holding } from "@albedo/deployer";
-import { keyOf, LBC_PREFIX, type Ingress } from "@albedo/model";
+import type { Deployer, Holding } from "@albedo/deployer";
+import { keyOf, LBC_PREFIX, serviceBehind, type Ingress } from "@albedo/model";
 
 const GROUP_NAME = `${LBC_PREFIX}group.name`;
 
@@ -77,7 +77,9 @@ function claimOn(
     const { className, annotations } = ingress;
     const found = ingressClasses.find(({ name, isDefault }) => (className ? name === className : isDefault));
     const imposed = ingressClassParams.find(({ name }) => name === found?.parameters?.name)?.spec.group?.name;
-    const wasMember = recorded ? Object.hasOwn(recorded, key) : targetGroups.some((it) => mayOwn(key, it.id));
+    const wasMember = recorded
+      ? Object.hasOwn(recorded, key)
+      : targetGroups.some((it) => serviceBehind(ingress, it.id));
     return wasMember || [imposed, annotations[GROUP_NAME]?.trim()].includes(id);
   };
   // One that Albedo serves from another ALB is that ALB's Ingress now.

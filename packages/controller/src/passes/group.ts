@@ -140,20 +140,7 @@ class GroupPass {
 
   #reportPlan(planned: GroupPlan, news: Partial<GroupReport>): void {
     const { diagnostics, holds } = planned.build;
-    const everyone = this.#group.members.map(({ ingress }) => keyOf(ingress));
-    const isElsewhere = (key: string): boolean =>
-      !this.#named([key])[0]?.ingress.published.some(
-        ({ hostname }) => hostname === planned.loadBalancer?.hostname,
-      );
-    const pending = new Set([
-      ...(planned.loadBalancer?.isActive ? [] : everyone),
-      ...planned.plan.steps.flatMap(({ action, askedBy }) => (action === "delete" ? [] : askedBy)),
-      ...planned.members.staged,
-      ...planned.members.owning.filter(
-        (key) => !planned.members.publishable.includes(key) && isElsewhere(key),
-      ),
-      ...everyone.filter((key) => planned.build.verdicts.get(key) === "released"),
-    ]);
+    const pending = new Set(planned.members.pending);
     const lacksBackendSecurityGroup = planned.backendSecurityGroup === "missing";
     this.report({
       diagnostics,
@@ -214,8 +201,7 @@ class GroupPass {
   }
 
   #tell(type: "Normal" | "Warning", { code, message, askedBy }: Finding): void {
-    const askers = this.#named(askedBy);
-    for (const { ingress } of askers.length > 0 ? askers : this.#group.members) {
+    for (const { ingress } of askedBy.length > 0 ? this.#named(askedBy) : this.#group.members) {
       this.#context.events.emit(ingress, type, code, message);
     }
   }
@@ -265,7 +251,8 @@ class GroupPass {
   }
 
   #named(keys: readonly string[]): Member[] {
-    return this.#group.members.filter(({ ingress }) => keys.includes(keyOf(ingress)));
+    const named = new Set(keys);
+    return this.#group.members.filter(({ ingress }) => named.has(keyOf(ingress)));
   }
 
   /** A write that fails is that member's problem alone. Returns how many succeeded. */
@@ -282,7 +269,9 @@ class GroupPass {
   }
 }
 
-/** Held steps cost nothing to plan again. Failed and waiting ones must wait their turn. */
+/** Held steps cost nothing to plan again. Those that failed, or that AWS asks to wait, must wait their turn. */
 function isClean({ outcomes }: Result): boolean {
-  return !outcomes.some(({ status }) => status === "failed" || status === "waiting");
+  return !outcomes.some(
+    ({ status, step }) => status === "failed" || (status === "waiting" && step.held === undefined),
+  );
 }

@@ -77,6 +77,7 @@ export function statusOf(
     .filter(({ ingress }) => ingress === key);
   const failures = [...reports.flatMap((report) => report.failures).filter(concernsIt), ...otherFailures];
   const delays = reports.flatMap((report) => report.delays).filter(concernsIt);
+  const notices = reports.flatMap((report) => report.notices).filter(concernsIt);
   const holds = [
     ...reports.flatMap((report) => report.holds).filter(({ ingress }) => ingress === key),
     ...delays.filter(({ code }) => code === "Held"),
@@ -85,6 +86,7 @@ export function statusOf(
     ...diagnostics.map((diagnostic) => ({ code: diagnostic.code, message: formatDiagnostic(diagnostic) })),
     ...failures.map(({ code, message }) => ({ code, message })),
     ...delays.filter(({ code }) => code === "Stuck").map(({ code, message }) => ({ code, message })),
+    ...notices.filter(({ code }) => code !== "Staged").map(({ code, message }) => ({ code, message })),
   ];
   const backends = backendFacts.map((facts) => [facts.name, backendStatus(facts)] as const);
   const carriers = backendFacts.filter(({ isStandby }) => !isStandby).map(backendStatus);

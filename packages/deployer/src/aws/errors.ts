@@ -2,12 +2,77 @@ import { iamActionOf, type OperationName } from "./operations.ts";
 
 const DENIED = new Set(["AccessDenied", "UnauthorizedOperation"]);
 const THROTTLED = new Set(["Throttling", "Throttled", "RequestLimitExceeded", "PriorRequestNotComplete"]);
+const UNAUTHENTICATED = new Set([
+  "AuthFailure",
+  "ExpiredToken",
+  "InvalidClientTokenId",
+  "InvalidSignature",
+  "RequestExpired",
+  "RequestTimeTooSkewed",
+  "SignatureDoesNotMatch",
+  "UnrecognizedClient",
+]);
 const NOT_ALBEDOS = new Set([
   "CertificateNotFound",
   "SSLPolicyNotFound",
   "TrustStoreNotFound",
   "ResourceNotFound",
 ]);
+
+/**
+ * The errors that what an Ingress asks for can cause. Only these count against an Ingress: any other, such as expired
+ * credentials or a clock that is off, is the controller's problem, and the call is simply retried.
+ */
+const CAUSED_BY_INPUT = new Set([
+  // Elastic Load Balancing
+  "AvailabilityZoneNotSupported",
+  "CapacityUnitsLimitExceeded",
+  "CertificateNotFound",
+  "DuplicateLoadBalancerName",
+  "DuplicateTagKeys",
+  "DuplicateTargetGroupName",
+  "IncompatibleProtocols",
+  "InvalidConfigurationRequest",
+  "InvalidLoadBalancerAction",
+  "InvalidScheme",
+  "InvalidSecurityGroup",
+  "InvalidSubnet",
+  "SSLPolicyNotFound",
+  "SubnetNotFound",
+  "TargetGroupAssociationLimit",
+  "TargetGroupNotFound",
+  "TooManyActions",
+  "TooManyCertificates",
+  "TooManyListeners",
+  "TooManyLoadBalancers",
+  "TooManyRegistrationsForTargetId",
+  "TooManyRules",
+  "TooManyTags",
+  "TooManyTargetGroups",
+  "TooManyTargets",
+  "TooManyUniqueTargetGroupsPerLoadBalancer",
+  "TrustStoreNotFound",
+  "UnsupportedCertificate",
+  "UnsupportedProtocol",
+  "ValidationError",
+  // EC2
+  "InvalidParameterValue",
+  "InvalidPrefixListID.NotFound",
+  "RulesPerSecurityGroupLimitExceeded",
+  "TagLimitExceeded",
+  // WAFv2
+  "WAFInvalidParameter",
+  "WAFLimitsExceeded",
+  "WAFNonexistentItem",
+]);
+
+/** Albedo itself refuses a step because of what an Ingress asks for. */
+export class InputError extends Error {}
+
+export function isCausedByInput(error: Error): boolean {
+  if (!(error instanceof AwsError)) return error instanceof InputError;
+  return error.refused && CAUSED_BY_INPUT.has(error.code);
+}
 
 interface SdkError extends Error {
   readonly code?: string;
@@ -38,6 +103,11 @@ export class AwsError extends Error {
 
   get denied(): boolean {
     return DENIED.has(this.code);
+  }
+
+  /** AWS rejects the controller's credentials or signature, whatever the call. */
+  get isControllersOwn(): boolean {
+    return UNAUTHENTICATED.has(this.code);
   }
 
   get throttled(): boolean {

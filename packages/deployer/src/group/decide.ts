@@ -8,11 +8,9 @@ import {
   type FactName,
   type Facts,
   type FactTypes,
-  type LiveLoadBalancer,
   type Secret,
   type Settings,
 } from "@albedo/model";
-import { isDeletionProtected } from "../kinds/load-balancer.ts";
 import * as catalogues from "../state/catalogues.ts";
 import type { Cloud, Table } from "../state/cloud.ts";
 import { securityGroups } from "../state/inventory.ts";
@@ -23,7 +21,7 @@ import type { Estate } from "./stack.ts";
 /** The Secret, why it cannot be read, or undefined when it does not exist. */
 export type SecretReading = Secret | { readonly error: string } | undefined;
 
-export interface ModelInput extends Omit<BuildInput, "facts" | "live" | "secret"> {
+export interface ModelInput extends Omit<BuildInput, "facts" | "secret"> {
   /** By `namespace/name`, each Secret that `secretsOf` names for a member. */
   readonly secrets: ReadonlyMap<string, SecretReading>;
 }
@@ -65,7 +63,6 @@ export function readFact<Name extends FactName>(
 }
 
 export async function decide(cloud: Cloud, input: ModelInput, owned: Estate): Promise<Build> {
-  const live = await liveLoadBalancers(cloud, input, owned);
   const liveTargetGroups = owned.targetGroups.map(({ id, TargetGroupName: name = "" }) => ({ id, name }));
   const { settings, secrets } = input;
   const secret: BuildInput["secret"] = (namespace, name) => {
@@ -81,7 +78,7 @@ export async function decide(cloud: Cloud, input: ModelInput, owned: Estate): Pr
 
   const fetched = new Set<FactName>();
   for (;;) {
-    const result = build({ ...input, secret, facts, live, liveTargetGroups });
+    const result = build({ ...input, secret, facts, liveTargetGroups });
     const isInDoubt = result.diagnostics.some(({ recheck }) => recheck);
     const names = (isInDoubt ? result.uses : result.wants).filter((name) => !fetched.has(name));
     if (names.length === 0) return result;
@@ -90,18 +87,4 @@ export async function decide(cloud: Cloud, input: ModelInput, owned: Estate): Pr
       fetched.add(name);
     }
   }
-}
-
-function liveLoadBalancers(cloud: Cloud, { group }: ModelInput, owned: Estate): Promise<LiveLoadBalancer[]> {
-  const isLeaving = group.members.some(({ standing }) => standing === "deleted" || standing === "moving");
-  return Promise.all(
-    owned.loadBalancers.map(async ({ handle, createdAt, hostname, scheme, subnets }) => ({
-      arn: handle,
-      createdAt,
-      hostname,
-      scheme,
-      subnets,
-      deletionProtected: isLeaving && (await isDeletionProtected(cloud, handle, performance.now())),
-    })),
-  );
 }

@@ -1,4 +1,4 @@
-import { plan, Secret, type Live, type Plan } from "@albedo/engine";
+import { plan, Secret, type Desired, type Live, type Plan } from "@albedo/engine";
 import {
   keyOf,
   RESOURCE_ID,
@@ -14,14 +14,14 @@ import type { Extras, Scope } from "../kinds/stack-kind.ts";
 import { flatMapAsync } from "../lists.ts";
 import { predecessorOf } from "../safety/publishing.ts";
 import { sequence } from "../safety/sequence.ts";
-import { sparing, unaccountedIn } from "../safety/strangers.ts";
+import { keepUnrecordedResources, unaccountedIn } from "../safety/unrecorded.ts";
 import type { ModelInput } from "./decide.ts";
 import { holdInherited } from "./inherited.ts";
 import { Memory } from "./memory.ts";
 import type { GroupRecord } from "./record.ts";
 import type { Stack } from "./stack.ts";
 
-export interface GroupInput extends Omit<ModelInput, "accepted"> {
+export interface GroupInput extends Pick<ModelInput, "group" | "settings" | "service" | "secrets"> {
   readonly record: GroupRecord | undefined;
   /** Why the stored record cannot be read, if it cannot. The group is then paused. */
   readonly recordProblem?: string;
@@ -35,6 +35,8 @@ export interface Draft {
   readonly build: Build;
   readonly spec: AlbSpec | undefined;
   readonly plan: Plan;
+  readonly live: readonly Live[];
+  readonly scope: Scope;
   /** Nothing is planned, because nothing may be touched. */
   readonly isLeftAlone: boolean;
   readonly holds: readonly Hold[];
@@ -48,8 +50,8 @@ export async function draft(
   spec: AlbSpec | undefined,
   backendSecurityGroup: string | undefined,
 ): Promise<Draft> {
-  const hasStrangers = unaccountedIn(build).length > 0;
-  const isLeftAlone = build.intent === "leave" && !hasStrangers;
+  const hasUnrecorded = unaccountedIn(build).length > 0;
+  const isLeftAlone = build.intent === "leave" && !hasUnrecorded;
   const inheritance = spec && (await inheritanceOf(stack, spec, input, build));
   const scope = scopeOf(stack, input, backendSecurityGroup, inheritance?.extras);
   const named = spec && inheritance ? withFreeName(spec, inheritance.name) : spec;
@@ -57,10 +59,24 @@ export async function draft(
   const live = isLeftAlone ? [] : await observe(stack);
 
   const ordered = spec ? sequence(wanted, live, spec, stack) : wanted;
-  const desired = hasStrangers ? sparing(build, ordered, live) : ordered;
+  const desired = hasUnrecorded ? keepUnrecordedResources(build, ordered, live, stack) : ordered;
   const whole = plan(stackKinds, desired, { live, unread: stack.unread });
-  const sides = { desired, live, isWhole: stack.isWhole };
-  return { stack, build, spec, isLeftAlone, ...holdInherited(whole, sides, stack.inherited, input) };
+  // The attributes that the group shares are not judged while a member's are unknown, so none is noted as Albedo's.
+  const isJudged = ({ kind }: Desired): boolean =>
+    !hasUnrecorded || !/^(LoadBalancer|Listener)Attributes$/.test(kind);
+  const sides = { desired: desired.filter(isJudged), live, isWhole: stack.isWhole };
+  const held = holdInherited(withOwners(whole, stack), sides, stack.inherited, input);
+  return { stack, build, spec, live, scope, isLeftAlone, ...held };
+}
+
+/** The engine knows who asks for a resource, but not who once did. Only that member should hear of the deletion. */
+function withOwners(whole: Plan, { owners }: Stack): Plan {
+  const steps = whole.steps.map((step) =>
+    step.action === "delete" && step.askedBy.length === 0
+      ? { ...step, askedBy: owners.ofTargetGroup(step.handle ?? "") }
+      : step,
+  );
+  return { ...whole, steps };
 }
 
 export function observe(stack: Stack): Promise<Live[]> {

@@ -1,5 +1,5 @@
 // Attributes and stickiness from before Albedo came, which no Ingress declares. Resetting one needs approval.
-import { addressOf, type Desired, type Live, type Plan, type Step } from "@albedo/engine";
+import { addressOf, keepSteps, type Desired, type Live, type Plan, type Step } from "@albedo/engine";
 import {
   approves,
   awaitApproval,
@@ -43,7 +43,11 @@ export function holdInherited(
     const left = own.filter((step) => held.includes(step));
     return left.length > 0 ? [awaitApproval(keyOf(ingress), tokenOf(left), explain(left))] : [];
   });
-  return { plan: withoutSteps(plan, held), holds, inherited: toRecord(plan, sides, recorded, held) };
+  return {
+    plan: keepSteps(plan, (step) => !held.includes(step)),
+    holds,
+    inherited: toRecord(plan, sides, recorded, held),
+  };
 }
 
 // An approved key leaves the record before it is written, so a reset that fails is retried like any drift.
@@ -89,15 +93,4 @@ function explain(resets: readonly Step[]): string {
     "To keep one, declare it in its attributes annotation, or name it in albedo.ingress/unmanaged-attributes." +
     (isSticky ? " To keep a rule's stickiness, give its action a targetGroupStickinessConfig." : "")
   );
-}
-
-function withoutSteps(plan: Plan, unwanted: readonly Step[]): Plan {
-  if (unwanted.length === 0) return plan;
-  const kept = [...plan.steps.entries()].filter(([, step]) => !unwanted.includes(step));
-  const positions = new Map(kept.map(([before], after) => [before, after]));
-  const steps = kept.map(([, step]) => ({
-    ...step,
-    after: step.after.flatMap((at) => positions.get(at) ?? []),
-  }));
-  return { ...plan, steps };
 }

@@ -1,30 +1,37 @@
-import { equal, hold, type ComeBack, type Plan, type Step } from "@albedo/engine";
-import { keyOf, type Build, type Hold, type IngressKey } from "@albedo/model";
+import { append, equal, hold, type ComeBack, type Plan } from "@albedo/engine";
+import { keyOf, servedIn, type Build, type Hold, type IngressKey } from "@albedo/model";
 import { isNotFound } from "../aws/errors.ts";
 import { findBackendSecurityGroup } from "../cluster/backend.ts";
 import { describeExtras, extrasOn } from "../kinds/carry-over.ts";
 import { keptLoadBalancer, refreshState } from "../kinds/load-balancer.ts";
 import type { Finding } from "../result.ts";
 import { drainingFor } from "../safety/draining.ts";
-import { pauseOf } from "../safety/pause.ts";
-import { publishable } from "../safety/publishing.ts";
+import { orderByTraffic } from "../safety/order.ts";
+import { pausedNewcomers, pauseOf } from "../safety/pause.ts";
 import { recheckAndRecordClaims } from "../safety/rechecks.ts";
-import type { Refusal } from "../safety/refusals.ts";
+import type { Attempt, GroupRefusals } from "../safety/refusals.ts";
+import { guardReplaced } from "../safety/replaced.ts";
 import { Retirement } from "../safety/retirement.ts";
 import { awaitAdmission } from "../safety/sequence.ts";
-import { mayOwn, strayBackends, unaccountedIn } from "../safety/strangers.ts";
+import { NO_STAGING, stagingFor } from "../safety/staging.ts";
 import { Timers } from "../safety/timers.ts";
-import { isRouting } from "../safety/traffic.ts";
+import { usageOf } from "../safety/traffic.ts";
+import { dueTrial, keepRefusedTargetGroups } from "../safety/trial.ts";
+import { contestedSettings, strayBackends, unaccountedIn } from "../safety/unrecorded.ts";
 import { recordCreates, recordListed, unseenCreates, type Unseen } from "../safety/unseen.ts";
+import { vanishedFrom } from "../safety/vanished.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { listeners } from "../state/listeners.ts";
 import { bind, type Binding } from "./bindings.ts";
+import { Changes } from "./changes.ts";
 import { decide } from "./decide.ts";
-import { draft, servedIngresses, type Draft, type GroupInput } from "./draft.ts";
+import { draft, type Draft, type GroupInput } from "./draft.ts";
+import { liveLoadBalancers } from "./live.ts";
+import { memberStates, type MemberStates } from "./members.ts";
 import { withinConfigMap } from "./record-size.ts";
 import { emptyRecord, isUnderWay, stillUnreadable, type GroupRecord } from "./record.ts";
 import { CACHED_ONLY, discover, Stack, type Depth, type Estate } from "./stack.ts";
-import { chooseVersions, fallbacksOf, frozenVersions, newcomerTest, type Planner } from "./versions.ts";
+import { chooseVersions, fallbacksOf, newcomerTest, type Builder } from "./versions.ts";
 
 export interface GroupPlan {
   readonly build: Build;
@@ -54,16 +61,8 @@ export interface GroupPlan {
     readonly isActive: boolean;
     readonly ports: readonly number[];
   };
-  readonly members: {
-    /** They have, or are about to get, something in AWS, and so need the finalizer. */
-    readonly owning: readonly IngressKey[];
-    /** Their new version waits for its targets to be healthy. */
-    readonly staged: readonly IngressKey[];
-    /** Their status may name the ALB. */
-    readonly publishable: readonly IngressKey[];
-    /** They are leaving, and nothing of theirs is left. */
-    readonly releasable: readonly IngressKey[];
-  };
+  readonly members: MemberStates;
+  readonly attempt: Attempt;
   /** Nothing is left to do, bar deleting what is no longer in use. */
   readonly isConverged: boolean;
   /** Set while something is being waited for. */
@@ -75,11 +74,12 @@ export async function planGroup(
   cloud: Cloud,
   input: GroupInput,
   depth: Depth,
-  refusals: ReadonlyMap<IngressKey, Refusal>,
+  refusals: GroupRefusals,
 ): Promise<GroupPlan> {
   const unseen = await unseenCreates(cloud, input.group.id, input.record);
   const owned = await discoverWithStates(cloud, input.group.id);
-  const newStack = (): Stack => new Stack(cloud, input.group.id, owned, depth, input);
+  const ruleLimit = [...refusals.byMember.values()].findLast((it) => it.ruleLimit !== undefined)?.ruleLimit;
+  const newStack = (): Stack => new Stack(cloud, input.group.id, owned, depth, { ...input, ruleLimit });
   const planWithTagsFrom = (since: number): Promise<GroupPlan> =>
     planOnce(newStack, input, refusals, unseen, since).catch((error: unknown) => {
       if (isNotFound(error)) newStack().forget();
@@ -99,38 +99,69 @@ export async function planGroup(
 async function planOnce(
   newStack: () => Stack,
   input: GroupInput,
-  refusals: ReadonlyMap<IngressKey, Refusal>,
+  refusals: GroupRefusals,
   unseen: Unseen | undefined,
   tagsSince: number,
 ): Promise<GroupPlan> {
   const { group, settings, service } = input;
   const recorded = input.record ?? emptyRecord;
-  const { cloud, owned } = newStack();
+  const reader = newStack();
+  const { cloud, owned } = reader;
   const everyone = group.members.map(({ ingress }) => keyOf(ingress));
   const backend = (await findBackendSecurityGroup(cloud, settings))?.handle;
   const timers = new Timers(recorded.timers, cloud.now());
-  const retirement = new Retirement(newStack(), group, timers);
-  const planner: Planner = {
-    timers,
-    retirement,
-    build: (changes) =>
-      decide(cloud, { ...input, ...changes, newcomers: new Set(recorded.newcomers) }, owned),
-    draft: (build, spec) => draft(newStack(), input, build, spec, backend),
-  };
 
-  const pause = input.recordProblem ?? (await pauseOf(cloud, group, owned, tagsSince, timers));
-  const isNewcomer = newcomerTest(input, recorded);
-  const versions = pause
-    ? await frozenVersions(planner, recorded, everyone)
-    : await chooseVersions(planner, recorded, refusals, isNewcomer);
-  const { stack, build, spec, isLeftAlone, plan: drafted } = versions.draft;
+  // Which version of each member goes in.
+  const vanished = vanishedFrom(group, recorded, settings, timers);
+  const evidence = {
+    live: await liveLoadBalancers(reader, input, backend),
+    owners: reader.owners.members(),
+    newcomers: new Set(recorded.newcomers),
+    vanished: vanished.members,
+    guards: recorded.guards,
+    versionsOf: input.recordOf && ((id: string) => input.recordOf?.(id)?.accepted),
+  };
+  const buildWith: Builder = (versions) => decide(cloud, { ...input, ...evidence, ...versions }, owned);
+  const served = servedIn({ group, accepted: recorded.accepted, ...evidence });
+  const servedMembers = group.members.filter(({ ingress }) => served.has(keyOf(ingress)));
+  const retirement = new Retirement(reader, { ...group, members: servedMembers }, timers);
+  const pause = input.recordProblem ?? (await pauseOf(cloud, group, served, owned, tagsSince, timers));
+  const pauses = pause
+    ? everyone.map((ingress) => ({ ingress, message: pause }))
+    : pausedNewcomers(group, served);
+  const versions = await chooseVersions(
+    buildWith,
+    recorded,
+    pause ? new Map() : refusals.byMember,
+    pauses.map(({ ingress }) => ingress),
+    { retirement, timers },
+  );
+  const { build } = versions;
+  const changes = new Changes(versions.before, { ...build.guards, ...build.accepted });
+
+  // The steps, in an order that costs no request.
+  const draftOf = async (of: Build, spec = of.spec): Promise<Draft> => {
+    const drafted = await draft(newStack(), input, of, spec, backend);
+    const current = keptLoadBalancer(drafted.plan, owned);
+    const room = current && (await usageOf(drafted.stack, current.handle)).room;
+    return room ? { ...drafted, plan: orderByTraffic(drafted.plan, changes, room) } : drafted;
+  };
+  const asked = await draftOf(build);
+  const staging =
+    asked.spec && !pause
+      ? await stagingFor(changes.members, { ...asked, spec: asked.spec }, timers)
+      : NO_STAGING;
+  const chosen = staging.spec ? await draftOf(build, staging.spec) : asked;
+  const { stack, spec, isLeftAlone } = chosen;
+  const drafted = keepRefusedTargetGroups(chosen.plan, versions.refusals, owned);
+
+  // Which of them must wait.
   const isReleased = (key: IngressKey): boolean => build.verdicts.get(key) === "released";
   const isAbandoned = ({ askedBy }: Binding): boolean => askedBy.every(isReleased);
-
   const known = {
     ...recorded,
     // With no record to freeze, the members' current versions are the best guide to each target group's backend.
-    ...(pause && !input.record && { accepted: (await planner.build({ accepted: {} })).accepted }),
+    ...(pause && !input.record && { accepted: (await buildWith({ accepted: {} })).accepted }),
     retiring: { ...strayBackends(build, group, owned, service), ...recorded.retiring },
   };
   const bound = bind(spec, drafted, owned, known, backend, settings);
@@ -140,52 +171,64 @@ async function planOnce(
       : await drainingFor(drafted, stack, bound.bindings, isAbandoned, timers);
   const reprieves = pause ? undefined : await retirement.waits(drafted);
   const admission = awaitAdmission(drafted, spec, stack, backend, timers);
-  const plan = hold(drafted, (step): string | ComeBack | undefined => {
+  const own = hold(drafted, (step): string | ComeBack | undefined => {
     if (pause) return pause;
     if (step.action === "delete")
       return draining?.waits.get(step.handle ?? "") ?? reprieves?.get(step.handle ?? "");
     return step.label === "SetSecurityGroups" ? admission : undefined;
   });
 
+  // The steps for replaced ALBs, and for a trial of what AWS refused.
+  const replaced: Plan[] = [];
+  let deployed = own;
+  for (const old of owned.loadBalancers.filter(({ handle }) => reprieves?.has(handle))) {
+    const guards = build.spec && (await guardReplaced(old, build.spec, chosen));
+    if (!guards) continue;
+    replaced.push(guards);
+    const { room } = await usageOf(stack, old.handle);
+    deployed = append(deployed, orderByTraffic(guards, changes, room), ` of ${old.name}`);
+  }
+  const trial = await dueTrial(versions, own, draftOf, timers);
+  const plan = trial ? append(deployed, trial.plan) : deployed;
   recordCreates(plan, unseen, timers);
 
-  const current = keptLoadBalancer(plan, owned);
+  const current = keptLoadBalancer(own, owned);
   const ports = current && cloud.peek(listeners, current.handle)?.flatMap(({ Port }) => Port ?? []);
   const isActive = current?.state.startsWith("active") ?? false;
   if (current?.state === "provisioning")
     timers.until(cloud.comeBack(`${current.handle} state`, "").until, "");
-  const isRouted = ![...plan.steps, ...stack.unread].some(isRouting);
-  const served = servedIngresses(input, build);
-  const canPublish = current && spec && isActive && isRouted;
-  const isInTheWay = (key: IngressKey, { action, id }: Step): boolean =>
-    action === "delete" && (build.intent === "remove" || mayOwn(key, id));
-  const members = {
-    owning: [...new Set([...served.map(keyOf), ...versions.staged])],
-    staged: versions.staged,
-    publishable: canPublish ? await publishable(current, served, { spec, plan, stack }, timers) : [],
-    releasable: everyone.filter(
-      (key) =>
-        isReleased(key) && isRouted && (spec || !unseen) && !plan.steps.some((step) => isInTheWay(key, step)),
-    ),
-  };
-  const holds = [
-    ...(await withExtras(build.holds, versions.draft)),
-    ...versions.draft.holds,
-    ...retirement.holds,
-    ...retirement.holdsOn(everyone.filter((key) => isReleased(key) && !members.releasable.includes(key))),
-    ...(pause ? everyone.map((ingress) => ({ ingress, message: pause })) : []),
-  ];
+  const members = await memberStates(
+    { ...chosen, plan: own },
+    {
+      group,
+      changes,
+      staged: staging.members,
+      replaced,
+      refused: refusals.addresses,
+      mayHaveUnseen: !!unseen,
+      timers,
+    },
+  );
+  const holds = [...(await withExtras(build.holds, chosen)), ...chosen.holds, ...retirement.holds, ...pauses];
   if ([...stack.errors].some(isNotFound)) stack.forget();
 
   // While the plan does not cover the whole spec, or all that exists, what the record says of the rest must stay.
   const coverage = { isWhole: stack.isWhole && !unseen && unaccountedIn(build).length === 0 };
+  const leaving = everyone.filter(isReleased);
   const record: GroupRecord = {
     accepted: build.accepted,
-    ...fallbacksOf(versions, recorded, isNewcomer),
+    ...fallbacksOf(
+      chosen,
+      recorded,
+      { staged: staging.members, leaving },
+      newcomerTest(input, recorded, served),
+    ),
+    guards: Object.keys(build.guards).length > 0 ? build.guards : undefined,
+    staged: staging.rules.length > 0 ? staging.rules : undefined,
     unreadable: stillUnreadable(recorded, build.accepted, everyone),
     listed: recordListed(plan, unseen, stack),
     claims: recheckAndRecordClaims(stack, plan, coverage, timers),
-    inherited: versions.draft.inherited,
+    inherited: chosen.inherited,
     clientSecrets: stack.clientSecrets.toRecord(stack),
     retiring: bound.retiring,
     timers: timers.toRecord(stack),
@@ -201,8 +244,7 @@ async function planOnce(
     stack,
     record: spec || ownsAnything || unseen ? kept : undefined,
     keepsRecord,
-    hasOpenEdit:
-      input.record !== undefined && (!keepsRecord || versions.staged.length > 0 || isUnderWay(input.record)),
+    hasOpenEdit: input.record !== undefined && (!keepsRecord || isUnderWay(input.record)),
     ownsAnything,
     hasOrphan: retirement.hasOrphan || (ownsAnything && everyone.length === 0),
     isPaused: pause !== undefined,
@@ -211,8 +253,13 @@ async function planOnce(
       ...stack.faults,
       ...(current?.state === "failed" ? [provisioningFailed(current.handle)] : []),
     ],
-    notices: [...versions.notices, ...retirement.notices],
-    warnings: [...versions.warnings, ...retirement.warnings, ...frozenByStrangers(build, members.owning)],
+    notices: [...staging.notices, ...retirement.notices],
+    warnings: [
+      ...staging.warnings,
+      ...retirement.warnings,
+      ...vanished.warnings,
+      ...contestedSettings(build),
+    ],
     bindings: isLeftAlone
       ? []
       : bound.bindings.map((it) => (draining?.emptying.has(it.arn) ? { ...it, leaving: true } : it)),
@@ -220,8 +267,18 @@ async function planOnce(
     loadBalancer: current &&
       ports && { hostname: current.hostname, isActive, ports: ports.toSorted((left, right) => left - right) },
     members,
+    attempt: {
+      changes,
+      record,
+      refused: new Set(versions.refusals.keys()),
+      ownSteps: own.steps.length,
+      trial: trial && { member: trial.member, steps: trial.plan.steps.length, calls: trial.calls },
+      liveRules: current ? (await usageOf(stack, current.handle)).rules : 0,
+    },
     isConverged:
-      stack.isWhole && versions.staged.length === 0 && plan.steps.every(({ action }) => action === "delete"),
+      stack.isWhole &&
+      staging.members.length === 0 &&
+      deployed.steps.every(({ action }) => action === "delete"),
     comeBackAt: timers.comeBackAt < Infinity ? timers.comeBackAt : undefined,
   };
 }
@@ -234,15 +291,6 @@ async function withExtras(holds: readonly Hold[], { stack, spec }: Draft): Promi
   if (extras.length === 0) return holds;
   const note = `Other tools put these on the ALB: ${extras.join(", ")}. A new ALB gets them before its hostname is published; one that exists does not.`;
   return holds.map((it) => (it.token ? { ...it, message: `${note} ${it.message}` } : it));
-}
-
-function frozenByStrangers(build: Build, askedBy: readonly IngressKey[]): Finding[] {
-  const strangers = unaccountedIn(build);
-  if (strangers.length === 0 || askedBy.length === 0) return [];
-  const message =
-    `${strangers.join(", ")} is invalid, and there is no record of what it last deployed. Until it is mended or deleted, ` +
-    "rules and target groups change, but what the group shares does not: listeners, certificates, security groups and attributes.";
-  return [{ code: "SharedSettingsFrozen", message, askedBy }];
 }
 
 function unreadableRecord({ recordProblem: message }: GroupInput): Finding[] {

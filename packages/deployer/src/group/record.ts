@@ -1,5 +1,11 @@
 // What AWS cannot tell about a group. Later releases must read every version of this format.
-import { acceptedSchema, type Accepted, type TargetGroupSpec } from "@albedo/model";
+import {
+  acceptedSchema,
+  ruleSchema,
+  type Accepted,
+  type RuleSpec,
+  type TargetGroupSpec,
+} from "@albedo/model";
 import * as z from "zod";
 
 const VERSION = 1;
@@ -16,7 +22,7 @@ export interface SecretDigests {
 export interface GroupRecord {
   /** Each member's last accepted version. */
   readonly accepted: Accepted;
-  /** The version before that one, for a member whose accepted version is not yet wholly in AWS. */
+  /** The version before that one, for a member whose change or departure is not yet wholly in AWS. */
   readonly previous: Accepted;
   /** The members that have never had a version wholly in AWS. */
   readonly newcomers: readonly string[];
@@ -31,11 +37,23 @@ export interface GroupRecord {
   readonly clientSecrets?: SecretDigests;
   /** By ARN, the target groups that are no longer wanted but still exist, and so may still serve. */
   readonly retiring: Readonly<Record<string, RetiringTargetGroup>>;
+  /** The guards of members that were already refused when the ALB was created. */
+  readonly guards?: Accepted;
+  /** The rules that AWS has in place of accepted ones whose backends are not yet healthy. `explain` reads them. */
+  readonly staged?: readonly StagedRule[];
   /**
    * The entries of `accepted` and `previous` that this release cannot read, as JSON text. They are stored apart,
    * because release 0.1.0 drops the whole record if either part holds one.
    */
   readonly unreadable?: { readonly accepted?: EntryTexts; readonly previous?: EntryTexts };
+}
+
+export interface StagedRule {
+  readonly port: number;
+  /** The key of the accepted rule's conditions. It is empty for the default action. */
+  readonly match: string;
+  /** What stands in its place. One with no conditions is the default action. */
+  readonly rules: readonly Omit<RuleSpec, "tags">[];
 }
 
 export type RetiringTargetGroup = Pick<TargetGroupSpec, "backend" | "askedBy"> & {
@@ -104,6 +122,11 @@ const schema = z.object({
     .optional()
     .catch(undefined),
   retiring: entriesOf(retiringSchema),
+  guards: acceptedSchema.optional().catch(undefined),
+  staged: z
+    .array(z.object({ port: z.number(), match: z.string(), rules: z.array(ruleSchema) }))
+    .optional()
+    .catch(undefined),
 });
 
 /** Keys are sorted, so equal records have equal texts. */

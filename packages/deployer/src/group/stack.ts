@@ -1,11 +1,22 @@
 import type { Unread } from "@albedo/engine";
-import { isTargetGroupId, RESOURCE_ID, TAG, unique, type Settings, type Tags } from "@albedo/model";
+import {
+  isTargetGroupId,
+  RESOURCE_ID,
+  TAG,
+  unique,
+  type Group,
+  type Quotas,
+  type Settings,
+  type Tags,
+} from "@albedo/model";
 import type { Finding } from "../result.ts";
 import { ClientSecrets } from "../rules/client-secrets.ts";
+import { quotas } from "../state/catalogues.ts";
 import type { Cloud, Table } from "../state/cloud.ts";
 import * as inventory from "../state/inventory.ts";
 import { elbTags } from "../state/tags.ts";
 import { Memory } from "./memory.ts";
+import { Owners } from "./owners.ts";
 import type { GroupRecord } from "./record.ts";
 
 /** A resource that bears this cluster's tag, a stack tag, and a resource id of a kind that Albedo makes. */
@@ -97,6 +108,9 @@ export const ROUTING_ONLY: Depth = { since: 0, postpones: ({ canWait = false }) 
 export interface Outlook {
   readonly settings: Settings;
   readonly record: GroupRecord | undefined;
+  readonly group?: Group;
+  /** How many rules AWS has lately allowed this ALB. It stands in for a quota that cannot be read. */
+  readonly ruleLimit?: number;
 }
 
 /** One group's resources, and a reader for their parts that notes what it could not read. */
@@ -106,6 +120,7 @@ export class Stack {
   readonly owned: Estate;
   readonly settings: Settings;
   readonly memory: Memory;
+  readonly owners: Owners;
   readonly clientSecrets: ClientSecrets;
   readonly inherited: GroupRecord["inherited"];
   /** What is wrong in AWS that no step can mend. */
@@ -115,13 +130,17 @@ export class Stack {
   /** False once any part was wanted and not had. */
   isWhole = true;
   readonly #depth: Depth;
+  readonly #ruleLimit: number | undefined;
   readonly #consulted: [Table<unknown>, string][] = [];
 
-  constructor(cloud: Cloud, groupId: string, owned: Estate, depth: Depth, { settings, record }: Outlook) {
+  constructor(cloud: Cloud, groupId: string, owned: Estate, depth: Depth, outlook: Outlook) {
+    const { settings, record, group } = outlook;
+    this.#ruleLimit = outlook.ruleLimit;
     this.cloud = cloud;
     this.groupId = groupId;
     this.owned = owned;
     this.settings = settings;
+    this.owners = new Owners(owned.targetGroups, record, group);
     this.memory = new Memory(record?.claims ?? {});
     this.clientSecrets = new ClientSecrets(cloud, record?.clientSecrets);
     this.inherited = record?.inherited ?? {};
@@ -131,6 +150,12 @@ export class Stack {
   /** The parts that have been asked for. */
   get consulted(): { readonly table: Table<unknown>; readonly key: string }[] {
     return this.#consulted.map(([table, key]) => ({ table, key }));
+  }
+
+  /** The account's quotas for one ALB, as far as they are known. */
+  get quotas(): Quotas {
+    const known = this.cloud.peek(quotas, this.cloud.vpcId);
+    return { ...known, rules: known?.rules ?? this.#ruleLimit };
   }
 
   /** Undefined when the part is unread. The `kinds` that live in resource `key` are then deferred. */

@@ -3,164 +3,111 @@ import { equal } from "@albedo/engine";
 import {
   keyOf,
   type Accepted,
-  type AlbSpec,
   type Build,
   type Diagnostic,
   type IngressKey,
   type Verdict,
 } from "@albedo/model";
-import { without } from "../lists.ts";
-import type { Finding } from "../result.ts";
 import { isBlocking, type Refusal } from "../safety/refusals.ts";
 import type { Retirement } from "../safety/retirement.ts";
-import { stagingFor, withStaged } from "../safety/staging.ts";
 import type { Timers } from "../safety/timers.ts";
-import { seesAllRoutes } from "../safety/traffic.ts";
 import type { ModelInput } from "./decide.ts";
 import type { Draft } from "./draft.ts";
 import type { GroupRecord } from "./record.ts";
 
-export interface Planner {
-  build(changes: Pick<ModelInput, "accepted" | "waiting" | "refused">): Promise<Build>;
-  draft(build: Build, spec: AlbSpec | undefined): Promise<Draft>;
-  readonly timers: Timers;
-  readonly retirement: Retirement;
-}
+export type Builder = (changes: Pick<ModelInput, "accepted" | "waiting" | "refused">) => Promise<Build>;
 
 export interface Versions {
-  readonly draft: Draft;
-  /** What each member's version in the draft takes the place of. */
-  readonly base: Accepted;
-  /** The members whose new version waits for its targets. */
-  readonly staged: readonly IngressKey[];
-  readonly notices: readonly Finding[];
-  readonly warnings: readonly Finding[];
+  readonly build: Build;
+  /** The versions that were last wholly in AWS. */
+  readonly before: Accepted;
+  /** The members that stay on their previous version, because AWS refuses their current one. */
+  readonly refusals: ReadonlyMap<IngressKey, Refusal>;
+  /** The build in which one of those members has its current version again. */
+  buildWith(member: IngressKey): Promise<Build>;
 }
 
-/** Every member stays as the record has it. */
-export async function frozenVersions(
-  planner: Planner,
-  { accepted }: GroupRecord,
-  members: readonly IngressKey[],
-): Promise<Versions> {
-  const build = await planner.build({ accepted, waiting: new Set(members) });
-  return {
-    draft: await planner.draft(build, build.spec),
-    base: accepted,
-    staged: [],
-    notices: [],
-    warnings: [],
-  };
-}
-
+/** `held` are members that stay as the record has them, whatever they ask for. */
 export async function chooseVersions(
-  planner: Planner,
+  build: Builder,
   record: GroupRecord,
-  refusals: ReadonlyMap<IngressKey, Refusal>,
-  isNewcomer: (key: IngressKey) => boolean,
+  known: ReadonlyMap<IngressKey, Refusal>,
+  held: readonly IngressKey[],
+  { retirement, timers }: { readonly retirement: Retirement; readonly timers: Timers },
 ): Promise<Versions> {
-  const { timers, retirement } = planner;
-  const current = [...refusals].filter(([, { until }]) => until > timers.now);
-  const base = rolledBack(
-    record,
-    current.map(([key]) => key),
+  const inForce = [...known].filter(([, { isLifted }]) => !isLifted);
+  const unrecorded = inForce.flatMap(([key, { wasUnrecorded }]) => (wasUnrecorded ? [key] : []));
+  const accepted = rolledBack(
+    { ...record, newcomers: [...record.newcomers, ...unrecorded] },
+    new Set(inForce.map(([key]) => key)),
   );
-  let build = await planner.build({ accepted: base });
+  const asked = await build({ accepted, waiting: new Set(held) });
+  const lingering = await retirement.lingering(asked, (key) => Object.hasOwn(accepted, key));
+  const waiting = new Set([...held, ...lingering]);
+  const wanted = lingering.length > 0 ? await build({ accepted, waiting }) : asked;
 
   // An edit is tried at once: a refusal covers only the version that was refused.
-  const standing = current.filter(([key, { version }]) => equal(version, build.accepted[key]));
-  for (const [, { until, message }] of standing) timers.until(until, message);
-  const refused = new Set(standing.map(([key]) => key));
-  const waiting = new Set(await retirement.lingering(build, (key) => Object.hasOwn(base, key)));
-  const rebuild = async (): Promise<Build> => {
-    const next = await planner.build({ accepted: base, waiting, refused });
-    return {
-      ...next,
-      diagnostics: [...next.diagnostics, ...standing.map(([key, refusal]) => refusedByAws(key, refusal))],
-    };
-  };
-  if (refused.size + waiting.size > 0) build = await rebuild();
-
-  const draft = await planner.draft(build, build.spec);
-  const hasErrors = (key: IngressKey): boolean =>
-    build.diagnostics.some((it) => it.ingress === key && it.severity === "error");
-  const changing = changedIn(build.accepted, base).filter(
-    (key) => (Object.hasOwn(base, key) || isNewcomer(key)) && !hasErrors(key),
+  const refusals = new Map(
+    inForce.filter(([key, { version }]) => equal(version, wanted.accepted[key] ?? wanted.guards[key])),
   );
-  if (!build.spec || changing.length === 0) return { draft, base, staged: [], notices: [], warnings: [] };
-
-  const { takeovers, notices, warnings } = await stagingFor(
-    new Set(changing),
-    { ...draft, spec: build.spec },
-    timers,
-  );
-  // Where the routes cannot be read, any new target group may be about to take over working ones.
-  const namesIn = (accepted: Accepted, key: IngressKey): string[] =>
-    accepted[key]?.targetGroups.map(({ name }) => name) ?? [];
-  const unjudged = changing.filter(
-    (key) =>
-      !seesAllRoutes(draft.stack) &&
-      without(namesIn(build.accepted, key), namesIn(base, key), String).length > 0,
-  );
-  const staged = [...new Set([...takeovers.map(({ member }) => member), ...unjudged])];
-  for (const key of staged) waiting.add(key);
-  const interim = staged.length > 0 ? await rebuild() : undefined;
-  if (!interim?.spec) return { draft, base, staged: [], notices: [], warnings };
-  // What is wrong is judged on the versions asked for. In between, members that changed together may seem to conflict.
-  const judged = { ...interim, diagnostics: build.diagnostics, holds: build.holds };
+  for (const { until, message } of refusals.values()) if (until > timers.now) timers.until(until, message);
+  const buildWithout = (keys: readonly IngressKey[]): Promise<Build> =>
+    build({ accepted, waiting, refused: new Set(keys) });
+  const chosen = refusals.size > 0 ? await buildWithout([...refusals.keys()]) : wanted;
+  const diagnostics = [...refusals].map(([key, refusal]) => refusedByAws(key, refusal));
   return {
-    draft: await planner.draft(judged, withStaged(interim.spec, takeovers)),
-    base,
-    staged,
-    notices,
-    warnings,
+    build: { ...chosen, diagnostics: [...chosen.diagnostics, ...diagnostics] },
+    // A refused member's guards can be what AWS refuses only while the ALB is being built for its first members.
+    before: {
+      ...(Object.keys(record.accepted).some((key) => !record.newcomers.includes(key)) && record.guards),
+      ...rolledBack(record, new Set(Object.keys(record.accepted))),
+    },
+    refusals,
+    buildWith: (member) => buildWithout([...refusals.keys()].filter((key) => key !== member)),
   };
 }
 
-/** Until a new version's routes are wholly in AWS, the record keeps the one to go back to. */
+/**
+ * Until a member's change is wholly in AWS, the record keeps the version before it: to go back to, and to tell whose
+ * the old rules are. `staged` members wait for a backend. `leaving` ones have left the spec, but are not yet released.
+ */
 export function fallbacksOf(
-  { draft: { build, plan, stack }, base, staged }: Versions,
+  { build, plan, stack }: Draft,
   record: GroupRecord,
+  { staged, leaving }: Record<"staged" | "leaving", readonly IngressKey[]>,
   isNewcomer: (key: IngressKey) => boolean,
 ): Pick<GroupRecord, "previous" | "newcomers"> {
-  const busy = new Set(plan.steps.filter(isBlocking).flatMap(({ askedBy }) => askedBy));
+  const busy = new Set([...staged, ...plan.steps.filter(isBlocking).flatMap(({ askedBy }) => askedBy)]);
   const isUnfinished = (key: IngressKey): boolean => busy.has(key) || stack.unread.some(isBlocking);
-  const previous = Object.keys(build.accepted).flatMap((key) => {
-    const earlier = record.previous[key] ?? base[key];
+  const previous = Object.entries({ ...record.accepted, ...record.previous }).filter(([key, earlier]) => {
     const version = build.accepted[key];
-    return earlier && earlier.uid === version?.uid && !equal(earlier, version) && isUnfinished(key)
-      ? [[key, earlier] as const]
-      : [];
+    return version
+      ? !equal(earlier, version) && isUnfinished(key) && !isNewcomer(key)
+      : leaving.includes(key);
   });
   const isStillNew = (key: IngressKey, verdict: Verdict): boolean =>
-    verdict === "refused"
-      ? staged.includes(key) || record.newcomers.includes(key)
-      : verdict !== "released" && isUnfinished(key);
+    verdict === "refused" ? record.newcomers.includes(key) : verdict !== "released" && isUnfinished(key);
   const newcomers = [...build.verdicts].flatMap(([key, verdict]) =>
     isNewcomer(key) && isStillNew(key, verdict) ? [key] : [],
   );
   return { previous: Object.fromEntries(previous), newcomers: newcomers.toSorted() };
 }
 
-/** A member that is known never to have had a version wholly in AWS. */
+/** A member that is known never to have had a version wholly in AWS. `served` are those that the ALB is known to serve. */
 export function newcomerTest(
   { group }: Pick<ModelInput, "group">,
   record: GroupRecord,
+  served: ReadonlySet<IngressKey>,
 ): (key: IngressKey) => boolean {
-  const unmarked = group.members.filter(({ ingress }) => !ingress.finalizers.includes(group.finalizer));
-  const unrecorded = unmarked.filter(({ ingress }) => record.accepted[keyOf(ingress)]?.uid !== ingress.uid);
-  const keys = new Set([...record.newcomers, ...unrecorded.map(({ ingress }) => keyOf(ingress))]);
+  const unserved = group.members.map(({ ingress }) => keyOf(ingress)).filter((key) => !served.has(key));
+  const keys = new Set([...record.newcomers, ...unserved]);
   return (key) => keys.has(key);
 }
 
-function changedIn(accepted: Accepted, base: Accepted): IngressKey[] {
-  return Object.keys(accepted).filter((key) => !equal(accepted[key], base[key]));
-}
-
-function rolledBack({ accepted, previous, newcomers }: GroupRecord, keys: readonly IngressKey[]): Accepted {
+function rolledBack({ accepted, previous, newcomers }: GroupRecord, keys: ReadonlySet<IngressKey>): Accepted {
   return Object.fromEntries(
     Object.entries(accepted).flatMap(([key, version]) => {
-      if (!keys.includes(key)) return [[key, version]];
+      if (!keys.has(key)) return [[key, version]];
       return newcomers.includes(key) ? [] : [[key, previous[key] ?? version]];
     }),
   );
@@ -174,7 +121,7 @@ function refusedByAws(ingress: IngressKey, { message }: Refusal): Diagnostic {
     object: `Ingress ${ingress}`,
     field: [],
     message: `AWS refused this version. ${message}`,
-    fix: "Mend the Ingress, or provide what AWS lacks: it is tried again from time to time.",
+    fix: "Mend the Ingress, or provide what AWS lacks: the refused call is tried again from time to time.",
     effect: "Its last accepted version, if it has one, stays in force.",
   };
 }

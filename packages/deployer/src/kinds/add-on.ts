@@ -19,6 +19,8 @@ interface AddOn {
   readonly operations: { readonly on: string; readonly off: string };
   /** CreateLoadBalancer takes it. */
   readonly isSetAtCreation?: boolean;
+  /** It decides which requests get through. */
+  readonly isGuard?: boolean;
   isEnabled?(settings: Settings): boolean;
   /** Undefined when no Ingress asks. */
   wanted(spec: LoadBalancerSpec): string | undefined;
@@ -65,6 +67,9 @@ export function defineAddOn(addOn: AddOn): StackKind {
       });
     },
 
+    keepUnknown: (wanted) => ({ ...wanted, claimed: [] }),
+    effectOf: (_, input) =>
+      addOn.isGuard ? { type: input?.value === OFF ? "widens" : "restricts" } : undefined,
     initial: (desired) => ({ ...desired, value: (addOn.isSetAtCreation && desired.value) || OFF }),
 
     expand({ value: before = OFF }, { loadBalancer, value, claimed }) {

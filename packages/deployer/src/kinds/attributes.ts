@@ -67,6 +67,7 @@ export function attributesKind(
         const inherited = stack.inherited[addressOf({ kind: name, id })];
         return values ? [{ id, spec: { ...reported(handle, values), inherited } }] : [];
       }),
+    keepUnknown: (wanted) => ({ ...wanted, defaults: {} }),
     initial: ({ resource, defaults }) => reported(resource, defaults),
 
     expand({ declared: live, inherited }, { resource, declared, defaults, passthrough }) {

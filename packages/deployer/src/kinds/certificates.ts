@@ -14,15 +14,16 @@ interface Spec {
   readonly defaultArn?: string;
 }
 
-interface Edit extends Spec {
+interface Edit {
   readonly operation: "AddListenerCertificates" | "RemoveListenerCertificates";
-  /** What may be removed first, if the ALB has no room. */
-  readonly expendable: readonly string[];
+  readonly listener: Handle;
+  readonly arns: readonly string[];
+  /** The certificate that may be removed first, if the ALB has no room. */
+  readonly expendable?: string;
 }
 
 const NAME = "Certificates";
-/** AWS takes no more in one call. */
-const PER_CALL = { AddListenerCertificates: 1, RemoveListenerCertificates: 10 };
+const REMOVALS_PER_CALL = 10;
 
 export const certificates = defineStackKind<Spec, Edit>({
   name: NAME,
@@ -47,32 +48,48 @@ export const certificates = defineStackKind<Spec, Edit>({
     // Older releases of LBC keep the default out of the list. That alone is not worth a write at a takeover.
     const withDefault = asSet([...live.arns, live.defaultArn]);
     if (live.defaultArn === defaultArn && equal(withDefault, asSet(wanted))) return [];
+    const added = without(wanted, live.arns, String);
     const removed = without(live.arns, wanted, String);
-    const edit = (operation: Edit["operation"], side: string, arns: string[]): Move<Edit> => ({
-      label: operation,
-      changes: arns.map((arn) => ({ field: "certificate", [side]: arn })),
-      input: { operation, listener, arns, expendable: removed },
+    const edit = (side: string, input: Edit): Move<Edit> => ({
+      label: input.operation,
+      changes: input.arns.map((arn) => ({ field: "certificate", [side]: arn })),
+      input,
     });
-    // Adding first means that a host whose certificate is replaced has one throughout.
-    const moves = [
-      edit("AddListenerCertificates", "after", without(wanted, live.arns, String)),
-      edit("RemoveListenerCertificates", "before", removed),
+    // Removing first is sure to make room only if the list does not grow.
+    const expendable = added.length <= removed.length ? removed : [];
+    // AWS adds one certificate to a call. Each is a step of its own, so that one that is refused keeps no other out.
+    return [
+      ...added.map((arn, at) => [
+        edit("after", {
+          operation: "AddListenerCertificates",
+          listener,
+          arns: [arn],
+          expendable: expendable[at],
+        }),
+      ]),
+      chunks(removed, REMOVALS_PER_CALL).map((arns) =>
+        edit("before", { operation: "RemoveListenerCertificates", listener, arns }),
+      ),
     ];
-    return [moves.filter(({ changes }) => changes.length > 0)];
   },
 
+  keepUnknown: (wanted, { arns, defaultArn }) => ({
+    ...wanted,
+    arns: asSet([...wanted.arns, ...arns, ...(defaultArn ? [defaultArn] : [])]),
+    defaultArn,
+  }),
+
+  effectOf: ({ id }, input) => ({
+    type: input?.operation === "AddListenerCertificates" ? "listens" : "removes",
+    ports: [Number(id)],
+  }),
+
   async move(cloud, { operation, listener, arns, expendable }) {
-    // A certificate that AWS refuses must not keep out those of other Ingresses.
-    const errors: unknown[] = [];
-    for (const some of chunks(arns, PER_CALL[operation]))
-      await send(cloud, operation, listener, some).catch((error: unknown) => errors.push(error));
-    const crowdedOut = errors.filter((error) => hasCode(error, "TooManyCertificates"));
-    const room = expendable.slice(0, Math.min(crowdedOut.length, PER_CALL.RemoveListenerCertificates));
-    if (room.length > 0) {
-      await send(cloud, "RemoveListenerCertificates", listener, room);
+    await send(cloud, operation, listener, arns).catch(async (error: unknown) => {
+      if (!hasCode(error, "TooManyCertificates") || expendable === undefined) throw error;
+      await send(cloud, "RemoveListenerCertificates", listener, [expendable]);
       throw new ComeBack(Date.now(), FORCED_ORDER);
-    }
-    if (errors.length > 0) throw errors[0];
+    });
   },
 });
 
@@ -80,7 +97,7 @@ function send(
   cloud: Cloud,
   operation: Edit["operation"],
   listener: string,
-  arns: string[],
+  arns: readonly string[],
 ): Promise<unknown> {
   const added = operation === "AddListenerCertificates" ? arns : [];
   return cloud.write(

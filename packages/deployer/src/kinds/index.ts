@@ -1,3 +1,4 @@
+import type { Step } from "@albedo/engine";
 import { carryOver } from "./carry-over.ts";
 import { capacityReservation } from "./capacity.ts";
 import { certificates } from "./certificates.ts";
@@ -5,10 +6,10 @@ import { ipamPool } from "./ipam-pool.ts";
 import { listenerKinds } from "./listener.ts";
 import { loadBalancerKinds } from "./load-balancer.ts";
 import { routes } from "./routes.ts";
-import { inboundRules } from "./security-group-rules.ts";
+import { inboundRules } from "./inbound-rules.ts";
 import { securityGroupKinds } from "./security-group.ts";
 import { shield } from "./shield.ts";
-import type { StackKind } from "./stack-kind.ts";
+import type { StackKind, TrafficEffect } from "./stack-kind.ts";
 import { targetGroupKinds } from "./target-group.ts";
 import { webAcl } from "./web-acl.ts";
 
@@ -27,3 +28,11 @@ export const stackKinds: readonly StackKind[] = [
   capacityReservation,
   ipamPool,
 ];
+
+export function kindOf({ kind }: { readonly kind: string }): StackKind | undefined {
+  return stackKinds.find(({ name }) => name === kind);
+}
+
+export function effectOf(step: Step): TrafficEffect | undefined {
+  return kindOf(step)?.effectOf?.(step, step.action === "move" ? step.input : undefined);
+}

@@ -164,6 +164,23 @@ const listener = defineStackKind<Spec, Modification>({
       return [{ id, handle, spec: { loadBalancer, port, ...settings, listed, live } }];
     }),
 
+  keepUnknown(wanted, live, { sslPolicy }) {
+    if (wanted.protocol !== live.protocol) return live;
+    return {
+      ...wanted,
+      certificate: live.certificate,
+      sslPolicy: sslPolicy.includes(wanted.port) ? live.sslPolicy : wanted.sslPolicy,
+      mutualTls: wanted.mutualTls?.Mode === "verify" ? wanted.mutualTls : undefined,
+      claimed: [],
+    };
+  },
+
+  effectOf({ action, id }, input) {
+    const ports = [Number(id)];
+    if (action !== "move") return { type: action === "create" ? "listens" : "closes", ports };
+    return { type: input?.mutualTls && input.mutualTls.Mode !== "verify" ? "widens" : "restricts", ports };
+  },
+
   async create(cloud, spec) {
     const { defaultRule = { actions: [] }, tags } = spec;
     const created = (reply: { Listeners?: object[] }): Listener =>

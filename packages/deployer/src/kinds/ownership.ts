@@ -1,4 +1,5 @@
 import { TAG, type Tags } from "@albedo/model";
+import { InputError } from "../aws/errors.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { currentElbTags, elbTags, hasTags, noteCreated } from "../state/tags.ts";
 
@@ -14,7 +15,7 @@ export async function confirmCreated(cloud: Cloud, arn: string, tags: Tags): Pro
   const actual = (await currentElbTags(cloud, arn)) ?? tags;
   if (hasTags(actual, identityIn(tags))) return noteCreated(cloud, arn, actual);
   cloud.assume(elbTags, arn, actual);
-  throw new Error(
+  throw new InputError(
     `Its name is taken by ${arn}, which this group does not own. Delete that, or choose another name.`,
   );
 }

@@ -1,11 +1,14 @@
 // A listener's rules and default action are one resource, because the order of their edits decides where requests go.
 import { addressOf, type Change, type Handle, type Move } from "@albedo/engine";
-import { TAG, type RuleSpec, type Tags } from "@albedo/model";
+import { carriersOf, TAG, type RuleSpec, type Tags } from "@albedo/model";
+import { InputError } from "../aws/errors.ts";
+import type { Owners } from "../group/owners.ts";
 import { flatMapAsync } from "../lists.ts";
 import { actionsKey, matchKey } from "../rules/canonical.ts";
-import { writable, type DigestedRule } from "../rules/client-secrets.ts";
+import { keepingLogin, writable, type DigestedRule } from "../rules/client-secrets.ts";
 import { describeRule } from "../rules/describe.ts";
 import { FORCED_ORDER, transitionWithin } from "../rules/quota.ts";
+import { tryRule, type RuleTrial } from "../rules/trial.ts";
 import type { Edit, Keyed } from "../rules/transition.ts";
 import {
   forwardsOf,
@@ -41,6 +44,8 @@ interface Spec {
   readonly listener: Handle;
   readonly port: number;
   readonly defaultRule: DigestedRule;
+  /** The member whose default backend it is. */
+  readonly defaultAskedBy?: readonly string[];
   readonly wanted?: readonly WantedRule[];
   /** How many more rules the listener may have for a moment. */
   readonly room?: number;
@@ -50,6 +55,7 @@ interface Spec {
     readonly loadBalancer: string;
     readonly rules: readonly LiveRule[];
     readonly inherited: InheritedKeys;
+    readonly owners: Owners;
   };
 }
 
@@ -85,12 +91,26 @@ function changeOf(field: string, live: DigestedRule, wanted: DigestedRule): Chan
 
 function toMove(edit: Edit<LiveRule, WantedRule>, before: Spec, after: Spec): Move<RuleWrite> {
   const { listener, port } = after;
-  const move = (input: RuleWrite, changes: Change[], rule?: WantedRule): Move<RuleWrite> => ({
+  const ownersOf = (rule: RuleContent): readonly string[] | undefined => {
+    const owners = before.live?.owners.ofRule(rule);
+    return owners?.length ? owners : undefined;
+  };
+  // The change is posted in the new owner's namespace, which must not learn another member's hosts and backends.
+  const changeFor = (
+    field: string,
+    live: DigestedRule,
+    wanted: DigestedRule,
+    to?: readonly string[],
+  ): Change => {
+    const isAnothers = to && ownersOf(live)?.every((owner) => !to.includes(owner));
+    return { ...changeOf(field, live, wanted), ...(isAnothers && { before: "a rule of another Ingress" }) };
+  };
+  const move = (input: RuleWrite, changes: Change[], askedBy?: readonly string[]): Move<RuleWrite> => ({
     label: input.operation,
     changes,
     input,
     references: "actions" in input ? targetGroupsIn(input.actions) : [],
-    askedBy: rule?.askedBy,
+    askedBy,
   });
 
   switch (edit.type) {
@@ -99,7 +119,7 @@ function toMove(edit: Edit<LiveRule, WantedRule>, before: Spec, after: Spec): Mo
       const content = contentOf(writable(wanted));
       const tags = wanted.tags && { ...wanted.tags, [TAG.resource]: `${port}:${priority}` };
       const changes = [{ field: `rule ${priority}`, after: describeRule(content) }];
-      return move({ operation: "CreateRule", listener, priority, ...content, tags }, changes, wanted);
+      return move({ operation: "CreateRule", listener, priority, ...content, tags }, changes, wanted.askedBy);
     }
     case "modify": {
       const { live, wanted } = edit;
@@ -107,8 +127,8 @@ function toMove(edit: Edit<LiveRule, WantedRule>, before: Spec, after: Spec): Mo
       const resetTransforms = Boolean(live.transforms?.length) && !wanted.transforms?.length;
       return move(
         { operation: "ModifyRule", listener, rule: live.handle, ...content, resetTransforms },
-        [changeOf(`rule ${live.priority}`, live, content)],
-        wanted,
+        [changeFor(`rule ${live.priority}`, live, content, wanted.askedBy)],
+        wanted.askedBy,
       );
     }
     case "reorder": {
@@ -119,13 +139,20 @@ function toMove(edit: Edit<LiveRule, WantedRule>, before: Spec, after: Spec): Mo
     case "default": {
       const { actions, digest } = after.defaultRule;
       const loadBalancer = before.live?.loadBalancer ?? "";
-      return move({ operation: "ModifyListener", listener, loadBalancer, actions, digest }, [
-        changeOf("default", before.defaultRule, after.defaultRule),
-      ]);
+      const askedBy = after.defaultAskedBy ?? ownersOf(before.defaultRule);
+      return move(
+        { operation: "ModifyListener", listener, loadBalancer, actions, digest },
+        [changeFor("default", before.defaultRule, after.defaultRule, askedBy)],
+        askedBy,
+      );
     }
     case "delete": {
       const changes = [{ field: `rule ${edit.live.priority}`, before: describeRule(edit.live) }];
-      return move({ operation: "DeleteRule", listener, rule: edit.live.handle }, changes);
+      return move(
+        { operation: "DeleteRule", listener, rule: edit.live.handle },
+        changes,
+        ownersOf(edit.live),
+      );
     }
   }
 }
@@ -153,12 +180,16 @@ function withStrangers(
   wanted: readonly (WantedRule & Keyed)[],
   live: readonly (LiveRule & Keyed)[],
   accounted: readonly string[],
+  owners: Owners | undefined,
 ): (WantedRule & Keyed)[] {
   const all = [...wanted];
   let position = 0;
   for (const rule of live.toSorted((left, right) => left.priority - right.priority)) {
     const forwards = forwardsOf(rule.actions);
-    const isAccounted = forwards.length > 0 && forwards.every((arn) => accounted.includes(arn));
+    const isAccounted =
+      forwards.length > 0
+        ? forwards.every((arn) => accounted.includes(arn))
+        : (owners?.ofRule(rule).length ?? 0) > 0;
     const twin = wanted.find(
       ({ match, effect }) => match === rule.match && (isAccounted || effect === rule.effect),
     );
@@ -169,7 +200,10 @@ function withStrangers(
   return all;
 }
 
-export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Retag | typeof NO_ROOM>({
+export const routes = defineStackKind<
+  Spec,
+  RuleWrite | (RuleWrite & Reset) | RuleTrial | Retag | typeof NO_ROOM
+>({
   name: NAME,
   parent: "listener",
   uses: ["TargetGroup"],
@@ -177,6 +211,7 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
     listener: { change: "replace" },
     port: { change: "ignore" },
     defaultRule: { change: "update" },
+    defaultAskedBy: { change: "ignore" },
     wanted: { change: "update" },
     room: { change: "ignore" },
     accounted: { change: "ignore" },
@@ -193,7 +228,10 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
       const { port, askedBy } = listener;
       const defaultRule = { conditions: [], ...defaultRuleOf(listener, scope) };
       const wanted = listener.rules.map((rule) => toWantedRule(rule, port, scope));
-      return { id: String(port), askedBy, spec: { listener: listenerRef(port), port, defaultRule, wanted } };
+      const backends = carriersOf(listener.defaultActions);
+      const defaultAskedBy = spec.targetGroups.find(({ id }) => backends.includes(id))?.askedBy;
+      const routing = { port, defaultRule, defaultAskedBy, wanted };
+      return { id: String(port), askedBy, spec: { listener: listenerRef(port), ...routing } };
     }),
 
   observe: async (stack) =>
@@ -216,21 +254,28 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
       );
       const defaultRule = digested(handle, { conditions: [], actions: DefaultActions });
       const inherited = stack.inherited[addressOf({ kind: NAME, id })];
-      const live = { loadBalancer: LoadBalancerArn, rules: await Promise.all(liveRules), inherited };
+      const { owners } = stack;
+      const live = { loadBalancer: LoadBalancerArn, rules: await Promise.all(liveRules), inherited, owners };
       return [{ id, spec: { listener: handle, port, defaultRule, live } }];
     }),
 
   initial: ({ listener, port, defaultRule }) => ({ listener, port, defaultRule: writable(defaultRule) }),
 
   expand(before, desired) {
-    const after = { ...desired, defaultRule: writable(desired.defaultRule, before.defaultRule) };
+    const defaultRule = keepingLogin(writable(desired.defaultRule, before.defaultRule), before.defaultRule);
+    const after = { ...desired, defaultRule };
     const found = (before.live?.rules ?? []).map(keyed);
     const twins = new Map(
       found.toSorted((a, b) => b.priority - a.priority).map((rule) => [rule.match, rule]),
     );
-    const wanted = (after.wanted ?? []).map((rule) =>
-      keyed(writable(rule, twins.get(matchKey(rule.conditions)))),
-    );
+    const matched = new Set<string>();
+    const wanted = (after.wanted ?? []).map((rule) => {
+      const match = matchKey(rule.conditions);
+      const twin = twins.get(match);
+      const isFirst = !matched.has(match);
+      matched.add(match);
+      return keyed(keepingLogin(writable(rule, twin), isFirst ? twin : undefined));
+    });
     const { inherited } = before.live ?? {};
     const live = found.map((rule) => {
       const plain = setStickinessAside(rule, wanted, inherited, areEqual);
@@ -240,7 +285,7 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
     const { edits, kept, early } = transitionWithin(
       after.room ?? Infinity,
       live,
-      after.accounted ? withStrangers(wanted, live, after.accounted) : wanted,
+      after.accounted ? withStrangers(wanted, live, after.accounted, before.live?.owners) : wanted,
       {
         live: before.defaultRule,
         changes: effectOf(liveDefault) !== effectOf(after.defaultRule),
@@ -273,8 +318,27 @@ export const routes = defineStackKind<Spec, RuleWrite | (RuleWrite & Reset) | Re
     return [[...forced, ...edits.map((edit) => toMove(edit, before, after))], ...retags, ...resets];
   },
 
+  keepUnknown(wanted, live, { defaultActions }) {
+    const forwards = forwardsOf(live.defaultRule.actions);
+    const isAccounted = forwards.length > 0 && forwards.every((arn) => wanted.accounted?.includes(arn));
+    const isUnknown = defaultActions.includes(wanted.port) && !isAccounted;
+    return isUnknown ? { ...wanted, defaultRule: live.defaultRule } : wanted;
+  },
+
+  effectOf({ id, warning }, input) {
+    // A delete that makes room must come first, whatever else waits.
+    if (!input || !("operation" in input) || "isInherited" in input || warning) return undefined;
+    const ports = [Number(id)];
+    if (input.operation === "DeleteRule") return { type: "removes", ports };
+    const redirect =
+      "actions" in input ? input.actions.find((it) => it.RedirectConfig)?.RedirectConfig : undefined;
+    const isOpen = "actions" in input && input.actions[0]?.Type === "forward";
+    return { type: "routes", ports, isOpen, redirectsTo: Number(redirect?.Port) || undefined };
+  },
+
   async move(cloud, input) {
-    if ("impossible" in input) throw new Error(input.impossible);
+    if ("impossible" in input) throw new InputError(input.impossible);
+    if ("trial" in input) return tryRule(cloud, input);
     await ("operation" in input ? writeRule(cloud, input) : retag(cloud, input));
   },
 });

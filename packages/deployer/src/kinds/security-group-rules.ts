@@ -1,23 +1,25 @@
 import type { IpPermission } from "@aws-sdk/client-ec2";
 import { ComeBack, type Handle, type Kind, type Move, type Resolved } from "@albedo/engine";
-import { RESOURCE_ID } from "@albedo/model";
 import { hasCode } from "../aws/errors.ts";
 import { listing, without } from "../lists.ts";
 import { FORCED_ORDER } from "../rules/quota.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { securityGroups, type Permission } from "../state/inventory.ts";
-import { theSecurityGroup } from "./security-group.ts";
-import { defineStackKind } from "./stack-kind.ts";
 
-interface RulesSpec {
+export interface RulesSpec {
   readonly group: Handle;
   readonly permissions: readonly Permission[];
 }
 
-interface RulesEdit extends RulesSpec {
+export interface RulesEdit extends RulesSpec {
   readonly operation: "AuthorizeSecurityGroupIngress" | "RevokeSecurityGroupIngress";
-  /** What may be revoked first, if the group has no room. */
-  readonly expendable?: readonly Permission[];
+  /** On a grant: all that the update adds and removes. It tells whether revoking first would make room. */
+  readonly update?: Update;
+}
+
+export interface Update {
+  readonly added: readonly Permission[];
+  readonly removed: readonly Permission[];
 }
 
 /** Also a rule's identity, which in AWS leaves out the description. */
@@ -43,44 +45,59 @@ export const securityGroupRules: Kind<Cloud, RulesSpec, RulesEdit> = {
   initial: ({ group }) => ({ group, permissions: [] }),
 
   expand(live, { group, permissions: wanted }) {
-    const edit = (
-      operation: RulesEdit["operation"],
-      side: string,
-      permissions: Permission[],
-    ): Move<RulesEdit> => ({
-      label: operation,
-      changes: permissions.map((permission) => ({
-        field: "inbound",
-        [side]: describePermission(permission),
-      })),
-      input: { operation, group, permissions },
-    });
-    const added = without(wanted, live.permissions, describePermission);
-    const removed = without(live.permissions, wanted, describePermission);
-    // A rule that is only being widened must not go unless that is sure to make room for its successor.
-    const expendable =
-      removed.length >= added.length ? removed : without(removed, added, ({ source }) => source);
-    const grant = edit("AuthorizeSecurityGroupIngress", "after", added);
+    const update = updateOf(live.permissions, wanted);
     // Granting first means that traffic which both versions admit is never refused in between.
-    const moves = [
-      { ...grant, input: { ...grant.input, expendable } },
-      edit("RevokeSecurityGroupIngress", "before", removed),
-    ];
-    return [moves.filter(({ changes }) => changes.length > 0)];
+    return [[...grant(group, update.added, update), ...revoke(group, update.removed)]];
   },
-
-  async move(cloud, { expendable = [], ...edit }) {
-    await write(cloud, edit).catch(async (error: unknown) => {
-      if (!hasCode(error, "RulesPerSecurityGroupLimitExceeded") || expendable.length === 0) throw error;
-      await write(cloud, {
-        operation: "RevokeSecurityGroupIngress",
-        group: edit.group,
-        permissions: expendable,
-      });
-      throw new ComeBack(Date.now(), FORCED_ORDER);
-    });
+  async move(cloud, edit) {
+    await write(cloud, edit).catch((error: unknown) => makeRoom(cloud, edit, error));
   },
 };
+
+export function updateOf(live: readonly Permission[], wanted: readonly Permission[]): Update {
+  return {
+    added: without(wanted, live, describePermission),
+    removed: without(live, wanted, describePermission),
+  };
+}
+
+export function grant(group: Handle, permissions: readonly Permission[], update: Update): Move<RulesEdit>[] {
+  return movesFor("after", { operation: "AuthorizeSecurityGroupIngress", group, permissions, update });
+}
+
+export function revoke(group: Handle, permissions: readonly Permission[]): Move<RulesEdit>[] {
+  return movesFor("before", { operation: "RevokeSecurityGroupIngress", group, permissions });
+}
+
+function movesFor(side: "before" | "after", input: RulesEdit): Move<RulesEdit>[] {
+  const changes = input.permissions.map((it) => ({ field: "inbound", [side]: describePermission(it) }));
+  return changes.length > 0 ? [{ label: input.operation, changes, input }] : [];
+}
+
+/**
+ * Revokes first when a security group is full, but only once the result is known to fit. The new rules beyond the
+ * number of those that go are granted beforehand: if AWS takes these, the rest fit into the places that come free.
+ */
+async function makeRoom(cloud: Cloud, edit: Resolved<RulesEdit>, error: unknown): Promise<never> {
+  const { added = [], removed = [] } = edit.update ?? {};
+  // A prefix list counts as many rules as it may hold, which is not known here.
+  const isCountable = added.every(({ source }) => !source.startsWith("pl-"));
+  if (!hasCode(error, "RulesPerSecurityGroupLimitExceeded") || removed.length === 0 || !isCountable)
+    throw error;
+
+  // AWS has one quota for IPv4 rules and another for IPv6 rules.
+  const surplus = [true, false].flatMap((isIpv6) => {
+    const inFamily = (all: readonly Permission[]): Permission[] =>
+      all.filter(({ source }) => source.includes(":") === isIpv6);
+    const count = inFamily(added).length - inFamily(removed).length;
+    if (count > inFamily(edit.permissions).length) throw error;
+    return inFamily(edit.permissions).slice(0, Math.max(0, count));
+  });
+  if (surplus.length === edit.permissions.length) throw error;
+  if (surplus.length > 0) await write(cloud, { ...edit, permissions: surplus });
+  await write(cloud, { operation: "RevokeSecurityGroupIngress", group: edit.group, permissions: removed });
+  throw new ComeBack(Date.now(), FORCED_ORDER);
+}
 
 async function write(cloud: Cloud, { operation, group, permissions }: Resolved<RulesEdit>): Promise<void> {
   const added = operation === "AuthorizeSecurityGroupIngress" ? permissions : [];
@@ -97,25 +114,3 @@ async function write(cloud: Cloud, { operation, group, permissions }: Resolved<R
     },
   );
 }
-
-const id = RESOURCE_ID.securityGroup;
-
-/** The inbound rules of the ALB's own group. All of them are Albedo's. */
-export const inboundRules = defineStackKind<RulesSpec, RulesEdit>({
-  ...securityGroupRules,
-  desire({ securityGroup: wanted }) {
-    if (!wanted) return [];
-    const permissions = wanted.inbound.map(({ port, source }) => ({
-      protocol: "tcp",
-      fromPort: port,
-      toPort: port,
-      source,
-    }));
-    return [{ id, askedBy: wanted.askedBy, spec: { group: theSecurityGroup, permissions } }];
-  },
-  observe: async (stack) =>
-    stack.owned.securityGroups.map(({ handle, permissions }) => ({
-      id,
-      spec: { group: handle, permissions },
-    })),
-});

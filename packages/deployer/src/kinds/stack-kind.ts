@@ -1,5 +1,5 @@
-import { defineKind, type AnyKind, type Desired, type Kind, type Live } from "@albedo/engine";
-import type { AlbSpec, Resource, Settings, Tags } from "@albedo/model";
+import { defineKind, type AnyKind, type Desired, type Kind, type Live, type Step } from "@albedo/engine";
+import type { AlbSpec, Resource, Settings, Tags, UnknownSettings } from "@albedo/model";
 import type { Stack } from "../group/stack.ts";
 import type { ActionOptions } from "../rules/wire.ts";
 import type { Cloud } from "../state/cloud.ts";
@@ -22,19 +22,51 @@ export interface Scope extends ActionOptions, Pick<Stack, "settings" | "memory" 
   readonly backendSecurityGroup: string | undefined;
 }
 
+/** What a step does to requests. `safety/order.ts` orders the steps by it. */
+export interface TrafficEffect {
+  readonly type:
+    /** A listener or a certificate is added. */
+    | "listens"
+    /** A rule or a default action is written. */
+    | "routes"
+    /** Clients are admitted to a port that was closed. */
+    | "opens"
+    /** Fewer clients are admitted, or they are checked more strictly. */
+    | "restricts"
+    /** More clients are admitted, or they are checked less strictly. */
+    | "widens"
+    /** A rule or a certificate is removed. */
+    | "removes"
+    /** A port stops serving. */
+    | "closes";
+  /** Absent when it affects every port. */
+  readonly ports?: readonly number[];
+  /** The written rule passes requests to a backend without authenticating them. */
+  readonly isOpen?: boolean;
+  /** The port that the written action redirects to. */
+  readonly redirectsTo?: number;
+}
+
+interface Hooks<Spec, Input> {
+  /** `input` is that of a move. */
+  effectOf?(step: Step, input: Input | undefined): TrafficEffect | undefined;
+  /** Takes from the live resource whatever a member with no known version may have set. */
+  keepUnknown?(wanted: Spec, live: Spec, unknown: UnknownSettings): Spec;
+}
+
 interface Sides<Spec> {
   desire(spec: AlbSpec, scope: Scope): Omit<Desired<Spec>, "kind">[];
   observe(stack: Stack): Promise<(Omit<Live<Spec>, "kind" | "owned"> & { readonly owned?: false })[]>;
 }
 
 /** An engine kind that can also say what a group wants of it, and what AWS has. */
-export interface StackKind extends AnyKind<Cloud> {
+export interface StackKind extends AnyKind<Cloud>, Hooks<object, unknown> {
   desire(spec: AlbSpec, scope: Scope): Desired[];
   observe(stack: Stack): Promise<Live[]>;
 }
 
 export function defineStackKind<Spec extends object, Input = never>(
-  definition: Kind<Cloud, Spec, Input> & Sides<Spec>,
+  definition: Kind<Cloud, Spec, Input> & Sides<Spec> & Hooks<Spec, Input>,
 ): StackKind {
   const kind = definition.name;
   return {

@@ -95,6 +95,7 @@ export function tagsKind(family: Family): StackKind {
   const isTagged = (settings: Settings): boolean => family.isTagged?.(settings) ?? true;
   return defineStackKind<TagsSpec, Retag>({
     ...tagsPart(name),
+    keepUnknown: (wanted) => ({ ...wanted, removable: [] }),
     desire: (spec, scope) =>
       (isTagged(scope.settings) ? family.wanted(spec) : []).map(({ id, tags, askedBy }) => ({
         id,

@@ -24,6 +24,7 @@ export const webAcl = defineAddOn({
   name: NAME,
   field: "web ACL",
   operations: { on: "AssociateWebACL", off: "DisassociateWebACL" },
+  isGuard: true,
   isEnabled: ({ enableWafv2 }) => enableWafv2,
   wanted: (spec) => (spec.webAcl === null ? OFF : spec.webAcl),
   read: (stack, { handle }) => stack.read(associatedWebAcl, handle, NAME),

@@ -1,10 +1,9 @@
 // The engine's steps, as a person should see them. A step's input, which may hold a secret, is left behind.
 import { mapLeaves, Ref, type Change, type Step } from "@albedo/engine";
-import type { Tags } from "@albedo/model";
+import { NOWHERE, type Tags } from "@albedo/model";
 import { IDENTITY_KEYS } from "../kinds/ownership.ts";
 import type { Digested } from "../rules/client-secrets.ts";
 import { describeRule } from "../rules/describe.ts";
-import { NOWHERE } from "../safety/traffic.ts";
 
 export interface PlannedStep {
   readonly action: "add" | "change" | "delete";

@@ -5,7 +5,7 @@ import { UNAUTHENTICATED } from "@albedo/model";
 import { AwsError } from "../aws/errors.ts";
 import type { SecretDigests } from "../group/record.ts";
 import type { Cloud } from "../state/cloud.ts";
-import { matchKey } from "./canonical.ts";
+import { actionsKey, matchKey } from "./canonical.ts";
 import type { RuleContent, WireAction } from "./wire.ts";
 
 /** Actions, and which client secret goes with them. */
@@ -38,6 +38,19 @@ function oidcOf({ actions }: Digested): WireAction["AuthenticateOidcConfig"] {
 export function writable<Wanted extends Digested>(wanted: Wanted, twin?: Digested): Wanted {
   if (!oidcOf(wanted)?.UseExistingClientSecret) return wanted;
   return twin && oidcOf(twin) ? { ...wanted, digest: twin.digest } : { ...wanted, actions: [UNAVAILABLE] };
+}
+
+/**
+ * A rule whose authentication cannot be built would answer 503. A live `twin` that still authenticates, as after a
+ * takeover, is better than that, so it stays as it is.
+ */
+export function keepingLogin<Wanted extends DigestedRule>(wanted: Wanted, twin?: DigestedRule): Wanted {
+  const authenticates = twin?.actions.some((action) => {
+    const session = action.AuthenticateOidcConfig ?? action.AuthenticateCognitoConfig;
+    return session ? session.OnUnauthenticatedRequest !== "allow" : action.Type === "jwt-validation";
+  });
+  if (!twin || !authenticates || actionsKey(wanted.actions) !== actionsKey([UNAVAILABLE])) return wanted;
+  return { ...wanted, actions: twin.actions, transforms: twin.transforms, digest: twin.digest };
 }
 
 /** One plan's account of the digests. Every wanted rule must be named before any live one. */

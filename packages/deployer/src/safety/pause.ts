@@ -1,4 +1,4 @@
-import { isPaused, keyOf, PAUSED, type Group } from "@albedo/model";
+import { isPaused, keyOf, PAUSED, type Group, type Hold, type IngressKey } from "@albedo/model";
 import type { Estate } from "../group/stack.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { elbTags } from "../state/tags.ts";
@@ -8,15 +8,31 @@ import type { Timers } from "./timers.ts";
 const TAG_POLL_MS = 15_000;
 const EFFECT = "Targets still follow pods; nothing else is written or deleted.";
 
+/**
+ * The members that ask for a pause, but may not pause the ALB because it does not serve them yet.
+ * Each is kept out of the group instead: otherwise joining would give it that right.
+ */
+export function pausedNewcomers({ members }: Group, served: ReadonlySet<IngressKey>): Hold[] {
+  const paused = members.filter(({ ingress }) => isPaused(ingress));
+  if (paused.length === members.length && served.size === 0) return [];
+  const message = `The annotation ${PAUSED} keeps this Ingress from being added to its ALB. Remove it to go ahead.`;
+  return paused.flatMap(({ ingress, standing }) =>
+    standing !== "active" || served.has(keyOf(ingress)) ? [] : [{ ingress: keyOf(ingress), message }],
+  );
+}
+
 /** Why the group is paused, if it is. The ALB's tags count as read no earlier than `since`. */
 export async function pauseOf(
   cloud: Cloud,
-  group: Group,
+  { members }: Group,
+  served: ReadonlySet<IngressKey>,
   owned: Estate,
   since: number,
   timers: Timers,
 ): Promise<string | undefined> {
-  const pauser = group.members.find(({ ingress }) => isPaused(ingress));
+  const paused = members.filter(({ ingress }) => isPaused(ingress));
+  const isUnanimous = paused.length === members.length && served.size === 0;
+  const pauser = paused.find(({ ingress }) => isUnanimous || served.has(keyOf(ingress)));
   if (pauser)
     return `The annotation ${PAUSED} on ${keyOf(pauser.ingress)} pauses this ALB. ${EFFECT} Remove it to resume.`;
 

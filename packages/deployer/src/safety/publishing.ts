@@ -1,7 +1,6 @@
 import type { Plan } from "@albedo/engine";
 import { keyOf, type AlbSpec, type Ingress, type IngressKey } from "@albedo/model";
 import { discover, type Owned, type Stack } from "../group/stack.ts";
-import { CARRY_OVER } from "../kinds/carry-over.ts";
 import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import type { Cloud } from "../state/cloud.ts";
 import type { LoadBalancer } from "../state/inventory.ts";
@@ -27,20 +26,27 @@ export async function predecessorOf(
   return others.find((it) => it.groupId === groupId) ?? (named.some(isCurrent) ? undefined : others[0]);
 }
 
-/** The members whose status may name the ALB. One that has clients elsewhere waits until it would serve them as well. */
+/**
+ * The members whose status may name the ALB. A hostname is published only once the ALB's guards are in place, and to a
+ * member that has clients elsewhere, only once the ALB would serve those as well.
+ */
 export async function publishable(
   { hostname }: LoadBalancer,
   served: readonly Ingress[],
   { spec, plan, stack }: { readonly spec: AlbSpec; readonly plan: Plan; readonly stack: Stack },
+  {
+    isGuarded,
+    staged,
+  }: { isGuarded(this: void, key: IngressKey): boolean; readonly staged: readonly IngressKey[] },
   timers: Timers,
 ): Promise<IngressKey[]> {
-  const guards = new Set([CARRY_OVER, "WebAcl", "Shield", "SecurityGroupRules", "Certificates"]);
-  const isGuarded = stack.isWhole && !plan.steps.some(({ kind }) => guards.has(kind));
   const carriers = new Set(carriersIn(spec));
   const isReady = async (ingress: Ingress): Promise<boolean> => {
     const { published } = ingress;
-    if (published.length === 0 || published.some((it) => it.hostname === hostname)) return true;
-    if (!isGuarded) return false;
+    if (published.some((it) => it.hostname === hostname)) return true;
+    if (!isGuarded(keyOf(ingress)) || staged.includes(keyOf(ingress))) return false;
+    if (published.length === 0) return true;
+    if (!stack.isWhole) return false;
     for (const { id, askedBy } of spec.targetGroups) {
       if (!carriers.has(id) || !askedBy.includes(keyOf(ingress))) continue;
       const arn = keptTargetGroupArn(plan, id);

@@ -1,15 +1,44 @@
-// A version that AWS refuses would block its siblings' steps, so its member goes back to its previous one.
-import { equal, type Outcome, type Step } from "@albedo/engine";
+// A version that AWS refuses would block its siblings' steps, so its member goes back to its previous version.
+// It stays there until it is edited, or until a trial shows that AWS now takes the refused call.
+import { addressOf, equal, type Outcome, type Step } from "@albedo/engine";
 import type { Contribution, IngressKey } from "@albedo/model";
-import { AwsError } from "../aws/errors.ts";
+import { hasCode, isCausedByInput } from "../aws/errors.ts";
+import type { Changes } from "../group/changes.ts";
 import type { GroupRecord } from "../group/record.ts";
 
 export interface Refusal {
   readonly version: Contribution | undefined;
+  readonly step: Step;
   readonly message: string;
-  /** When the version is tried again: what AWS lacked may have been provided. */
+  /** When the refused call is tried again: what AWS lacked may have been provided. */
   readonly until: number;
   readonly times: number;
+  /** How many rules the ALB had when AWS said that it was full. It stands in for a quota that cannot be read. */
+  readonly ruleLimit?: number;
+  /** Its member was served before it had a record, as at a takeover, so it has no version to go back to. */
+  readonly wasUnrecorded: boolean;
+  /** The trial has passed. The refusal is remembered for a while, so that a repeat waits longer. */
+  readonly isLifted?: boolean;
+}
+
+/** What the last plans of one group ran into. */
+export interface GroupRefusals {
+  readonly byMember: ReadonlyMap<IngressKey, Refusal>;
+  /** The addresses of the resources whose last write AWS refused because of a member's input. */
+  readonly addresses: ReadonlySet<string>;
+}
+
+/** What a plan must tell about itself, for its outcomes to be judged. */
+export interface Attempt {
+  readonly changes: Changes;
+  readonly record: GroupRecord | undefined;
+  /** The members that this plan kept on their previous version. */
+  readonly refused: ReadonlySet<IngressKey>;
+  /** How many of the plan's first steps deploy the members' versions. The rest are for a replaced ALB, or a trial. */
+  readonly ownSteps: number;
+  /** The trial's steps are the plan's last. With none, the trial passes. */
+  readonly trial?: { readonly member: IngressKey; readonly steps: number; readonly calls: number };
+  readonly liveRules: number;
 }
 
 /** The kinds that other steps wait for. A failed attribute or tag blocks nothing, and is simply retried. */
@@ -20,82 +49,117 @@ const BLOCKING_KINDS = new Set([
   "Listener",
   "Certificates",
   "Routes",
+  "WebAcl",
 ]);
-/** These say that the cache was wrong, not the version. */
-const STALE = /^(Rule|Listener|LoadBalancer)NotFound$|^PriorityInUse$|^DuplicateListener$|^InvalidPermission/;
 const FIRST_RETRY_MS = 5000;
 const SLOWEST_RETRY_MS = 5 * 60_000;
+/** A trial of many calls holds up the group's other edits, so such a trial is rare. */
+const PAUSE_PER_TRIAL_CALL_MS = 5000;
+const NONE: GroupRefusals = { byMember: new Map(), addresses: new Set() };
 
 export function isBlocking({ kind, action }: Pick<Step, "kind"> & Partial<Step>): boolean {
   return BLOCKING_KINDS.has(kind) && action !== "delete";
 }
 
-function isRefusal(error: Error): boolean {
-  return !(error instanceof AwsError) || (error.refused && !error.denied && !STALE.test(error.code));
-}
-
 /** Kept in memory: after a restart, trying once more finds it out again. */
 export class Refusals {
-  readonly #byGroup = new Map<string, Map<IngressKey, Refusal>>();
+  readonly #byGroup = new Map<string, GroupRefusals>();
 
-  of(groupId: string): ReadonlyMap<IngressKey, Refusal> {
-    return this.#byGroup.get(groupId) ?? new Map();
+  of(groupId: string): GroupRefusals {
+    return this.#byGroup.get(groupId) ?? NONE;
   }
 
-  /** Returns the outcomes, each failure narrowed to the members whose change caused it. */
-  note(groupId: string, record: GroupRecord | undefined, outcomes: readonly Outcome[]): Outcome[] {
-    const { accepted = {}, previous = {}, newcomers = [] } = record ?? {};
-    const isChanging = (key: IngressKey): boolean => Object.hasOwn(previous, key) || newcomers.includes(key);
-    const now = Date.now();
-    const known = new Map([...this.of(groupId)].filter(([, { until }]) => until + SLOWEST_RETRY_MS > now));
+  /**
+   * Returns the outcomes to report, each failure narrowed to the members that caused it, and when the next trial is due.
+   * A failed trial is left out, since its member's status already says that AWS refuses it.
+   */
+  note(
+    groupId: string,
+    attempt: Attempt,
+    all: readonly Outcome[],
+    now: number,
+  ): { readonly outcomes: Outcome[]; readonly nextAt: number | undefined } {
+    const { changes, trial, refused } = attempt;
+    const byMember = new Map(
+      [...this.of(groupId).byMember].filter(
+        ([key, { until, isLifted }]) => refused.has(key) || (isLifted && until + SLOWEST_RETRY_MS > now),
+      ),
+    );
+    const ofTrial = all.slice(all.length - (trial?.steps ?? 0));
+    const tried = trial && byMember.get(trial.member);
+    if (trial && tried) byMember.set(trial.member, afterTrial(tried, ofTrial, trial.calls, now));
 
-    const narrowed = outcomes.map((outcome): Outcome => {
+    const addresses = new Set<string>();
+    const outcomes = all.slice(0, all.length - ofTrial.length).map((outcome, position): Outcome => {
       if (outcome.status !== "failed") return outcome;
       const { step, error } = outcome;
-      const declarers = step.askedBy.filter((key) => declares(accepted[key], step));
-      const changers = step.askedBy.filter(
-        (key) => isBlocking(step) && isChanging(key) && mayCause(step, previous[key], accepted[key]),
-      );
-      const suspects = changers.length > 0 ? changers : declarers;
-      if (suspects.length === 0) return outcome;
-      // With nothing else to serve, there is nothing to go back to.
-      const hasFallback = Object.keys(accepted).some(
-        (key) => !newcomers.includes(key) || !suspects.includes(key),
-      );
-      const refused = isRefusal(error) && hasFallback ? changers : [];
-      for (const [turn, key] of refused.entries()) {
-        const last = known.get(key);
-        const times = last && equal(last.version, accepted[key]) ? last.times + 1 : 1;
-        // Several suspects come back one by one, so that the innocent get through.
-        const delay =
-          suspects.length > 1 ? FIRST_RETRY_MS * (1 + turn / 2) : FIRST_RETRY_MS * 2 ** (times - 1);
-        known.set(key, {
-          version: accepted[key],
+      if (!isCausedByInput(error)) return outcome;
+      addresses.add(addressOf(step));
+      const causes = changes.causesOf(step);
+      const suspects = position < attempt.ownSteps && isBlocking(step) ? suspectsAmong(causes, attempt) : [];
+      for (const [turn, key] of suspects.entries()) {
+        const version = changes.versionOf(key);
+        const last = byMember.get(key);
+        const times = last && equal(last.version, version) ? last.times + 1 : 1;
+        const ruleLimit = hasCode(error, "TooManyRules") ? rulesAfter(attempt.liveRules, all) : undefined;
+        // Several suspects are tried one by one, and soon, so that the innocent get through.
+        const delay = suspects.length > 1 ? FIRST_RETRY_MS * (times + turn / 2) : backoff(times);
+        byMember.set(key, {
+          version,
+          step,
           message: error.message,
-          until: now + Math.min(SLOWEST_RETRY_MS, delay),
+          until: now + delay,
           times,
+          ruleLimit,
+          wasUnrecorded: wasUnrecorded(key, attempt),
         });
       }
-      return { ...outcome, step: { ...step, askedBy: suspects } };
+      return { ...outcome, step: { ...step, askedBy: causes } };
     });
-    if (known.size > 0) this.#byGroup.set(groupId, known);
+
+    if (byMember.size + addresses.size > 0) this.#byGroup.set(groupId, { byMember, addresses });
     else this.#byGroup.delete(groupId);
-    return narrowed;
+    const next = trial && byMember.get(trial.member);
+    return {
+      outcomes: [...outcomes, ...ofTrial.filter(({ status }) => status === "done")],
+      nextAt: next && (next.isLifted ? now : next.until),
+    };
   }
 }
 
-/** Every member asks for what the group shares, but an edit of paths or backends alone changes none of it. */
-function mayCause({ kind }: Step, before?: Contribution, after?: Contribution): boolean {
-  const shared = (it?: Contribution): unknown => [it?.claims, it?.overrides, it?.ports, it?.defaultBackend];
-  return kind === "Routes" || kind === "TargetGroup" || !equal(shared(before), shared(after));
+/** The members to take back to their previous version. */
+function suspectsAmong(causes: readonly IngressKey[], attempt: Attempt): IngressKey[] {
+  const { accepted = {}, newcomers = [] } = attempt.record ?? {};
+  const suspects = causes.filter((key) => attempt.changes.members.has(key));
+  // A group's only member holds up nobody, and its step is simply retried if it has no version to go back to.
+  const isAlone =
+    Object.keys(accepted).length === 1 &&
+    suspects.every((key) => key in accepted && (newcomers.includes(key) || wasUnrecorded(key, attempt)));
+  return isAlone ? [] : suspects;
 }
 
-/** Whether the member's annotations name a key or a value that the step sets. */
-function declares(version: Contribution | undefined, { changes }: Step): boolean {
-  const claims = Object.values(version?.claims ?? {}).join("\n");
-  return changes.some(
-    ({ field, after }) =>
-      claims.includes(field) ||
-      (typeof after === "string" && after.startsWith("arn:") && claims.includes(after)),
-  );
+function wasUnrecorded(key: IngressKey, { record }: Attempt): boolean {
+  return !record?.previous[key] && !record?.newcomers.includes(key);
+}
+
+function afterTrial(refusal: Refusal, outcomes: readonly Outcome[], calls: number, now: number): Refusal {
+  if (outcomes.every(({ status }) => status === "done")) return { ...refusal, isLifted: true, until: now };
+  const error = outcomes.find((it) => it.status === "failed")?.error;
+  const times = refusal.times + 1;
+  return {
+    ...refusal,
+    message: error && isCausedByInput(error) ? error.message : refusal.message,
+    times,
+    until: now + Math.max(backoff(times), calls * PAUSE_PER_TRIAL_CALL_MS),
+  };
+}
+
+function backoff(times: number): number {
+  return Math.min(SLOWEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (times - 1));
+}
+
+function rulesAfter(before: number, outcomes: readonly Outcome[]): number {
+  const done = (label: string): number =>
+    outcomes.filter(({ status, step }) => status === "done" && step.label === label).length;
+  return before + done("CreateRule") - done("DeleteRule");
 }

@@ -33,12 +33,11 @@ export class Retirement {
   readonly warnings: Finding[] = [];
   /** The group has an ALB that nothing points at, and that cannot be deleted. */
   hasOrphan = false;
-  /** The hostnames of the replaced ALBs that stay for now. */
-  readonly #reprieved: string[] = [];
   readonly #stack: Stack;
   readonly #group: Group;
   readonly #timers: Timers;
 
+  /** `group` has only the members that the ALB serves: no other may prolong or approve a retirement. */
   constructor(stack: Stack, group: Group, timers: Timers) {
     this.#stack = stack;
     this.#group = group;
@@ -85,20 +84,9 @@ export class Retirement {
           (await this.#frontend(old, members)));
       if (!reprieve) continue;
       this.holds.push(...reprieve.holds);
-      this.#reprieved.push(old.hostname);
       waits.set(old.handle, reprieve.wait);
     }
     return waits;
-  }
-
-  /** A replaced ALB is not edited, so a member that leaves has routes on it for as long as it stays. */
-  holdsOn(leavers: readonly IngressKey[]): Hold[] {
-    return this.#reprieved.flatMap((hostname) =>
-      leavers.map((ingress) => ({
-        ingress,
-        message: `The old ALB ${hostname} still has this Ingress's routes. They go when it is retired, or deleted in AWS.`,
-      })),
-    );
   }
 
   #grace(subject: string, what: string, ingresses: readonly Ingress[]): Reprieve | undefined {
@@ -117,7 +105,7 @@ export class Retirement {
     }
     const wait = this.#timers.after(subject, grace, "Clients may still have its address.");
     if (!wait) return undefined;
-    const message = `${what} will be retired at ${new Date(wait.until).toISOString()}. Edits do not reach it meanwhile.`;
+    const message = `${what} will be retired at ${new Date(wait.until).toISOString()}. Until then it gets new guards, but no new routes or backends.`;
     this.notices.push({ code: "Retiring", message, askedBy: ingresses.map(keyOf) });
     return { wait, holds: [] };
   }
@@ -127,6 +115,7 @@ export class Retirement {
     const message = `The old ALB ${hostname} has deletion protection, so it stays. Switch that off in AWS to let it go.`;
     this.hasOrphan = true;
     this.warnings.push({ code: "ProtectedOrphan", message, askedBy: [] });
+    this.notices.push({ code: "Retiring", message, askedBy: [] });
     return this.#indefinitely(message);
   }
 

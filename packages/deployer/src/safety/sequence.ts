@@ -1,10 +1,9 @@
 // Orderings that depend on what is live, and so cannot come from references alone.
-import { Ref, type ComeBack, type Desired, type Live, type Plan } from "@albedo/engine";
+import { type ComeBack, type Desired, type Live, type Plan } from "@albedo/engine";
 import type { AlbSpec } from "@albedo/model";
 import { MARKER } from "../cluster/node-rules.ts";
 import { trafficSourceOf } from "../group/bindings.ts";
 import type { Stack } from "../group/stack.ts";
-import { quotas } from "../state/catalogues.ts";
 import { securityGroups } from "../state/inventory.ts";
 import type { Timers } from "./timers.ts";
 
@@ -14,29 +13,23 @@ const NOT_YET = {
   ],
 };
 
-/** Keeps a new port shut until its rules are there, and tells each listener how much rule quota it may borrow. */
+/** Keeps a new port from misrouting until its rules are there, and tells each listener how much rule quota it may borrow. */
 export function sequence(
   desired: readonly Desired[],
   live: readonly Live[],
   spec: AlbSpec,
-  { owned, cloud }: Stack,
+  { owned, quotas }: Stack,
 ): Desired[] {
   const current = owned.loadBalancers.find(({ scheme }) => scheme === spec.loadBalancer.scheme);
   if (!current) return [...desired];
   const managed = owned.securityGroups.find(
     ({ handle }) => spec.securityGroup && current.securityGroups.includes(handle),
   );
-  const shutPorts = spec.listeners.filter(
-    ({ port }) => !managed?.permissions.some(({ fromPort }) => fromPort === port),
-  );
-  const roomOn = ruleRoom(spec, live, current.handle, cloud.peek(quotas, cloud.vpcId)?.rules);
+  const roomOn = ruleRoom(spec, live, current.handle, quotas.rules);
 
   return desired.map((it) => {
     if (it.kind === "Routes") return { ...it, spec: { ...it.spec, room: roomOn(it.id) } };
     if (managed && it.kind === "LoadBalancer") return { ...it, needs: [] };
-    if (managed && it.kind === "SecurityGroupRules") {
-      return { ...it, needs: shutPorts.map(({ port }) => new Ref("Routes", String(port))) };
-    }
     if (managed || it.kind !== "Listener") return it;
     // The user's security groups may admit the port already. The next plan sets the real default action.
     const listener = spec.listeners.find(({ port }) => String(port) === it.id);

@@ -1,187 +1,257 @@
-// Healthy before traffic. AWS probes only attached target groups, so a new one is attached by a rule that matches
-// nothing, and its Ingress keeps its previous version until it has a healthy target. Siblings do not wait.
+// A new target group gets live requests only once it has a healthy target. AWS probes only attached target groups, so
+// it is attached by a rule that matches nothing. Meanwhile the rest of the edit applies, new guards included, and the
+// requests that are meant for the new target group stay on their old backends.
 import type { Plan } from "@albedo/engine";
-import type { Action, AlbSpec, IngressKey, RuleSpec, TargetGroupSpec } from "@albedo/model";
+import {
+  carriersOf,
+  keyOfConditions,
+  NOWHERE,
+  overlapsWith,
+  quotaUse,
+  unique,
+  type AlbSpec,
+  type IngressKey,
+  type ListenerSpec,
+  type TargetGroupSpec,
+} from "@albedo/model";
+import type { StagedRule } from "../group/record.ts";
 import type { Stack } from "../group/stack.ts";
 import { keptLoadBalancer } from "../kinds/load-balancer.ts";
 import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import type { Finding } from "../result.ts";
-import { mayOverlap } from "../rules/overlap.ts";
-import { toWireCondition } from "../rules/wire.ts";
-import { quotas } from "../state/catalogues.ts";
+import { actionsKey } from "../rules/canonical.ts";
+import type { Routed } from "../rules/from-wire.ts";
+import { toWireAction, toWireTransform } from "../rules/wire.ts";
+import {
+  oldAnswersOn,
+  oldListenersOf,
+  rulesOf,
+  withRules,
+  type OldAnswers,
+  type OldListener,
+  type Wanted,
+} from "./old-routes.ts";
 import type { Timers } from "./timers.ts";
-import { carriersOf, hasHealthyTarget, liveRoutes, NOWHERE, type LiveRoute } from "./traffic.ts";
-
-/** A target group that is about to get requests which a working one answers now. */
-export interface Takeover {
-  readonly member: IngressKey;
-  readonly targetGroup: TargetGroupSpec;
-  readonly port: number;
-  /** The ARN of the one in service that has the same id, which it replaces. */
-  readonly replaces: string | undefined;
-}
+import { carriersIn, hasHealthyTarget } from "./traffic.ts";
 
 export interface Staging {
-  /** All those of the members that must wait. */
-  readonly takeovers: readonly Takeover[];
+  /** The spec to deploy for now. Absent when no rule waits. */
+  readonly spec?: AlbSpec;
+  readonly rules: readonly StagedRule[];
+  /** The members that have a rule which waits. */
+  readonly members: readonly IngressKey[];
   readonly notices: readonly Finding[];
   readonly warnings: readonly Finding[];
 }
 
-/** `members` are those that are changing, and have a previous version to stay on. */
+export const NO_STAGING: Staging = { rules: [], members: [], notices: [], warnings: [] };
+
+/** A rule that would send requests to target groups that are not healthy, while a working one answers them now. */
+interface Cutover extends OldAnswers {
+  readonly listener: ListenerSpec;
+  readonly position: number;
+  readonly targetGroups: readonly TargetGroupSpec[];
+}
+
+interface Planned {
+  readonly spec: AlbSpec;
+  readonly plan: Plan;
+  readonly stack: Stack;
+}
+
+/** Only the target groups of `changing` members wait: correcting drift must not. */
 export async function stagingFor(
-  members: ReadonlySet<IngressKey>,
-  { spec, plan, stack }: { readonly spec: AlbSpec; readonly plan: Plan; readonly stack: Stack },
+  changing: ReadonlySet<IngressKey>,
+  planned: Planned,
   timers: Timers,
 ): Promise<Staging> {
-  const current = keptLoadBalancer(plan, stack.owned);
-  const serving = (await liveRoutes(stack)).filter(
-    ({ loadBalancer, isStaging }) => loadBalancer === current?.handle && !isStaging,
-  );
-  const all = await takeoversIn(spec, members, serving, stack, plan);
-  // A target group that the ALB cannot take as it now is cannot be attached ahead of the change.
-  const attachable = all.filter(
-    ({ targetGroup }) => targetGroup.backend.ipAddressType === "ipv4" || current?.ipAddressType !== "ipv4",
-  );
-
-  const unready: Takeover[] = [];
-  for (const takeover of attachable) {
-    const arn = keptTargetGroupArn(plan, takeover.targetGroup.id);
-    if (!arn || !(await hasHealthyTarget(stack, arn))) unready.push(takeover);
-  }
-  const findingFor = (
-    code: string,
-    { member, targetGroup: { backend } }: Takeover,
-    text: string,
-  ): Finding => ({
-    code,
-    message: `Service ${backend.service}:${backend.port} ${text}`,
-    askedBy: [member],
-  });
-  if (unready.length > 0 && !hasRoom(stack, serving, attachable.length)) {
-    const text =
-      "gets its traffic before it is known to be healthy, as the ALB has no quota left to probe it first.";
-    return {
-      takeovers: [],
-      notices: [],
-      warnings: unready.map((it) => findingFor("QuotaForcedOrder", it, text)),
-    };
-  }
+  const { spec, stack } = planned;
+  const all = await cutoversIn(planned, changing, timers);
+  if (all.length === 0) return NO_STAGING;
 
   const { healthDeadlineMs } = stack.settings;
-  const waiting = unready.filter(({ targetGroup }) =>
-    timers.poll(`health ${targetGroup.name}`, healthDeadlineMs, ""),
-  );
-  const isWaiting = ({ member }: Takeover): boolean => waiting.some((it) => it.member === member);
   const seconds = healthDeadlineMs / 1000;
-  return {
-    takeovers: attachable.filter(isWaiting),
-    notices: waiting.map((it) =>
-      findingFor(
-        "Staged",
-        it,
-        `gets its traffic once it has a healthy target, or in ${seconds} s. Until then the previous routes stay.`,
-      ),
+  const targetGroupsOf = (cutovers: readonly Cutover[]): TargetGroupSpec[] =>
+    unique(cutovers.flatMap(({ targetGroups }) => targetGroups));
+  const exact = all.filter(({ isExact }) => isExact);
+  const inexact = targetGroupsOf(all.filter(({ isExact }) => !isExact));
+  const waiting = targetGroupsOf(exact).filter((it) => timers.poll(timerOf(it), healthDeadlineMs, ""));
+  const cutovers = exact.filter(({ targetGroups }) => targetGroups.some((it) => waiting.includes(it)));
+  const rules = cutovers.map(toStagedRule);
+  const staged = withHealthCheckRules(withStagedRules(spec, rules), cutovers, waiting);
+
+  const early = "gets its traffic before it is known to be healthy, as";
+  const used = quotaUse(staged);
+  const hasRoom = (["rules", "targetGroups"] as const).every(
+    (name) => used[name] <= (stack.quotas[name] ?? Infinity),
+  );
+  const warnings = [
+    ...findings(
+      "HealthDeadlinePassed",
+      targetGroupsOf(exact).filter((it) => !waiting.includes(it)),
+      `has no healthy target after ${seconds} s, and gets its traffic anyway.`,
     ),
-    warnings: unready
-      .filter((it) => !isWaiting(it))
-      .map((it) =>
-        findingFor(
-          "HealthDeadlinePassed",
-          it,
-          `has no healthy target after ${seconds} s, and gets its traffic anyway.`,
-        ),
-      ),
+    ...findings(
+      "StagingSkipped",
+      inexact,
+      `${early} no ALB rule can match just the requests that move to it.`,
+    ),
+    ...findings(
+      "QuotaForcedOrder",
+      hasRoom ? [] : waiting,
+      `${early} the ALB has no quota left to probe it first.`,
+    ),
+  ];
+  if (!hasRoom || waiting.length === 0) return { ...NO_STAGING, warnings };
+  const text = `gets its traffic once it has a healthy target, or in ${seconds} s. Until then its requests go to their previous backend.`;
+  return {
+    spec: withIpv6For(staged, cutovers, stack),
+    rules,
+    members: unique(waiting.flatMap(({ askedBy }) => askedBy)),
+    notices: findings("Staged", waiting, text),
+    warnings,
   };
 }
 
-async function takeoversIn(
-  spec: AlbSpec,
-  members: ReadonlySet<IngressKey>,
-  serving: readonly LiveRoute[],
-  stack: Stack,
-  plan: Plan,
-): Promise<Takeover[]> {
-  const inService = new Set<string | undefined>(serving.flatMap(({ targetGroups }) => targetGroups));
-  const takeovers = new Map<string, Takeover>();
-  for (const { port, protocol, rules, defaultActions } of spec.listeners) {
-    const rivals = serving.filter((route) => route.port === port && route.protocol === protocol);
-    for (const { conditions, actions } of [...rules, { conditions: undefined, actions: defaultActions }]) {
-      for (const id of carriersOf(actions).filter((it) => !takeovers.has(it))) {
-        if (inService.has(keptTargetGroupArn(plan, id))) continue;
-        const targetGroup = spec.targetGroups.find((it) => it.id === id);
-        const member = targetGroup?.askedBy.find((it) => members.has(it));
-        if (!targetGroup || member === undefined) continue;
-        const displaced = rivals.filter((route) =>
-          conditions
-            ? mayOverlap(conditions.map(toWireCondition), route.conditions)
-            : route.conditions.length === 0,
-        );
-        if (!(await anyWorks(stack, displaced))) continue;
-        const replaces = stack.owned.targetGroups.find(
-          (it) => it.id === id && inService.has(it.handle),
-        )?.handle;
-        takeovers.set(id, { member, targetGroup, port, replaces });
-      }
+/** The spec as AWS has it while these rules wait. */
+export function withStagedRules(spec: AlbSpec, staged: readonly StagedRule[]): AlbSpec {
+  const listeners = spec.listeners.map((listener) => {
+    const byMatch = new Map(
+      staged.filter(({ port }) => port === listener.port).map((it) => [it.match, it.rules]),
+    );
+    if (byMatch.size === 0) return listener;
+    const replaced = new Set<string>();
+    return withRules(listener, (rule) => {
+      const match = keyOfConditions(rule.conditions);
+      // A second rule with the same conditions would get the requests if the first were left out.
+      if (replaced.has(match)) return [];
+      if (byMatch.has(match)) replaced.add(match);
+      return byMatch.get(match) ?? [rule];
+    });
+  });
+  return { ...spec, listeners };
+}
+
+async function cutoversIn(
+  { spec, plan, stack }: Planned,
+  changing: ReadonlySet<IngressKey>,
+  timers: Timers,
+): Promise<Cutover[]> {
+  const current = keptLoadBalancer(plan, stack.owned);
+  const candidates = spec.targetGroups.filter(({ askedBy }) => askedBy.some((key) => changing.has(key)));
+  if (!current || candidates.length === 0) return [];
+  const ids = new Map(spec.targetGroups.map(({ id }) => [keptTargetGroupArn(plan, id), id]));
+  const old = await oldListenersOf(stack, current.handle, (arn) => ids.get(arn));
+  const unready = await unreadyAmong(candidates, old, { plan, stack }, timers);
+  if (unready.size === 0) return [];
+
+  const cutovers: Cutover[] = [];
+  for (const listener of spec.listeners) {
+    const answersTo = oldAnswersOn(listener, old, () => true);
+    for (const [position, { actions }] of rulesOf(listener).entries()) {
+      const targetGroups = carriersOf(actions).flatMap((id) => unready.get(id) ?? []);
+      if (targetGroups.length === 0) continue;
+      const answers = answersTo(position);
+      const displaced = answers.parts.flatMap((part) => part.old.targetGroups);
+      if (!answers.isExact || (await anyWorks(stack, displaced)))
+        cutovers.push({ ...answers, listener, position, targetGroups });
     }
   }
-  return [...takeovers.values()];
+  return cutovers;
+}
+
+/** By id. One that a rule already names does not wait, so a change of weights never does, unless it was waiting before. */
+async function unreadyAmong(
+  candidates: readonly TargetGroupSpec[],
+  old: readonly OldListener[],
+  { plan, stack }: Omit<Planned, "spec">,
+  timers: Timers,
+): Promise<Map<string, TargetGroupSpec>> {
+  const attached = new Set(old.flatMap(({ rules }) => rules.flatMap(({ targetGroups }) => targetGroups)));
+  const unready = new Map<string, TargetGroupSpec>();
+  for (const targetGroup of attached.size > 0 ? candidates : []) {
+    const arn = keptTargetGroupArn(plan, targetGroup.id);
+    if (arn && attached.has(arn) && !timers.wasRunning(timerOf(targetGroup))) continue;
+    if (!arn || !(await hasHealthyTarget(stack, arn))) unready.set(targetGroup.id, targetGroup);
+  }
+  return unready;
+}
+
+function timerOf({ name }: TargetGroupSpec): string {
+  return `health ${name}`;
 }
 
 /** What cannot be seen to be broken, such as a target group made elsewhere, counts as working. */
-async function anyWorks(stack: Stack, routes: readonly LiveRoute[]): Promise<boolean> {
-  for (const arn of new Set(routes.flatMap(({ targetGroups }) => targetGroups))) {
+async function anyWorks(stack: Stack, arns: readonly string[]): Promise<boolean> {
+  for (const arn of new Set(arns)) {
     const isOwned = stack.owned.targetGroups.some(({ handle }) => handle === arn);
     if (!isOwned || (await hasHealthyTarget(stack, arn)) !== false) return true;
   }
   return false;
 }
 
-function hasRoom({ cloud }: Stack, serving: readonly LiveRoute[], needed: number): boolean {
-  const limits = cloud.peek(quotas, cloud.vpcId) ?? {};
-  return (
-    serving.filter(({ conditions }) => conditions.length > 0).length + needed <= (limits.rules ?? Infinity) &&
-    new Set(serving.flatMap(({ targetGroups }) => targetGroups)).size + needed <=
-      (limits.targetGroups ?? Infinity)
+function toStagedRule({ listener, position, parts }: Cutover): StagedRule {
+  const all = rulesOf(listener);
+  const { conditions } = all[position] as Wanted;
+  const earlier = all.slice(0, position).map((rule) => rule.conditions);
+  // If the rules behind it give the same answers, leaving the rule out for now saves the calls to write it twice.
+  const behind = overlapsWith(conditions, all.slice(position + 1), earlier);
+  const keyOf = (match: Routed["conditions"], answer: Routed): string =>
+    keyOfConditions(match) + answerKey(answer);
+  const isRedundant =
+    behind.isExact &&
+    behind.overlaps.map((it) => keyOf(it.conditions, it.old)).join() ===
+      parts.map((part) => keyOf(part.conditions, part)).join();
+  return {
+    port: listener.port,
+    match: keyOfConditions(conditions),
+    rules: isRedundant ? [] : parts.map(({ old: _, ...rule }) => rule),
+  };
+}
+
+function answerKey({ actions, transforms }: Routed): string {
+  const options = { hasWeights: true, clientSecret: () => undefined };
+  return actionsKey(
+    actions.map((action) => toWireAction(action, options)),
+    transforms?.map(toWireTransform),
   );
 }
 
-/** Adds the staged target groups, and their rules, to a spec in which their members are at their previous versions. */
-export function withStaged(spec: AlbSpec, takeovers: readonly Takeover[]): AlbSpec {
-  const staged = new Map(takeovers.map((takeover) => [takeover.targetGroup.id, takeover]));
-  // The id now means the new target group, so the previous routes must name the old one by its ARN.
-  const pinned = (actions: readonly Action[]): Action[] =>
-    actions.map((action) => {
-      if (action.type !== "forward") return action;
-      const targets = action.targets.map((target) => {
-        const arn = "targetGroup" in target ? staged.get(target.targetGroup)?.replaces : undefined;
-        return arn === undefined ? target : { arn, weight: target.weight };
-      });
-      return { ...action, targets };
-    });
-  return {
-    ...spec,
-    targetGroups: [
-      ...spec.targetGroups.filter(({ id }) => !staged.has(id)),
-      ...takeovers.map((it) => it.targetGroup),
-    ],
-    listeners: spec.listeners.map((listener) => ({
-      ...listener,
-      defaultActions: pinned(listener.defaultActions),
-      rules: [
-        ...listener.rules.map((rule) => ({ ...rule, actions: pinned(rule.actions) })),
-        ...takeovers.filter(({ port }) => port === listener.port).map(stagingRule),
-      ],
-    })),
-  };
+/** Attaches each waiting target group that no rule names. Weight 0 tells the truth to tools such as Argo Rollouts. */
+function withHealthCheckRules(
+  spec: AlbSpec,
+  cutovers: readonly Cutover[],
+  waiting: readonly TargetGroupSpec[],
+): AlbSpec {
+  const attached = new Set(carriersIn(spec));
+  const portOf = (targetGroup: TargetGroupSpec): number | undefined =>
+    cutovers.find(({ targetGroups }) => targetGroups.includes(targetGroup))?.listener.port;
+  const listeners = spec.listeners.map((listener) => {
+    const added = waiting
+      .filter((it) => !attached.has(it.id) && portOf(it) === listener.port)
+      .map(({ id, askedBy }) => ({
+        askedBy,
+        tags: {},
+        conditions: [{ field: "source-ip", values: [NOWHERE] } as const],
+        actions: [{ type: "forward", targets: [{ targetGroup: id, weight: 0 }] } as const],
+      }));
+    return { ...listener, rules: [...listener.rules, ...added] };
+  });
+  return { ...spec, listeners };
 }
 
-// Weight 0 tells the truth to tools that read weights from the rules, as Argo Rollouts does.
-function stagingRule({ targetGroup: { id, askedBy } }: Takeover): RuleSpec {
-  return {
+/** An ALB that goes back to IPv4 must stay dual-stack for as long as an IPv6 target group still gets requests. */
+function withIpv6For(spec: AlbSpec, cutovers: readonly Cutover[], { owned }: Stack): AlbSpec {
+  const kept = new Set(cutovers.flatMap(({ parts }) => parts.flatMap(({ old }) => old.targetGroups)));
+  const needsIpv6 = owned.targetGroups.some((it) => kept.has(it.handle) && it.IpAddressType === "ipv6");
+  if (!needsIpv6 || spec.loadBalancer.ipAddressType !== "ipv4") return spec;
+  return { ...spec, loadBalancer: { ...spec.loadBalancer, ipAddressType: "dualstack" } };
+}
+
+function findings(code: string, targetGroups: readonly TargetGroupSpec[], text: string): Finding[] {
+  return targetGroups.map(({ backend, askedBy }) => ({
+    code,
+    message: `Service ${backend.service}:${backend.port} ${text}`,
     askedBy,
-    tags: {},
-    conditions: [{ field: "source-ip", values: [NOWHERE] }],
-    actions: [{ type: "forward", targets: [{ targetGroup: id, weight: 0 }] }],
-  };
+  }));
 }

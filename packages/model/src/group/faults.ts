@@ -2,7 +2,6 @@
 
 import { annotationField, declared } from "../annotations/read.ts";
 import type { Name } from "../annotations/table.ts";
-import { awaitApproval } from "../approval.ts";
 import { listenerAttributes, loadBalancerAttributes } from "../attributes/rows.ts";
 import { attributeFaults, type AttributeFault } from "../attributes/table.ts";
 import type { Context } from "../context.ts";
@@ -11,12 +10,14 @@ import { hasHttpsPort, hasPort, isHttps, suffixOf } from "../ports.ts";
 import { checkTags, withDefaultTags } from "../tags.ts";
 import { fault, type Fault } from "./fault.ts";
 import { hasIpv6Targets, isIpv6Group, lacksCertificate, needsHttps, type Merged } from "./merge.ts";
+import { riskyMoves } from "./moves.ts";
 import { quotasExceeded } from "./quotas.ts";
 
 type Check = (merged: Merged, context: Context) => Fault[];
 
 const CHECKS: readonly Check[] = [
   schemeChange,
+  riskyMoves,
   noSubnets,
   subnetsWithoutIpv6,
   ipv6TargetsOnIpv4,
@@ -46,12 +47,8 @@ function claimOr(name: Name, isInvolved: (member: Contribution) => boolean): Fau
   return (member) => part([declared(name, [member.claims]), isInvolved(member) || undefined]);
 }
 
-function schemeChange({ scheme, heldScheme }: Merged): Fault[] {
-  if (heldScheme === undefined) return [];
-  const reason = `Changing the scheme from ${scheme} to ${heldScheme.scheme} replaces the ALB, and its DNS name changes.`;
-  return [
-    { partOf: claimsOn("scheme"), objection: (ingress) => awaitApproval(ingress, heldScheme.token, reason) },
-  ];
+function schemeChange({ schemeHold }: Merged): Fault[] {
+  return schemeHold ? [{ partOf: claimsOn("scheme"), objection: schemeHold }] : [];
 }
 
 function noSubnets({ subnets }: Merged): Fault[] {

@@ -1,23 +1,21 @@
 // What a set of contributions asks of the ALB together. The spec and the checks on it both start here.
 
 import { declared, reader, type Read } from "../annotations/read.ts";
-import { approves, tokenFor } from "../approval.ts";
 import { uniqueBy } from "../collections.ts";
 import type { Context } from "../context.ts";
 import { inGroupOrder, type Contribution, type DeclaredTargetGroup } from "../contribution.ts";
 import type { Lookup } from "../lookups.ts";
 import { discoverSubnets } from "../network.ts";
-import { hasPort, isHttps, type ListenPort } from "../ports.ts";
+import { hasHttpsPort, hasPort, isHttps, type ListenPort } from "../ports.ts";
 import type { Settings } from "../settings.ts";
-import type { LoadBalancerSpec, Scheme } from "../spec.ts";
+import type { LoadBalancerSpec } from "../spec.ts";
+import { chooseScheme, type SchemeChoice } from "./scheme.ts";
 
-export interface Merged extends Sharers, Pick<LoadBalancerSpec, "scheme" | "ipAddressType"> {
+export interface Merged extends Sharers, SchemeChoice, Pick<LoadBalancerSpec, "ipAddressType"> {
   /** By ascending port. */
   readonly listeners: readonly Listener[];
   readonly subnets: Lookup;
   readonly unmanaged: readonly string[];
-  /** The scheme that is asked for, while `scheme` stays as it is for want of approval. */
-  readonly heldScheme?: { readonly scheme: Scheme; readonly token: string };
 }
 
 export interface Listener extends ListenPort, Sharers {
@@ -33,9 +31,10 @@ export interface Sharers {
 
 export function merge(contributions: Iterable<Contribution>, context: Context): Merged {
   const { settings, live } = context;
-  const group = sharers(inGroupOrder(contributions), settings);
+  const real = inGroupOrder(contributions);
+  const group = sharers([...real, ...context.assumed.map((claims) => limitedTo(real, claims))], settings);
   const { members, read } = group;
-  const { scheme, heldScheme } = schemeOf(read("scheme"), context);
+  const { scheme, schemeHold } = chooseScheme(read("scheme"), context);
   // When the member that asked for dual-stack leaves, its siblings' IPv6 targets must stay reachable.
   const ipAddressType =
     declared("ip-address-type", claimsOf(members)) ?? (members.some(hasIpv6Targets) ? "dualstack" : "ipv4");
@@ -57,7 +56,7 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
   return {
     ...group,
     scheme,
-    heldScheme,
+    schemeHold,
     ipAddressType,
     listeners,
     subnets: settled ? { ids: settled } : discoverSubnets({ scheme, ipAddressType }, context),
@@ -98,13 +97,13 @@ function claimsOf(members: readonly Contribution[]): Contribution["claims"][] {
   return members.map(({ claims }) => claims);
 }
 
-function schemeOf(wanted: Scheme, { live, group, settings }: Context): Pick<Merged, "scheme" | "heldScheme"> {
-  const published = group.members.flatMap(({ ingress }) => ingress.published.map(({ hostname }) => hostname));
-  const current = live.find(({ hostname }) => published.includes(hostname)) ?? live[0];
-  // A newer ALB has had its approval. Going back to an older one would destroy the one in use.
-  if (!current || live.slice(live.indexOf(current)).some(({ scheme }) => scheme === wanted))
-    return { scheme: wanted };
-  const token = tokenFor(current.arn, wanted);
-  if (group.members.some(({ ingress }) => approves(ingress, token, settings))) return { scheme: wanted };
-  return { scheme: current.scheme, heldScheme: { scheme: wanted, token } };
+/** A refused member's guards create no listener, and redirect only to a listener that a valid member has. */
+function limitedTo(members: readonly Contribution[], guards: Contribution): Contribution {
+  if (guards.ports.length === 0) return guards;
+  const served = members.flatMap(({ ports }) => ports);
+  const ports = guards.ports.filter((it) =>
+    served.some(({ port, protocol }) => port === it.port && protocol === it.protocol),
+  );
+  const { "ssl-redirect": redirect, ...others } = guards.claims;
+  return { ...guards, ports, claims: hasHttpsPort(served, Number(redirect)) ? guards.claims : others };
 }

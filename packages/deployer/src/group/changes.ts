@@ -1,0 +1,65 @@
+// Which members are changing, and which of them a step is for. Every member asks for what the group shares, so a
+// step's `askedBy` alone would let one member's mistake count against all.
+import { equal, type Step } from "@albedo/engine";
+import { hasAuthentication, namedIn, type Accepted, type Contribution, type IngressKey } from "@albedo/model";
+
+export class Changes {
+  /** The members whose version in force is not yet known to be wholly in AWS. */
+  readonly members: ReadonlySet<IngressKey>;
+  readonly #before: Accepted;
+  readonly #after: Accepted;
+  readonly #named = new Map<IngressKey, ReadonlySet<string>>();
+
+  /** `before` has the versions that were last wholly in AWS. */
+  constructor(before: Accepted, after: Accepted) {
+    this.#before = before;
+    this.#after = after;
+    this.members = new Set(Object.keys(after).filter((key) => !equal(before[key], after[key])));
+  }
+
+  versionOf(key: IngressKey): Contribution | undefined {
+    return this.#after[key];
+  }
+
+  dropsAuthentication(key: IngressKey): boolean {
+    const [before, after] = [this.#before[key], this.#after[key]];
+    return (
+      before !== undefined && after !== undefined && hasAuthentication(before) && !hasAuthentication(after)
+    );
+  }
+
+  /** The members that name a value which the step sets; else those whose edit can have led to it; else all that ask. */
+  causesOf(step: Step): readonly IngressKey[] {
+    const { askedBy } = step;
+    if (askedBy.length <= 1) return askedBy;
+    const values = valuesSetBy(step);
+    const declarers = askedBy.filter((key) => values.some((value) => this.#namedBy(key).has(value)));
+    const editors = askedBy.filter((key) => this.members.has(key) && this.#mayCause(key, step));
+    const both = editors.filter((key) => declarers.includes(key));
+    return [both, declarers, editors].find(({ length }) => length > 0) ?? askedBy;
+  }
+
+  #namedBy(key: IngressKey): ReadonlySet<string> {
+    const version = this.#after[key];
+    const named = this.#named.get(key) ?? new Set(version && namedIn(version));
+    this.#named.set(key, named);
+    return named;
+  }
+
+  /** An edit of paths or backends alone changes nothing that the group shares, bar the order of the rules. */
+  #mayCause(key: IngressKey, { kind }: Step): boolean {
+    const shared = (it?: Contribution): unknown => [it?.claims, it?.overrides, it?.ports, it?.defaultBackend];
+    return kind === "Routes" || !equal(shared(this.#before[key]), shared(this.#after[key]));
+  }
+}
+
+/** The attribute and tag keys, and the ARNs, ids, names and CIDRs, that the step writes. */
+function valuesSetBy({ action, changes }: Step): string[] {
+  return changes.flatMap(({ field, after }) => {
+    if (after === undefined) return [];
+    // A new listener is told of all its certificates, but only the default one goes in its create call.
+    const written = action === "create" && field === "listed" ? [] : [after].flat();
+    const texts = written.filter((value) => typeof value === "string");
+    return [field.replace(/^tag /, ""), ...texts.flatMap((text) => text.split(/[ ,]/))];
+  });
+}

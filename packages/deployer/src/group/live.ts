@@ -1,0 +1,49 @@
+// What the model must know of the group's ALBs.
+import { keyOf, type LiveLoadBalancer } from "@albedo/model";
+import { isDeletionProtected } from "../kinds/load-balancer.ts";
+import { redirectOf } from "../rules/canonical.ts";
+import { listeners, rules } from "../state/listeners.ts";
+import type { GroupInput } from "./draft.ts";
+import type { Stack } from "./stack.ts";
+
+export function liveLoadBalancers(
+  stack: Stack,
+  { group, record }: Pick<GroupInput, "group" | "record">,
+  backendSecurityGroup: string | undefined,
+): Promise<LiveLoadBalancer[]> {
+  const { cloud, owned } = stack;
+  const isLeaving = group.members.some(({ standing }) => standing === "deleted" || standing === "moving");
+  const hasUnrecorded = group.members.some(({ ingress }) => !record?.accepted[keyOf(ingress)]);
+  const managed = owned.securityGroups.map(({ handle }) => handle);
+  return Promise.all(
+    owned.loadBalancers.map(async (live) => ({
+      arn: live.handle,
+      createdAt: live.createdAt,
+      hostname: live.hostname,
+      scheme: live.scheme,
+      subnets: live.subnets,
+      ipAddressType: live.ipAddressType,
+      securityGroups: {
+        managed: live.securityGroups.some((id) => managed.includes(id)),
+        backend: live.securityGroups.some((id) => id === backendSecurityGroup),
+        others: live.securityGroups.filter((id) => id !== backendSecurityGroup && !managed.includes(id)),
+      },
+      sslRedirect: hasUnrecorded ? await sslRedirectOf(stack, live.handle) : undefined,
+      deletionProtected: isLeaving && (await isDeletionProtected(cloud, live.handle, performance.now())),
+    })),
+  );
+}
+
+/** The port that the ALB redirects to, if every HTTP listener is as the ssl-redirect annotation makes it. */
+async function sslRedirectOf(stack: Stack, arn: string): Promise<number | undefined> {
+  const plain = ((await stack.read(listeners, arn)) ?? []).filter(({ Protocol }) => Protocol === "HTTP");
+  const ports = new Set<number | undefined>();
+  for (const { handle, DefaultActions: [action = { Type: undefined }] = [] } of plain) {
+    const { protocol, host, port, path } = redirectOf(action);
+    const isRedirect =
+      action.Type === "redirect" && [protocol, host, path].join() === "HTTPS,#{host},/#{path}";
+    const hasNoRules = isRedirect && (await stack.read(rules, handle))?.length === 0;
+    ports.add((hasNoRules && Number(port)) || undefined);
+  }
+  return ports.size === 1 ? [...ports][0] : undefined;
+}

@@ -1,0 +1,96 @@
+// Whose a live target group or rule is. Owners are looked up: one Ingress's name can begin another's.
+import {
+  keyOf,
+  keyOfConditions,
+  serviceBehind,
+  split,
+  unique,
+  type Contribution,
+  type Group,
+  type IngressKey,
+  type OidcAuthentication,
+} from "@albedo/model";
+import { fromWireCondition } from "../rules/from-wire.ts";
+import { forwardsOf, type RuleContent } from "../rules/wire.ts";
+import type { GroupRecord } from "./record.ts";
+
+interface TargetGroup {
+  readonly handle: string;
+  readonly id: string;
+}
+
+export class Owners {
+  readonly #targetGroups: ReadonlyMap<string, TargetGroup>;
+  readonly #record: GroupRecord | undefined;
+  readonly #members: Group["members"];
+  readonly #versions: readonly Contribution[];
+  #byId: ReadonlyMap<string, IngressKey> | undefined;
+  #byMatch: ReadonlyMap<string, readonly IngressKey[]> | undefined;
+
+  constructor(
+    targetGroups: readonly TargetGroup[],
+    record: GroupRecord | undefined,
+    group: Group | undefined,
+  ) {
+    this.#targetGroups = new Map(targetGroups.map((it) => [it.handle, it]));
+    this.#record = record;
+    this.#members = group?.members ?? [];
+    this.#versions = [record?.previous, record?.accepted].flatMap((it) => Object.values(it ?? {}));
+  }
+
+  /** By the record, or else by the backends that the Ingresses name. None if neither tells. */
+  ofTargetGroup(arn: string): readonly IngressKey[] {
+    const id = this.#targetGroups.get(arn)?.id;
+    if (id === undefined) return [];
+    this.#byId ??= new Map(
+      this.#versions.flatMap(({ ingress, targetGroups }) =>
+        targetGroups.map((it) => [it.id, ingress] as const),
+      ),
+    );
+    const recorded = this.#byId.get(id);
+    if (recorded) return [recorded];
+    return (
+      this.#record?.retiring[arn]?.askedBy ??
+      this.#members.flatMap(({ ingress }) => (serviceBehind(ingress, id) ? [keyOf(ingress)] : []))
+    );
+  }
+
+  /** By the target groups that it forwards to, or else by the recorded routes that have its conditions. */
+  ofRule({ conditions, actions }: RuleContent): readonly IngressKey[] {
+    const byBackend = unique(forwardsOf(actions).flatMap((arn) => this.ofTargetGroup(arn)));
+    if (byBackend.length > 0 || conditions.length === 0) return byBackend;
+    this.#byMatch ??= this.#indexMatches();
+    return this.#byMatch.get(keyOfConditions(conditions.map(fromWireCondition))) ?? [];
+  }
+
+  /** The members that own a target group, or that the record names outside its accepted versions. */
+  members(): Set<IngressKey> {
+    const { previous = {}, unreadable } = this.#record ?? {};
+    return new Set([
+      ...Object.keys({ ...previous, ...unreadable?.accepted }),
+      ...[...this.#targetGroups.keys()].flatMap((arn) => this.ofTargetGroup(arn)),
+    ]);
+  }
+
+  /** The Secret that a recorded version uses for this OIDC client. */
+  secretOf(issuer: string, clientId: string): OidcAuthentication["secret"] | undefined {
+    for (const { rules, defaultBackend } of this.#versions) {
+      for (const { authentication: it } of defaultBackend ? [...rules, defaultBackend] : rules) {
+        const isOidc = typeof it === "object" && it.type === "authenticate-oidc";
+        if (isOidc && it.issuer === issuer && it.clientId === clientId) return it.secret;
+      }
+    }
+    return undefined;
+  }
+
+  #indexMatches(): Map<string, IngressKey[]> {
+    const index = new Map<string, IngressKey[]>();
+    for (const { ingress, rules } of this.#versions) {
+      for (const parts of rules.map(({ conditions }) => split(conditions))) {
+        for (const key of "value" in parts ? parts.value.map(keyOfConditions) : [])
+          index.set(key, unique([...(index.get(key) ?? []), ingress]));
+      }
+    }
+    return index;
+  }
+}

@@ -1,0 +1,80 @@
+// The inbound rules of the ALB's own security group. All of them are Albedo's.
+import type { Move } from "@albedo/engine";
+import { containsSource, RESOURCE_ID, unique } from "@albedo/model";
+import type { Permission } from "../state/inventory.ts";
+import {
+  grant,
+  revoke,
+  securityGroupRules,
+  updateOf,
+  type RulesEdit,
+  type RulesSpec,
+} from "./security-group-rules.ts";
+import { theSecurityGroup } from "./security-group.ts";
+import { defineStackKind, type TrafficEffect } from "./stack-kind.ts";
+
+interface InboundEdit extends RulesEdit {
+  readonly effect: TrafficEffect["type"];
+}
+
+const id = RESOURCE_ID.securityGroup;
+
+function onPortOf(permission: Permission, others: readonly Permission[]): Permission[] {
+  return others.filter(({ fromPort }) => fromPort === permission.fromPort);
+}
+
+export const inboundRules = defineStackKind<RulesSpec, InboundEdit>({
+  ...securityGroupRules,
+
+  desire({ securityGroup: wanted }) {
+    if (!wanted) return [];
+    const permissions = wanted.inbound.map(({ port, source }) => ({
+      protocol: "tcp",
+      fromPort: port,
+      toPort: port,
+      source,
+    }));
+    return [{ id, askedBy: wanted.askedBy, spec: { group: theSecurityGroup, permissions } }];
+  },
+
+  observe: async (stack) =>
+    stack.owned.securityGroups.map(({ handle, permissions }) => ({
+      id,
+      spec: { group: handle, permissions },
+    })),
+
+  // Each effect has calls of its own, because narrower CIDRs must not wait for a new port's listener and rules.
+  expand({ permissions: live }, { group, permissions: wanted }) {
+    const update = updateOf(live, wanted);
+    const effectOfGrant = (added: Permission): InboundEdit["effect"] => {
+      const present = onPortOf(added, live);
+      if (present.length === 0) return "opens";
+      return present.some(({ source }) => containsSource(source, added.source)) ? "restricts" : "widens";
+    };
+    const effectOfRevoke = (removed: Permission): InboundEdit["effect"] =>
+      onPortOf(removed, wanted).length > 0 ? "restricts" : "closes";
+    // A grant comes before its revoke, so that clients whom both versions admit are never refused in between.
+    return (["restricts", "widens", "opens", "closes"] as const).map((effect) =>
+      [
+        ...grant(
+          group,
+          update.added.filter((it) => effectOfGrant(it) === effect),
+          update,
+        ),
+        ...revoke(
+          group,
+          update.removed.filter((it) => effectOfRevoke(it) === effect),
+        ),
+      ].map((move): Move<InboundEdit> => ({ ...move, input: { ...move.input, effect } })),
+    );
+  },
+
+  keepUnknown({ group, permissions: wanted }, { permissions: live }, { sources }) {
+    const isKnown = (it: Permission): boolean => !sources.includes(it.fromPort ?? 0);
+    const declared = wanted.filter((it) => isKnown(it) || onPortOf(it, live).length === 0);
+    return { group, permissions: [...declared, ...live.filter((it) => onPortOf(it, declared).length === 0)] };
+  },
+
+  effectOf: (_, input) =>
+    input && { type: input.effect, ports: unique(input.permissions.map(({ fromPort = 0 }) => fromPort)) },
+});

@@ -1,0 +1,126 @@
+// A refused change is retried by the refused call alone. Repeating the whole change would move live requests to the
+// new version and back at every retry.
+import { keepSteps, type Plan, type Step } from "@albedo/engine";
+import { quotaUse, type Build, type IngressKey } from "@albedo/model";
+import type { Draft } from "../group/draft.ts";
+import type { Estate } from "../group/stack.ts";
+import type { Versions } from "../group/versions.ts";
+import { effectOf } from "../kinds/index.ts";
+import { keptLoadBalancer } from "../kinds/load-balancer.ts";
+import { matchKey } from "../rules/canonical.ts";
+import type { RuleTrial } from "../rules/trial.ts";
+import { targetGroupsIn } from "../rules/wire.ts";
+import type { RuleWrite } from "../rules/writes.ts";
+import { isBlocking, type Refusal } from "./refusals.ts";
+import type { Timers } from "./timers.ts";
+import { usageOf } from "./traffic.ts";
+
+interface Trial {
+  readonly plan: Plan;
+  /** About how many calls it takes. */
+  readonly calls: number;
+}
+
+interface Circumstances {
+  /** The ARNs of the target groups that get requests now. */
+  readonly serving: ReadonlySet<unknown>;
+  readonly liveRules: number;
+  readonly wantedRules: number;
+}
+
+const POSTPONEMENT_MS = 2000;
+
+/** The trial that has been due longest, if any is. `plan` has the other members' steps, which go first. */
+export async function dueTrial(
+  versions: Versions,
+  plan: Plan,
+  draftOf: (build: Build) => Promise<Draft>,
+  timers: Timers,
+): Promise<(Trial & { readonly member: IngressKey }) | undefined> {
+  const [[member, refusal] = []] = [...versions.refusals].toSorted(([, a], [, b]) => a.until - b.until);
+  if (member === undefined || refusal === undefined || refusal.until > timers.now) return undefined;
+  timers.until(timers.now + POSTPONEMENT_MS, "");
+  if (plan.steps.some((step) => isBlocking(step) && step.held === undefined)) return undefined;
+
+  const { spec, stack, plan: refused } = await draftOf(await versions.buildWith(member));
+  if (stack.unread.some(isBlocking)) return undefined;
+  const usage = await usageOf(stack, keptLoadBalancer(refused, stack.owned)?.handle ?? "");
+  const wantedRules = spec ? quotaUse(spec).rules : 0;
+  const circumstances = { serving: usage.targetGroups, liveRules: usage.rules, wantedRules };
+  return { member, ...trialOf(member, refusal, refused, circumstances) };
+}
+
+/** A refused version's target groups are not deleted, or each trial would have to create them again. */
+export function keepRefusedTargetGroups(plan: Plan, refusals: Versions["refusals"], owned: Estate): Plan {
+  const names = new Set(
+    [...refusals.values()].flatMap(({ version }) => version?.targetGroups ?? []).map((it) => it.name),
+  );
+  const kept = owned.targetGroups
+    .filter((it) => names.has(it.TargetGroupName ?? ""))
+    .map(({ handle }) => handle);
+  return keepSteps(plan, ({ action, handle = "" }) => action !== "delete" || !kept.includes(handle));
+}
+
+/** From the plan of the refused version: the refused step, and what it needs that no request can notice. */
+function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances: Circumstances): Trial {
+  const { ruleLimit, times } = refusal;
+  // The version fits, and only its way there did not. The next plan knows the limit, and takes another way.
+  const fitsNow = ruleLimit !== undefined && circumstances.wantedRules <= ruleLimit && times === 1;
+  const step = fitsNow ? undefined : repeatOf(refusal.step, member, plan);
+  if (!step) return { plan: { ...plan, steps: [] }, calls: 0 };
+
+  const needed = new Set([step]);
+  for (const { after } of needed) {
+    for (const earlier of after.flatMap((position) => plan.steps[position] ?? [])) {
+      const type = effectOf(earlier)?.type;
+      if (
+        earlier.action === "create" ||
+        type === "listens" ||
+        (type !== undefined && earlier.kind === "Routes")
+      )
+        needed.add(earlier);
+    }
+  }
+  const kept = keepSteps(plan, (it) => it === step || (needed.has(it) && it.kind !== "Routes"));
+  const write = ruleWriteIn(step);
+  const isLone = step.after.length === 0 && ruleLimit === undefined;
+  if (!write || (isLone && targetGroupsIn(write.actions).every((it) => circumstances.serving.has(it))))
+    return { plan: kept, calls: 1 };
+
+  const copies =
+    ruleLimit === undefined ? 1 : Math.max(1, circumstances.wantedRules - circumstances.liveRules);
+  const input: RuleTrial = { trial: write, copies };
+  const changes = [{ field: "trial", after: "a rule that matches no request, which was then deleted" }];
+  // The refused step comes last, as all the others are its prerequisites.
+  const steps = kept.steps.map((it, at) => (at === kept.steps.length - 1 ? { ...it, changes, input } : it));
+  return {
+    plan: { ...kept, steps },
+    calls: 1 + Math.min(copies, Math.max(0, (ruleLimit ?? 0) - circumstances.liveRules)),
+  };
+}
+
+/** The step of this plan that makes the same call. */
+function repeatOf(refused: Step, member: IngressKey, { steps }: Plan): Step | undefined {
+  const alike = steps.filter(
+    ({ kind, id, askedBy, held }) =>
+      kind === refused.kind && id === refused.id && askedBy.includes(member) && held === undefined,
+  );
+  const write = ruleWriteIn(refused);
+  if (!write) {
+    const same = alike.filter(({ label }) => label === refused.label);
+    const first = JSON.stringify(refused.changes[0]);
+    return same.find(({ changes }) => JSON.stringify(changes[0]) === first) ?? same[0];
+  }
+  // The refused rule may have been one that only staging needs. Then any of the member's rules tells as much.
+  const writes = alike.filter(ruleWriteIn);
+  return writes.find((step) => matchOf(ruleWriteIn(step)) === matchOf(write)) ?? writes[0];
+}
+
+function ruleWriteIn({ kind, input }: Step): RuleTrial["trial"] | undefined {
+  const write = input as RuleWrite;
+  return kind === "Routes" && "actions" in write ? write : undefined;
+}
+
+function matchOf(write: RuleTrial["trial"] | undefined): string {
+  return matchKey(write && "conditions" in write ? write.conditions : []);
+}

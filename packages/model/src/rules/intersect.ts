@@ -1,0 +1,143 @@
+// The requests that two rules have in common, as the conditions of a third rule.
+
+import ipaddr from "ipaddr.js";
+import { uniqueBy } from "../collections.ts";
+import type { Condition } from "../spec.ts";
+import { covers, isRegex, type Match } from "./matches.ts";
+import { coversGlob } from "./patterns.ts";
+import { split } from "./split.ts";
+
+/** "none" if no request matches both. "unknown" if some may, but ALB conditions cannot describe exactly which. */
+type Common<T> = T | "none" | "unknown";
+
+/** A rule can have only one condition of each of these fields, so two of them must be made into one. */
+const SINGLE_FIELDS = ["host-header", "path-pattern", "http-request-method", "source-ip"] as const;
+type Single = Extract<Condition, { readonly field: (typeof SINGLE_FIELDS)[number] }>;
+
+export function intersect(left: Match, right: Match): Common<Match> {
+  if (covers(right, left)) return left;
+  if (covers(left, right)) return right;
+  const both = [...left, ...right];
+  const singles = SINGLE_FIELDS.flatMap((field): Common<Condition>[] => {
+    const [one, other] = both.filter((condition): condition is Single => condition.field === field);
+    return one && other ? [commonCondition(one, other)] : one ? [one] : [];
+  });
+  if (singles.includes("none")) return "none";
+  if (singles.includes("unknown")) return "unknown";
+  const repeatable = both.filter(({ field }) => field === "http-header" || field === "query-string");
+  const match = [
+    ...uniqueBy(repeatable, (condition) => keyOfConditions([condition])),
+    ...singles.filter((condition) => typeof condition === "object"),
+  ];
+  return "error" in split(match) ? "unknown" : match;
+}
+
+/** Equal for matches that differ only in the order of their conditions and values, which AWS does not keep. */
+export function keyOfConditions(match: Match): string {
+  const keys = match.map((condition) => {
+    const name = condition.field === "http-header" ? condition.name.toLowerCase() : "";
+    const values = condition.values.map((value) =>
+      typeof value === "string" ? value : JSON.stringify([value.key, value.value]),
+    );
+    return JSON.stringify([condition.field, name, isRegex(condition), values.toSorted()]);
+  });
+  return keys.toSorted().join();
+}
+
+/** The part of one rule's requests that an old rule answered. */
+export interface Overlap<Old> {
+  readonly conditions: Match;
+  readonly old: Old;
+}
+
+/**
+ * Divides the requests of `match` among the `oldRules`, in the order in which an ALB tries those.
+ * Requests that one of the `earlier` matches takes are left out, because they never reach `match`.
+ * `isExact` is false if an overlap had to be left out, because no ALB conditions describe it.
+ */
+export function overlapsWith<Old extends { readonly conditions: Match }>(
+  match: Match,
+  oldRules: readonly Old[],
+  earlier: readonly Match[],
+): { readonly overlaps: Overlap<Old>[]; readonly isExact: boolean } {
+  const taken = [...earlier];
+  const overlaps: Overlap<Old>[] = [];
+  let isExact = true;
+  for (const old of oldRules) {
+    const common = intersect(match, old.conditions);
+    if (common === "none") continue;
+    const requests = common === "unknown" ? old.conditions : common;
+    if (!taken.some((other) => covers(other, requests))) {
+      if (common === "unknown") isExact = false;
+      else overlaps.push({ conditions: common, old });
+      if (common !== "unknown") taken.push(common);
+    }
+    if (common !== "unknown" && covers(common, match)) break;
+  }
+  return { overlaps, isExact };
+}
+
+function commonCondition(one: Single, other: Single): Common<Condition> {
+  if (covers([other], [one])) return one;
+  if (covers([one], [other])) return other;
+  if (isRegex(one) || isRegex(other)) return "unknown";
+  const commonValue = one.field === "source-ip" ? commonNetwork : commonPattern;
+  const found = one.values.flatMap((left) => other.values.map((right) => commonValue(left, right)));
+  if (found.includes("unknown")) return "unknown";
+  const values = [...new Set(found.flatMap((each) => (typeof each === "object" ? [each.value] : [])))];
+  return values.length === 0 ? "none" : { ...one, values };
+}
+
+function commonPattern(left: string, right: string): Common<{ readonly value: string }> {
+  if (coversGlob(right, left)) return { value: left };
+  if (coversGlob(left, right)) return { value: right };
+  const hasWildcards = [left, right].every((pattern) => /[*?]/.test(pattern));
+  return hasWildcards && patternsMayOverlap(left, right) ? "unknown" : "none";
+}
+
+function commonNetwork(left: string, right: string): Common<{ readonly value: string }> {
+  if (containsSource(right, left)) return { value: left };
+  return containsSource(left, right) ? { value: right } : "none";
+}
+
+/** Whether every client that `narrow` admits, `wide` admits too. Each is a CIDR or the id of a prefix list. */
+export function containsSource(wide: string, narrow: string): boolean {
+  if (wide === narrow) return true;
+  if (!ipaddr.isValidCIDR(wide)) return false;
+  if (!ipaddr.isValidCIDR(narrow)) return wide === "0.0.0.0/0";
+  const [[network, length], [address, narrowLength]] = [ipaddr.parseCIDR(wide), ipaddr.parseCIDR(narrow)];
+  return network.kind() === address.kind() && length <= narrowLength && address.match(network, length);
+}
+
+/** The sources that admit just those clients which both lists admit. */
+export function commonSources(left: readonly string[], right: readonly string[]): string[] {
+  const within = (sources: readonly string[], others: readonly string[]): string[] =>
+    sources.filter((source) => others.some((other) => containsSource(other, source)));
+  const fromLeft = within(left, right);
+  return [...fromLeft, ...within(right, left).filter((source) => within([source], fromLeft).length === 0)];
+}
+
+/** False only if no text fits both wildcard patterns. It compares what comes before and after their wildcards. */
+export function patternsMayOverlap(one: string, other: string): boolean {
+  const [ours, theirs] = [endsOf(one), endsOf(other)];
+  const fits = (text: string, { head, tail }: Ends): boolean => text.startsWith(head) && text.endsWith(tail);
+  if (!ours) return theirs ? fits(one, theirs) : one === other;
+  if (!theirs) return fits(other, ours);
+  return (
+    (ours.head.startsWith(theirs.head) || theirs.head.startsWith(ours.head)) &&
+    (ours.tail.endsWith(theirs.tail) || theirs.tail.endsWith(ours.tail))
+  );
+}
+
+/** What every match of a pattern begins and ends with. */
+interface Ends {
+  readonly head: string;
+  readonly tail: string;
+}
+
+/** Undefined for a pattern without wildcards. */
+function endsOf(pattern: string): Ends | undefined {
+  const [head = "", ...rest] = pattern.split(/[*?]/);
+  const tail = rest.at(-1);
+  return tail === undefined ? undefined : { head, tail };
+}
