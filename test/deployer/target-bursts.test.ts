@@ -23,7 +23,7 @@ async function targetGroup() {
     deployer.close();
     await aws.close();
   });
-  const binding = { arn: TargetGroups[0].TargetGroupArn };
+  const binding = { arn: TargetGroups[0].TargetGroupArn, backend: { namespace: "test" } };
   return {
     async after(ms, pods) {
       vi.advanceTimersByTime(ms);

@@ -1,3 +1,5 @@
+import { RoundRobin } from "./round-robin.ts";
+
 export interface Verdict {
   /** The pass failed, and is repeated on the retry schedule. */
   readonly retry?: boolean;
@@ -7,6 +9,8 @@ export interface Verdict {
 
 export interface QueueOptions {
   readonly concurrency: number;
+  /** Whose work a key is. Tenants take turns for the workers. Without this, all keys are one tenant's. */
+  readonly tenantOf?: (key: string) => string;
   run(key: string): Promise<Verdict>;
   onError(key: string, error: Error): void;
 }
@@ -14,6 +18,17 @@ export interface QueueOptions {
 /** What a pass may ask of a queue. */
 export type Queue = Pick<WorkQueue, "edit" | "resync" | "resyncAt" | "flush">;
 
+interface Appointment {
+  readonly time: number;
+  readonly isUrgent: boolean;
+  readonly timer: NodeJS.Timeout;
+}
+
+/**
+ * A pass that waits for AWS's rate limits can hold its worker for minutes. So each time that no pass has started for
+ * this long, a tenant with no pass running gets an extra worker. The gap keeps a mass edit from starting all at once.
+ */
+const EXTRA_WORKER_AFTER_MS = 50;
 const QUICK_RETRIES = 5;
 const QUICK_RETRY_MS = 1000;
 const SLOWEST_RETRY_MS = 60_000;
@@ -29,13 +44,16 @@ export function retryDelayMs(failures: number): number {
 /** Holds keys, never events: a key that is added twice runs once, and never beside itself. */
 export class WorkQueue {
   readonly #options: QueueOptions;
-  /** Each maps a key to when it was first added. */
-  readonly #edits = new Map<string, number>();
-  readonly #resyncs = new Map<string, number>();
-  readonly #running = new Map<string, Promise<void>>();
-  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #edits = new RoundRobin<string>();
+  readonly #resyncs = new RoundRobin<string>();
+  /** When each waiting key was first added. */
+  readonly #addedAt = new Map<string, number>();
+  readonly #running = new Map<string, { readonly tenant: string; readonly ended: Promise<void> }>();
+  readonly #appointments = new Map<string, Appointment>();
   readonly #failures = new Map<string, number>();
   readonly #flushes = new Map<string, (() => void)[]>();
+  #lastStartAt = 0;
+  #extraWorkerTimer: NodeJS.Timeout | undefined;
   #isScheduled = false;
   #isStopped = false;
 
@@ -44,7 +62,7 @@ export class WorkQueue {
   }
 
   get depth(): number {
-    return this.#edits.size + this.#resyncs.size;
+    return this.#addedAt.size;
   }
 
   get running(): number {
@@ -53,36 +71,33 @@ export class WorkQueue {
 
   get oldestAgeSeconds(): number {
     const now = performance.now();
-    return (
-      [...this.#edits.values(), ...this.#resyncs.values()].reduce((age, at) => Math.max(age, now - at), 0) /
-      1000
-    );
+    return [...this.#addedAt.values()].reduce((age, at) => Math.max(age, now - at), 0) / 1000;
   }
 
   /** Something changed: run ahead of the resyncs, and start the retry schedule afresh. */
   edit(key: string): void {
     this.#failures.delete(key);
-    this.#edits.set(key, this.#edits.get(key) ?? this.#resyncs.get(key) ?? performance.now());
     this.#resyncs.delete(key);
-    this.#schedule();
+    this.#add(this.#edits, key);
   }
 
   resync(key: string): void {
-    if (!this.#edits.has(key) && !this.#resyncs.has(key)) this.#resyncs.set(key, performance.now());
-    this.#schedule();
+    if (!this.#edits.has(key)) this.#add(this.#resyncs, key);
   }
 
-  /** Replaces any earlier appointment for the key. An urgent one then counts as an edit. */
-  resyncAt(key: string, time: number, { isUrgent = false } = {}): void {
-    clearTimeout(this.#timers.get(key));
+  /** Of two appointments for a key the earlier wins. It counts as an edit if either is urgent. */
+  resyncAt(key: string, wanted: number, options: { readonly isUrgent?: boolean } = {}): void {
     if (this.#isStopped) return;
-    this.#timers.set(
-      key,
-      setTimeout(
-        () => (isUrgent ? this.edit(key) : this.resync(key)),
-        Math.min(LONGEST_TIMER_MS, Math.max(0, time - Date.now())),
-      ),
-    );
+    const other = this.#cancelAppointment(key);
+    const time = Math.min(wanted, other?.time ?? Infinity);
+    const isUrgent = Boolean(options.isUrgent || other?.isUrgent);
+    const keep = (): void => {
+      this.#appointments.delete(key);
+      if (isUrgent) this.edit(key);
+      else this.resync(key);
+    };
+    const timer = setTimeout(keep, Math.min(LONGEST_TIMER_MS, Math.max(0, time - Date.now())));
+    this.#appointments.set(key, { time, isUrgent, timer });
   }
 
   /** Resolves when a pass that starts after this call has ended, however it ended. */
@@ -96,9 +111,23 @@ export class WorkQueue {
 
   async stop(): Promise<void> {
     this.#isStopped = true;
-    for (const timer of this.#timers.values()) clearTimeout(timer);
+    clearTimeout(this.#extraWorkerTimer);
+    for (const { timer } of this.#appointments.values()) clearTimeout(timer);
     for (const resolve of [...this.#flushes.values()].flat()) resolve();
-    await Promise.all(this.#running.values());
+    await Promise.all(Array.from(this.#running.values(), ({ ended }) => ended));
+  }
+
+  #add(waiting: RoundRobin<string>, key: string): void {
+    waiting.add(this.#options.tenantOf?.(key) ?? "", key);
+    if (!this.#addedAt.has(key)) this.#addedAt.set(key, performance.now());
+    this.#schedule();
+  }
+
+  #cancelAppointment(key: string): Appointment | undefined {
+    const appointment = this.#appointments.get(key);
+    clearTimeout(appointment?.timer);
+    this.#appointments.delete(key);
+    return appointment;
   }
 
   // Deferred, so that a burst of changes in one turn of the event loop makes one pass.
@@ -107,20 +136,36 @@ export class WorkQueue {
     this.#isScheduled = true;
     setImmediate(() => {
       this.#isScheduled = false;
-      for (const waiting of [this.#edits, this.#resyncs]) {
-        for (const key of waiting.keys()) {
-          if (this.#isStopped || this.#running.size >= this.#options.concurrency) return;
-          if (this.#running.has(key)) continue;
-          waiting.delete(key);
-          this.#running.set(key, this.#run(key));
-        }
-      }
+      this.#startPasses();
     });
   }
 
+  #startPasses(): void {
+    clearTimeout(this.#extraWorkerTimer);
+    while (!this.#isStopped && this.depth > 0) {
+      const hasWorker = this.#running.size < this.#options.concurrency;
+      const waitMs = hasWorker ? 0 : this.#lastStartAt + EXTRA_WORKER_AFTER_MS - performance.now();
+      if (waitMs > 0) {
+        this.#extraWorkerTimer = setTimeout(() => this.#startPasses(), Math.ceil(waitMs));
+        return;
+      }
+      const busy = new Set(Array.from(this.#running.values(), ({ tenant }) => tenant));
+      const next = this.#take((tenant) => !busy.has(tenant)) ?? (hasWorker ? this.#take() : undefined);
+      if (!next) return;
+      const { tenant, item: key } = next;
+      this.#addedAt.delete(key);
+      this.#lastStartAt = performance.now();
+      this.#running.set(key, { tenant, ended: this.#run(key) });
+    }
+  }
+
+  #take(acceptsTenant?: (tenant: string) => boolean): ReturnType<RoundRobin<string>["take"]> {
+    const isFree = (key: string): boolean => !this.#running.has(key);
+    return this.#edits.take(acceptsTenant, isFree) ?? this.#resyncs.take(acceptsTenant, isFree);
+  }
+
   async #run(key: string): Promise<void> {
-    clearTimeout(this.#timers.get(key));
-    this.#timers.delete(key);
+    this.#cancelAppointment(key);
     const flushes = this.#flushes.get(key) ?? [];
     this.#flushes.delete(key);
 

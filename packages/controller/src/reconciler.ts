@@ -17,7 +17,11 @@ type QueueMaker<Made extends Queue> = (
   name: keyof Queues,
   concurrency: number,
   run: (key: string) => Promise<Verdict>,
+  tenantOf?: (key: string) => string,
 ) => Made;
+
+const itself = (key: string): string => key;
+const namespaceIn = (key: string): string => key.slice(0, key.indexOf("/"));
 
 /** Gives each type of pass its queue. */
 export function wire<Made extends Queue>(
@@ -25,14 +29,15 @@ export function wire<Made extends Queue>(
   deployer: Deployer,
   queue: QueueMaker<Made>,
 ): { context: Context; poller: HealthPoller; queues: Readonly<Record<keyof Queues, Made>> } {
+  const namespaceOfBackend = (arn: string): string => ledger.binding(arn)?.backend.namespace ?? "";
   const queues = {
-    group: queue("group", 16, (id) => groupPass(context, id)),
-    targets: queue("targets", 32, (arn) => targetsPass(context, poller, arn)),
+    group: queue("group", 16, (id) => groupPass(context, id), itself),
+    targets: queue("targets", 32, (arn) => targetsPass(context, poller, arn), namespaceOfBackend),
     cluster: queue("cluster", 1, () => clusterPass(context)),
-    binding: queue("binding", 8, (key) => bindingPass(context, key)),
-    health: queue("health", 8, (arn) => poller.poll(arn)),
-    status: queue("status", 4, (key) => statusPass(context, key)),
-    gates: queue("gates", 4, (namespace) => keeper.pass(namespace)),
+    binding: queue("binding", 8, (key) => bindingPass(context, key), namespaceIn),
+    health: queue("health", 8, (arn) => poller.poll(arn), namespaceOfBackend),
+    status: queue("status", 4, (key) => statusPass(context, key), namespaceIn),
+    gates: queue("gates", 4, (namespace) => keeper.pass(namespace), itself),
   };
   const ledger = new Ledger((arn) => followBindingsOn(context, arn));
   const context: Context = { ...surroundings, deployer, ledger, queues };
@@ -56,9 +61,10 @@ export async function reconcile(
   const { context, poller, queues } = wire(
     surroundings,
     deployer,
-    (name, concurrency, run) =>
+    (name, concurrency, run, tenantOf) =>
       new WorkQueue({
         concurrency,
+        tenantOf,
         run: (key) =>
           watch(`${name} pass of ${key}`, name === "health" ? "health" : "edit", () =>
             metrics.timePass(name, () => run(key)),

@@ -4,7 +4,7 @@ import { WorkQueue } from "../src/queue.ts";
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
-function queueOf(pass, concurrency = 1) {
+function queueOf(pass, concurrency = 1, tenantOf = () => "") {
   const runs = [];
   const run = async (key) => {
     runs.push({ key, at: Date.now() });
@@ -12,7 +12,7 @@ function queueOf(pass, concurrency = 1) {
   };
   const gaps = () => runs.slice(1).map(({ at }, before) => (at - runs[before].at) / 1000);
   return {
-    queue: new WorkQueue({ concurrency, run, onError() {} }),
+    queue: new WorkQueue({ concurrency, tenantOf, run, onError() {} }),
     runs,
     gaps,
     keys: () => runs.map(({ key }) => key),
@@ -85,4 +85,54 @@ test("a flush waits for a pass that starts after it", async () => {
   const passesAtFlush = queue.flush("a").then(() => keys().length);
   await vi.runAllTimersAsync();
   expect(await passesAtFlush).toBe(2);
+});
+
+test.for([
+  { order: "the earlier is made first", delays: [1000, 30_000] },
+  { order: "the later is made first", delays: [30_000, 1000] },
+])("of two appointments the earlier wins, when $order", async ({ delays }) => {
+  const { queue, runs } = queueOf(() => {});
+  const startedAt = Date.now();
+  for (const delay of delays) queue.resyncAt("a", startedAt + delay);
+  await vi.runAllTimersAsync();
+  expect(runs.map(({ at }) => Math.round((at - startedAt) / 1000))).toEqual([1]);
+});
+
+test("a resync that is scheduled after a failure does not put off the retry", async () => {
+  const { queue, gaps, runs } = queueOf(() => ({ retry: runs.length === 1 }));
+  queue.edit("a");
+  await vi.advanceTimersByTimeAsync(10);
+  queue.resyncAt("a", Date.now() + 30_000);
+  await vi.runAllTimersAsync();
+  expect(gaps().map(Math.round)).toEqual([1]);
+});
+
+test("an appointment that is made during a pass is not put off by the pass's own", async () => {
+  const { queue, gaps, runs } = queueOf(() => {
+    if (runs.length > 1) return {};
+    queue.resyncAt("a", Date.now() + 2000);
+    return { comeBackAt: Date.now() + 30_000 };
+  });
+  queue.edit("a");
+  await vi.runAllTimersAsync();
+  expect(gaps().map(Math.round)).toEqual([2]);
+});
+
+const byLetter = (key) => key[0];
+
+test("tenants take turns, and a tenant's many edits do not hold up another's resync", async () => {
+  const { queue, keys } = queueOf(() => new Promise((resolve) => setTimeout(resolve, 10)), 2, byLetter);
+  for (const key of ["a1", "a2", "a3", "a4", "b1"]) queue.edit(key);
+  queue.resync("c1");
+  await vi.runAllTimersAsync();
+  expect(keys().slice(0, 4)).toEqual(expect.arrayContaining(["b1", "c1"]));
+});
+
+test("while long passes hold every worker, each other tenant still gets one", async () => {
+  const { queue, keys } = queueOf(() => new Promise(() => {}), 2, byLetter);
+  for (const key of ["a1", "a2", "a3"]) queue.edit(key);
+  await vi.advanceTimersByTimeAsync(1000);
+  for (const key of ["b1", "b2", "c1"]) queue.resync(key);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(keys()).toEqual(["a1", "a2", "b1", "c1"]);
 });

@@ -102,7 +102,12 @@ export class Deployer {
 
   async planGroup(input: GroupInput, { cachedOnly, editFirst }: PlanOptions = {}): Promise<GroupPlan> {
     const planAt = (depth: Depth): Promise<GroupPlan> =>
-      planGroup(this.#at.edit, input, depth, this.#refusals.of(input.group.id));
+      planGroup(
+        this.#at.edit.for({ tenant: input.group.id }),
+        input,
+        depth,
+        this.#refusals.of(input.group.id),
+      );
     if (cachedOnly) return planAt(CACHED_ONLY);
     if (editFirst && input.record) {
       const early = await planAt(ROUTING_ONLY);
@@ -113,7 +118,9 @@ export class Deployer {
   }
 
   async applyGroup({ plan, stack, attempt }: GroupPlan): Promise<Result> {
-    const { outcomes } = await apply(stackKinds, plan, this.#at.edit, this.#around);
+    const steps = plan.steps.filter(({ held }) => held === undefined).length;
+    const cloud = this.#at.edit.for({ tenant: stack.groupId, steps });
+    const { outcomes } = await apply(stackKinds, plan, cloud, this.#around);
     if (outcomes.some((outcome) => outcome.status === "failed" && isNotFound(outcome.error))) stack.forget();
     if (outcomes.some(leavesDoubt)) this.#cache.doubtSince = Date.now();
     const judged = this.#refusals.note(stack.groupId, attempt, outcomes, stack.cloud.now());
@@ -136,11 +143,11 @@ export class Deployer {
   }
 
   planTargets(binding: Binding, input: TargetsInput): Promise<TargetsPlan> {
-    return planTargets(this.#at.targets.as(binding.role), binding, input);
+    return planTargets(this.#cloudFor(binding, "targets"), binding, input);
   }
 
   applyTargets(binding: Binding, plan: TargetsPlan): Promise<Result> {
-    return applyTargets(this.#at.targets.as(binding.role), binding, plan, this.#around);
+    return applyTargets(this.#cloudFor(binding, "targets"), binding, plan, this.#around);
   }
 
   accessFor(input: AccessInput): Promise<Access> {
@@ -192,8 +199,8 @@ export class Deployer {
     return this.#at.background.peek(targetHealth, arn);
   }
 
-  readHealth({ arn, role }: Binding, priority: "health" | "background"): Promise<readonly TargetHealth[]> {
-    return this.#at[priority].as(role).read(targetHealth, arn, performance.now());
+  readHealth(binding: Binding, priority: "health" | "background"): Promise<readonly TargetHealth[]> {
+    return this.#cloudFor(binding, priority).read(targetHealth, binding.arn, performance.now());
   }
 
   /** The first sweep passes `since: 0`, and so reads only what no pass has needed yet. */
@@ -228,5 +235,9 @@ export class Deployer {
 
   close(): void {
     this.#aws.close();
+  }
+
+  #cloudFor({ role, backend }: Binding, priority: Priority): Cloud {
+    return this.#at[priority].as(role).for({ tenant: backend.namespace });
   }
 }

@@ -50,3 +50,29 @@ test("a call that waits for its own bucket holds up no other", async () => {
   await vi.advanceTimersByTimeAsync(0);
   expect(granted).toEqual(["background"]);
 });
+
+/** Makes one call after another, for ever. */
+async function keepCalling(scheduler, granted, share) {
+  for (;;) {
+    await scheduler.turn(limits.elbWrite(), "edit", share);
+    granted.push(share.tenant);
+  }
+}
+
+test("a tenant with 500 calls waiting gets no more of the rate than one that calls one at a time", async () => {
+  const [scheduler, granted] = [new Scheduler(), []];
+  scheduler.throttled(limits.elbWrite());
+  for (let call = 0; call < 500; call++) void keepCalling(scheduler, granted, { tenant: "many" });
+  void keepCalling(scheduler, granted, { tenant: "one" });
+  await vi.advanceTimersByTimeAsync(20_000);
+  expect(granted.filter((tenant) => tenant === "one").length).toBeGreaterThanOrEqual(28);
+});
+
+test("an endless run of small plans does not starve a large one", async () => {
+  const [scheduler, granted] = [new Scheduler(), []];
+  scheduler.throttled(limits.elbWrite());
+  void keepCalling(scheduler, granted, { tenant: "small", steps: 1 });
+  void keepCalling(scheduler, granted, { tenant: "large", steps: 90 });
+  await vi.advanceTimersByTimeAsync(120_000);
+  expect(granted.filter((tenant) => tenant === "large").length).toBeGreaterThanOrEqual(90);
+});

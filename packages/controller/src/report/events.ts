@@ -3,6 +3,7 @@ import type { KubeClient, ResourceType } from "../kube/client.ts";
 import { hasStatus } from "../kube/error.ts";
 import { types } from "../kube/types.ts";
 import type { Logger } from "../logger.ts";
+import { RoundRobin } from "../round-robin.ts";
 
 interface Subject {
   readonly uid: string;
@@ -19,19 +20,28 @@ interface Sent {
   readonly at: number;
 }
 
+interface WireEvent {
+  readonly metadata: { readonly namespace: string; readonly name: string };
+  readonly count: number;
+  readonly lastTimestamp: string;
+}
+
 /** A lasting Warning is repeated this often, which keeps it from expiring without flooding the API server. */
 const REPEAT_MS = 60_000;
 const REMEMBERED = 4096;
 const LONGEST_BACKLOG = 1000;
 const LONGEST_MESSAGE = 1024;
 
-/** Records Events, in order and in the background. A repeat raises the count of the first. */
+/**
+ * Records Events in the background. A repeat raises the count of the first. Namespaces take turns, and when the backlog
+ * is full the namespace with the most loses its oldest, so a busy one cannot delay or displace another's.
+ */
 export class Events {
   readonly #client: KubeClient;
   readonly #log: Logger;
   readonly #sent = new Map<string, Sent>();
-  #backlog = 0;
-  #tail = Promise.resolve();
+  readonly #backlog = new RoundRobin<{ readonly key: string; readonly event: WireEvent }>();
+  #sending: Promise<void> | undefined;
 
   constructor(client: KubeClient, log: Logger) {
     this.#client = client;
@@ -51,7 +61,7 @@ export class Events {
     const last = this.#sent.get(key);
     const at = Date.now();
     const isTooSoon = type === "Warning" && !isChange && last && at - last.at < REPEAT_MS;
-    if (this.#backlog >= LONGEST_BACKLOG || isTooSoon) return;
+    if (isTooSoon) return;
 
     const now = new Date(at).toISOString();
     const eventName =
@@ -76,28 +86,31 @@ export class Events {
       firstTimestamp: sent.firstAt,
       lastTimestamp: now,
     };
-    this.#backlog++;
-    this.#tail = this.#tail
-      .then(() => this.#send(event))
-      .catch((error: Error) => {
+    this.#backlog.add(namespace, { key, event });
+    const dropped = this.#backlog.size > LONGEST_BACKLOG ? this.#backlog.takeFromLargest() : undefined;
+    if (dropped) this.#sent.delete(dropped.key);
+    this.#sending ??= this.#sendBacklog();
+  }
+
+  /** Resolves when the backlog is empty. */
+  async drain(): Promise<void> {
+    await this.#sending;
+  }
+
+  async #sendBacklog(): Promise<void> {
+    for (let next = this.#backlog.take(); next; next = this.#backlog.take()) {
+      const { key, event } = next.item;
+      await this.#send(event).catch((error: Error) => {
         this.#sent.delete(key);
         // A namespace that is being deleted takes no new objects.
         const isExpected = /being terminated|not found/.test(error.message);
         this.#log[isExpected ? "debug" : "warn"](error.message);
-      })
-      .finally(() => this.#backlog--);
+      });
+    }
+    this.#sending = undefined;
   }
 
-  /** Resolves when all that was emitted so far has been sent. */
-  drain(): Promise<void> {
-    return this.#tail;
-  }
-
-  async #send(event: {
-    metadata: { namespace: string; name: string };
-    count: number;
-    lastTimestamp: string;
-  }): Promise<void> {
+  async #send(event: WireEvent): Promise<void> {
     const { metadata, count, lastTimestamp } = event;
     try {
       if (count > 1) return await this.#client.patch(types.event, metadata, { count, lastTimestamp });

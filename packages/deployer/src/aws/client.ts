@@ -6,6 +6,7 @@ import { isWrite, operations, type Input, type OperationName, type Output } from
 import { credentialsOf, type Credentials, type Role } from "./roles.ts";
 import { priorities, Scheduler, type Priority } from "./scheduler.ts";
 import { services, type ServiceName } from "./services.ts";
+import type { Share } from "./tenant-queue.ts";
 import { Transport } from "./transport.ts";
 
 export interface AwsOptions {
@@ -101,11 +102,12 @@ export class Aws {
     operation: Name,
     input: () => Input<Name>,
     priority: Priority,
+    share?: Share,
   ): Promise<Output<Name>> {
     const call = { aws: this, priority };
     this.#shared.calls.add(call);
     try {
-      return await this.#callWithRetries(operation, input, priority);
+      return await this.#callWithRetries(operation, input, priority, share);
     } finally {
       this.#shared.calls.delete(call);
       this.#usedAt = performance.now();
@@ -127,12 +129,13 @@ export class Aws {
     operation: Name,
     input: () => Input<Name>,
     priority: Priority,
+    share?: Share,
   ): Promise<Output<Name>> {
     const { service, Command } = operations[operation];
     const buckets = this.#limitsOf(operation);
     let firstStartedAt: number | undefined;
     for (let attempt = 1; ; attempt++) {
-      await this.#scheduler.turn(buckets, this.#options.priority ?? priority);
+      await this.#scheduler.turn(buckets, this.#options.priority ?? priority, share);
       const startedAt = performance.now();
       const calledAt = (firstStartedAt ??= startedAt);
       const report = (error?: AwsError): void => {

@@ -1,4 +1,5 @@
 import type { Limit } from "./limits.ts";
+import { TenantQueue, type Share } from "./tenant-queue.ts";
 
 /** Most urgent first. The last two share the background budget. */
 export const priorities = ["targets", "edit", "health", "background"] as const;
@@ -39,30 +40,32 @@ class Bucket {
   }
 }
 
-interface Waiter {
-  readonly buckets: readonly Bucket[];
-  resolve(): void;
-  reject(error: Error): void;
-}
-
-/** Lets calls go no faster than their buckets refill, the most urgent first. */
+/** Lets calls go no faster than their buckets refill: the most urgent first, and fairly among tenants. */
 export class Scheduler {
   readonly #buckets = new Map<string, Bucket>();
-  readonly #waiting: Record<Priority, Set<Waiter>> = {
-    targets: new Set(),
-    edit: new Set(),
-    health: new Set(),
-    background: new Set(),
+  /** By priority, tenant and buckets. An empty queue is kept while it remembers the tenant's recent calls. */
+  readonly #queues = new Map<string, TenantQueue>();
+  /** The queues that are not empty, each with the buckets that its calls draw on. */
+  readonly #waiting: Record<Priority, Map<TenantQueue, readonly Bucket[]>> = {
+    targets: new Map(),
+    edit: new Map(),
+    health: new Map(),
+    background: new Map(),
   };
   #timer: NodeJS.Timeout | undefined;
   #closed: Error | undefined;
   #healthPollsInARow = 0;
 
-  turn(limits: readonly Limit[], priority: Priority): Promise<void> {
+  turn(limits: readonly Limit[], priority: Priority, share?: Share): Promise<void> {
     const isBackground = priority === "health" || priority === "background";
     const all = isBackground ? [...limits, ...limits.map(backgroundShareOf)] : limits;
+    const queue = this.#queue(JSON.stringify([priority, share?.tenant, all.map(({ name }) => name)]));
     return new Promise((resolve, reject) => {
-      this.#waiting[priority].add({ buckets: all.map((limit) => this.#bucket(limit)), resolve, reject });
+      queue.waiters.push({ share, since: performance.now(), resolve, reject });
+      this.#waiting[priority].set(
+        queue,
+        all.map((limit) => this.#bucket(limit)),
+      );
       this.#dispatch();
     });
   }
@@ -83,24 +86,39 @@ export class Scheduler {
     return bucket;
   }
 
+  #queue(key: string): TenantQueue {
+    const known = this.#queues.get(key);
+    if (known) return known;
+    const now = performance.now();
+    for (const [other, queue] of this.#queues) if (queue.isIdle(now)) this.#queues.delete(other);
+    const queue = new TenantQueue();
+    this.#queues.set(key, queue);
+    return queue;
+  }
+
   #dispatch(): void {
     clearTimeout(this.#timer);
     const now = performance.now();
+    const msUntilTokens = (buckets: readonly Bucket[]): number =>
+      this.#closed ? 0 : Math.max(...buckets.map((bucket) => bucket.msUntilToken(now)));
     let soonest = Infinity;
     for (const priority of this.#healthPollsInARow < HEALTH_POLLS_IN_A_ROW ? priorities : SWEEP_FIRST) {
-      for (const waiter of this.#waiting[priority]) {
-        const wait = Math.max(...waiter.buckets.map((bucket) => bucket.msUntilToken(now)));
-        if (wait > 0 && !this.#closed) {
-          soonest = Math.min(soonest, wait);
-          continue;
-        }
-        this.#waiting[priority].delete(waiter);
-        for (const bucket of waiter.buckets) bucket.take();
+      const waiting = this.#waiting[priority];
+      for (;;) {
+        const ready = [...waiting].filter(([, buckets]) => msUntilTokens(buckets) === 0);
+        if (ready.length === 0) break;
+        const [queue, buckets] = ready.reduce((best, it) =>
+          it[0].claim(now) > best[0].claim(now) ? it : best,
+        );
+        const waiter = queue.take(now);
+        if (queue.waiters.length === 0) waiting.delete(queue);
+        for (const bucket of buckets) bucket.take();
         if (priority === "health") this.#healthPollsInARow++;
         if (priority === "background") this.#healthPollsInARow = 0;
-        if (this.#closed) waiter.reject(this.#closed);
-        else waiter.resolve();
+        if (this.#closed) waiter?.reject(this.#closed);
+        else waiter?.resolve();
       }
+      for (const buckets of waiting.values()) soonest = Math.min(soonest, msUntilTokens(buckets));
     }
     if (soonest < Infinity) this.#timer = setTimeout(() => this.#dispatch(), Math.ceil(soonest));
   }

@@ -30,7 +30,7 @@ export function batchedTable<Value>(
   };
 
   return {
-    async load(cloud, key) {
+    async load({ shared: cloud }, key) {
       const current = open.get(cloud);
       const batch = current && current.keys.length < size ? current : start(cloud);
       if (!batch.keys.includes(key)) batch.keys.push(key);

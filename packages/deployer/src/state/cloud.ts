@@ -6,6 +6,7 @@ import { referencesInRequest } from "../aws/references.ts";
 import type { Role } from "../aws/roles.ts";
 import { priorities, type Priority } from "../aws/scheduler.ts";
 import { services } from "../aws/services.ts";
+import type { Share } from "../aws/tenant-queue.ts";
 import { listing, type Handled } from "../lists.ts";
 import type { Cache, Entry } from "./cache.ts";
 
@@ -59,8 +60,13 @@ export class Cloud {
   readonly #site: Site;
   readonly #priority: Priority;
   readonly #role: Role | undefined;
+  readonly #share: Share | undefined;
+  /** The same, for calls that several tenants wait for, and that so must not queue behind any one tenant's. */
+  readonly shared: Cloud;
 
-  constructor(site: Site, priority: Priority, role?: Role) {
+  constructor(site: Site, priority: Priority, role?: Role, tenancy?: { share: Share; shared: Cloud }) {
+    this.#share = tenancy?.share;
+    this.shared = tenancy?.shared ?? this;
     this.clusterName = site.clusterName;
     this.vpcId = site.vpcId;
     this.#site = site;
@@ -71,6 +77,11 @@ export class Cloud {
   /** Calls ELB in the role's account. The network that the targets live in stays this account's. */
   as(role: Role | undefined): Cloud {
     return role ? new Cloud(this.#site, this.#priority, role) : this;
+  }
+
+  /** Counts the calls against one tenant's share of the rate. */
+  for(share: Share): Cloud {
+    return new Cloud(this.#site, this.#priority, this.#role, { share, shared: this.shared });
   }
 
   /** The time by which waits are measured. */
@@ -96,7 +107,7 @@ export class Cloud {
     try {
       const role = operations[operation].service === "elb" ? this.#role : undefined;
       const send = (sent: () => object): Promise<object> =>
-        this.#site.aws.as(role).call(operation, sent as () => Input<Name>, this.#priority);
+        this.#site.aws.as(role).call(operation, sent as () => Input<Name>, this.#priority, this.#share);
       return (await (this.#site.standIn?.answer(operation, lazyInput, send) ??
         send(lazyInput))) as Output<Name>;
     } catch (error) {
@@ -130,7 +141,9 @@ export class Cloud {
   /** The cached value, if it was read no earlier than `since` on the `performance.now()` clock; else a new read. */
   read<Value>(table: Table<Value>, key: string, since = 0): Promise<Value> {
     const urgency = -priorities.indexOf(this.#priority);
-    return this.#entry(table, key).read(() => table.load(this, key), since, urgency);
+    // What is keyed by the VPC is a listing that all tenants use.
+    const reader = key === this.vpcId ? this.shared : this;
+    return this.#entry(table, key).read(() => table.load(reader, key), since, urgency);
   }
 
   peek<Value>(table: Table<Value>, key: string): Value | undefined {

@@ -1,0 +1,14 @@
+import { expect, test } from "vitest";
+import { Events } from "../src/report/events.ts";
+
+test("a namespace with more Events than the backlog holds neither delays nor displaces another's", async () => {
+  const sent = [];
+  const events = new Events({ create: async (_, event) => void sent.push(event.metadata.namespace) }, {});
+  const emit = (namespace, text) =>
+    events.emit({ uid: namespace, namespace, name: "main" }, "Normal", "Updated", text);
+  for (let count = 0; count < 3000; count++) emit("busy", `rule ${count}`);
+  emit("quiet", "rule 1");
+  await events.drain();
+  expect(sent.slice(0, 3)).toContain("quiet");
+  expect(sent.length).toBeLessThanOrEqual(1001);
+});
