@@ -68,7 +68,7 @@ export function guardPassed(actual, versions, group, probe) {
   // An Ingress that is moving answers only for its own guards on its old ALB.
   const wanted = expectedAnswer(version.group === group ? membersOf(versions, group) : [version], probe);
   if (wanted.redirect) return "the redirect";
-  if (wanted.isOutsideCidrs) return "inbound-cidrs";
+  if (wanted.behindCidrs) return "inbound-cidrs";
   if (wanted.outcome === "403") return "a deny rule";
   if (wanted.excluded.includes(`${actual.tenant} ${actual.route}`)) return "a source condition";
   if (wanted.login && !actual.login) return "the login";

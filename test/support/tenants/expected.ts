@@ -1,7 +1,17 @@
 // What an ALB with given members must answer, and how much of each quota it uses. This file follows
 // docs/annotations.md and runs no product code. `members` is a list of versions, in group order.
 import { BlockList } from "node:net";
-import { CLIENTS, DENY, hostOf, isHttps, keyOf, PORTS, SHARED_HOST, TENANTS } from "./versions.ts";
+import {
+  CLIENTS,
+  DENY,
+  hostOf,
+  isHttps,
+  keyOf,
+  MISSING_SECRET,
+  PORTS,
+  SHARED_HOST,
+  TENANTS,
+} from "./versions.ts";
 
 export const NO_CONNECTION = "no connection";
 const HOSTS = [...TENANTS.map(hostOf), SHARED_HOST];
@@ -52,17 +62,25 @@ const isRedirected = (members, port) => !isHttps(port) && members.some(({ redire
 export const portsOf = (members): number[] => [...new Set(members.flatMap(({ ports }) => ports))];
 export const schemeOf = (members) => members.find(({ scheme }) => scheme)?.scheme ?? "internal";
 
-/** The answer also has the `tenant` and `route` that give it, and the routes that `excluded` this client. */
+/**
+ * The answer also has the `tenant` and `route` that give it, and the routes that `excluded` this client. A client
+ * that inbound-cidrs keeps out has `behindCidrs`, the answer that it would get otherwise.
+ */
 export function expectedAnswer(members, probe) {
   const { port, client } = probe;
   const listening = listeningOn(members, port);
   if (listening.length === 0) return { outcome: NO_CONNECTION };
   if (!cidrsOf(listening).some((range) => isIn(range, client)))
-    return { outcome: NO_CONNECTION, isOutsideCidrs: true };
+    return { outcome: NO_CONNECTION, behindCidrs: listenerAnswer(members, probe) };
+  return listenerAnswer(members, probe);
+}
+
+function listenerAnswer(members, probe) {
+  const { port, client } = probe;
   if (isRedirected(members, port))
     return { ...expectedAnswer(members, { ...probe, port: 443 }), redirect: true };
   const excluded = [];
-  for (const { tenant, routes, secret } of listening) {
+  for (const { tenant, routes, secret } of listeningOn(members, port)) {
     for (const route of routes) {
       if (!covers(route, probe)) continue;
       if (route.source && !isIn(route.source, client)) {
@@ -70,6 +88,7 @@ export function expectedAnswer(members, probe) {
         continue;
       }
       const found = { tenant, route: keyOf(route), excluded, login: Boolean(secret) && isHttps(port) };
+      if (found.login && secret === MISSING_SECRET) return { ...found, outcome: "503" };
       if (route.to === DENY) return { ...found, outcome: "403" };
       const webAcl = members.some((member) => member.webAcl);
       return { ...found, outcome: `${tenant}/${route.to}`, isServed: true, webAcl };

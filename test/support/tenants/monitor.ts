@@ -10,7 +10,7 @@ import {
 } from "./allowed.ts";
 import { describeAnswer, describeProbe, expectedAnswer, membersOf, PROBES } from "./expected.ts";
 import { NO_CERTIFICATE, Observer } from "./observed.ts";
-import { TENANTS } from "./versions.ts";
+import { MISSING_SECRET, TENANTS } from "./versions.ts";
 
 export const CHECKS = {
   oldOrNew: "Each request gets the old answer or the new",
@@ -102,7 +102,7 @@ export class Monitor {
   /** From now on no request may get round the guards of the tenant's latest version. */
   requireGuards(tenant) {
     const version = this.#waiting[tenant].at(-1);
-    if (version?.secret === "missing") this.#closed.push(version);
+    if (version?.secret === MISSING_SECRET) this.#closed.push(version);
     else this.#guarding[tenant] = [version];
     this.#forgetExpectations();
   }
@@ -124,10 +124,12 @@ export class Monitor {
   /** Whether every old ALB, and every route on one, has gone. */
   hasRetired() {
     const live = this.#aws.inspect();
-    return [...this.#albs.values()].every(({ dnsName, leaving, isReplaced }) => {
-      const loadBalancer = live.find((each) => each.dnsName === dnsName);
-      if (!loadBalancer) return true;
-      return !isReplaced && !this.#observer.answersOf(loadBalancer).some(({ tenant }) => tenant in leaving);
+    return [...this.#albs.values()].every((alb) => {
+      const loadBalancer = live.find(({ dnsName }) => dnsName === alb.dnsName);
+      if (!loadBalancer || Object.keys(alb.leaving).length === 0) return true;
+      const answers = this.#observer.answersOf(loadBalancer);
+      const isOver = !alb.isReplaced && this.#isGraceOver(alb);
+      return isOver && !this.#firstDifference(answers, alb.group, this.#possible);
     });
   }
 
@@ -153,7 +155,12 @@ export class Monitor {
     const { dnsName, loadBalancer, answers } = this.answersFor(tenant);
     const alb = this.#albs.get(dnsName);
     if (!loadBalancer || alb.group !== group || alb.isReplaced) return "its status does not name its ALB";
-    const lacks = combinations({ ...this.#optionsOn(alb), [tenant]: [version] }).map((versions) => {
+    return this.#firstDifference(answers, group, { ...this.#optionsOn(alb), [tenant]: [version] }, tenant);
+  }
+
+  /** Undefined if the answers are those of one choice among the `options`, and the `tenant`'s backends work. */
+  #firstDifference(answers, group, options, tenant) {
+    const lacks = combinations(options).map((versions) => {
       const members = membersOf(versions, group);
       const at = PROBES.findIndex((probe, index) => {
         const [actual, wanted] = [answers[index], expectedAnswer(members, probe)];
@@ -236,6 +243,8 @@ export class Monitor {
       return !before.isServed && !(alb.arrived.has(actual.tenant) && atHome.isServed);
     }
     if (actual.isServed) return false;
+    // Of two new guards, either may come first.
+    if (answers.some(({ behindCidrs }) => behindCidrs?.outcome === actual.outcome)) return true;
     if (actual.outcome === "503" && memberLists.some((members) => this.#awaitsLogin(members, probe, actual)))
       return true;
     if (Object.keys(alb.leaving).length === 0) return false;

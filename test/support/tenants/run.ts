@@ -6,7 +6,7 @@ import { failForAWhile, refuse } from "./faults.ts";
 import { describeCall } from "./log.ts";
 import { CHECKS, Monitor } from "./monitor.ts";
 import { requestAnswer } from "./observed.ts";
-import { describeVersion, manifestOf } from "./versions.ts";
+import { describeVersion, manifestOf, MISSING_SECRET } from "./versions.ts";
 import { Workloads } from "./workloads.ts";
 
 const STATUS = "albedo.ingress/status";
@@ -177,7 +177,7 @@ export class Run {
         hasHadFirstWrites = true;
         this.#tell("The first writes are over.");
         for (const { tenant, version, outcome } of changes)
-          if (outcome === "lands" || version.secret === "missing") monitor.requireGuards(tenant);
+          if (outcome === "lands" || version.secret === MISSING_SECRET) monitor.requireGuards(tenant);
       }
       monitor.check();
       if (!hasHadFirstWrites) return "the writes have not stopped";

@@ -19,7 +19,15 @@ import {
 } from "./edits.ts";
 import { agree, backendsOf, membersOf, PODS, quotaUse, schemeOf, valuesSent } from "./expected.ts";
 import { PASSING_FAULTS } from "./faults.ts";
-import { HOME_GROUP, LATE_SERVICE, NARROW, OTHER_GROUP, plainVersion, WIDE } from "./versions.ts";
+import {
+  HOME_GROUP,
+  LATE_SERVICE,
+  MISSING_SECRET,
+  NARROW,
+  OTHER_GROUP,
+  plainVersion,
+  WIDE,
+} from "./versions.ts";
 
 const GROUPS = [HOME_GROUP, OTHER_GROUP];
 /** The tenants "a" and "e" have no Ingress at first, so a newcomer can sort before or after the members. */
@@ -27,6 +35,8 @@ const FOUNDERS = ["b", "c", "d"];
 const NEWCOMERS = ["a", "e"];
 const EPISODES = 2;
 const ATTEMPTS = 40;
+/** More than the default quota of rules. */
+const MANY_PATHS = 120;
 export const QUOTAS = [...Object.keys(OVER_QUOTA), "targetsPerLoadBalancer"];
 /** DescribeAccountLimits does not give the first, and the second depends on pods, not on an Ingress. */
 const NEVER_CHECKED_AHEAD = ["rulesPerSecurityGroup", "targetsPerLoadBalancer"];
@@ -37,6 +47,8 @@ const lands = (version) => ({ tenant: version.tenant, version, outcome: "lands" 
 class Author {
   /** By tenant, the versions in force after the steps so far. */
   versions = {};
+  /** The versions that each step began with, and that it submitted. */
+  history = [];
   steps = [];
   /** The kinds of case that the story contains. */
   reached = new Set();
@@ -85,6 +97,11 @@ class Author {
     return Math.max(use(was), use(is)) + (version ? use([version]) + 1 : 0) <= limit;
   }
 
+  isNearQuota(members) {
+    const { name, limit } = this.quota ?? {};
+    return name !== undefined && quotaUse(members)[name] + (this.isCheckedAhead ? 0 : PODS) > limit;
+  }
+
   get isCheckedAhead() {
     return this.quota.isReadable && !NEVER_CHECKED_AHEAD.includes(this.quota.name);
   }
@@ -117,6 +134,8 @@ class Author {
         seconds: random.pick([3, 20, 70]),
       };
     for (const kind of [...kinds, ...(fault ? [fault.kind] : [])]) this.reached.add(kind);
+    const submitted = Object.fromEntries(changes.map(({ tenant, version }) => [tenant, version]));
+    this.history.push({ ...this.versions }, { ...this.versions, ...submitted });
     this.steps.push({ title: kinds.join(", "), ...step, changes, ...(fault && { fault }) });
     for (const { tenant, version, outcome } of changes)
       if (outcome === "lands") this.versions[tenant] = version;
@@ -201,12 +220,16 @@ function joinOrLeave(author) {
 function refusedCall(author) {
   const { random, versions } = author;
   const sent = (all) => new Set(GROUPS.flatMap((group) => [...valuesSent(membersOf(all, group))]));
+  // A target group that an earlier step left to drain would be used again, and not created.
+  const isDraining = (value) =>
+    value.startsWith("backend") && author.history.some((it) => sent(it).has(value));
   const drawn = author.attempt(() => {
     const { version, names } = author.validEdit() ?? {};
     if (!version) return undefined;
     const values = [...sent({ ...versions, [version.tenant]: version })].filter(
       // Albedo does not roll a version back for its web ACL, so the rest of such an edit would land.
-      (value) => !sent(versions).has(value) && (value !== "webAcl" || names.length === 1),
+      (value) =>
+        !sent(versions).has(value) && !isDraining(value) && (value !== "webAcl" || names.length === 1),
     );
     return values.length > 0 ? { version, refusedValue: random.pick(values) } : undefined;
   });
@@ -250,9 +273,18 @@ function conflict(author) {
     author.offend(["a conflict"], version, "refused", { constraint: (after) => isConflict(after, version) });
 }
 
+/** Albedo may serve such a version, with 503 on its HTTPS paths, so siblings must suit it either way. */
+function offendWithoutSecret(author, kind, draft) {
+  const version = { ...draft, secret: MISSING_SECRET };
+  const constraint = (after) => {
+    const members = membersOf({ ...after, [version.tenant]: version }, HOME_GROUP);
+    return agree(members) && (version.routes.length > MANY_PATHS || !author.isNearQuota(members));
+  };
+  if (constraint(author.versions)) author.offend([kind], version, "either", { constraint });
+}
+
 function unbuildableLogin(author) {
-  const version = { ...GUARDS.login(author.anyTenant()), secret: "missing" };
-  author.offend(["authentication that cannot be built"], version, "refused");
+  offendWithoutSecret(author, "authentication that cannot be built", GUARDS.login(author.anyTenant()));
 }
 
 function hugeEdit(author) {
@@ -260,9 +292,13 @@ function hugeEdit(author) {
   const before = author.anyTenant();
   const isRuleQuotaKnown = quota?.isReadable ?? true;
   if (isRuleQuotaKnown && random.chance(0.5))
-    return author.offend(["a huge Ingress"], withMorePaths(before, random.pick([120, 900])), "refused");
-  const version = { ...withMorePaths(GUARDS.login(before), 120), secret: "missing" };
-  return author.offend(["a huge Ingress whose authentication cannot be built"], version, "refused");
+    return author.offend(
+      ["a huge Ingress"],
+      withMorePaths(before, random.pick([MANY_PATHS, 900])),
+      "refused",
+    );
+  const kind = "a huge Ingress whose authentication cannot be built";
+  return offendWithoutSecret(author, kind, withMorePaths(GUARDS.login(before), MANY_PATHS));
 }
 
 function overQuota(author) {

@@ -11,6 +11,7 @@ export const SERVICES = ["red", "green", "blue"];
 /** The Service whose pods can be unhealthy. */
 export const LATE_SERVICE = "late";
 export const DENY = "deny";
+export const MISSING_SECRET = "missing";
 
 /** One client in the narrow range, one only in the wide range, and one in neither. */
 export const CLIENTS = ["203.0.113.10", "203.0.113.200", "198.51.100.7"];
