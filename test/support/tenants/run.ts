@@ -66,7 +66,7 @@ export class Run {
       locateTarget: (id, port) =>
         this.#workloads.down.has(id) ? undefined : this.#site.cluster.locateTarget(id, port),
       authorize: async ({ service, operation }) =>
-        deniesLimits && operation === "DescribeAccountLimits"
+        deniesLimits && ["DescribeAccountLimits", "GetServiceQuota"].includes(operation)
           ? { action: `${service}:${operation}`, resource: "*" }
           : undefined,
     });

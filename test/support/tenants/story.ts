@@ -38,8 +38,8 @@ const ATTEMPTS = 40;
 /** More than the default quota of rules. */
 const MANY_PATHS = 120;
 export const QUOTAS = [...Object.keys(OVER_QUOTA), "targetsPerLoadBalancer"];
-/** DescribeAccountLimits does not give the first, and the second depends on pods, not on an Ingress. */
-const NEVER_CHECKED_AHEAD = ["rulesPerSecurityGroup", "targetsPerLoadBalancer"];
+/** Albedo takes it that no account allows fewer rules in a security group than AWS's default. */
+const DEFAULT_INBOUND_RULES = 60;
 
 const other = (scheme) => (scheme === "internal" ? "internet-facing" : "internal");
 const lands = (version) => ({ tenant: version.tenant, version, outcome: "lands" });
@@ -103,7 +103,10 @@ class Author {
   }
 
   get isCheckedAhead() {
-    return this.quota.isReadable && !NEVER_CHECKED_AHEAD.includes(this.quota.name);
+    const { name, limit, isReadable } = this.quota;
+    if (name === "rulesPerSecurityGroup") return isReadable && limit === DEFAULT_INBOUND_RULES;
+    // The number of targets depends on pods, and not on an Ingress.
+    return isReadable && name !== "targetsPerLoadBalancer";
   }
 
   /** A valid edit of one of `members`, made of one or two of `edits`. */
@@ -474,7 +477,8 @@ function lowerQuota(author) {
   const uses = GROUPS.map((group) => quotaUse(membersOf(versions, group))[name]);
   const largest = Math.max(...Object.values(versions).map((version) => quotaUse([version])[name]));
   const room = author.isCheckedAhead ? random.below(4) : largest + 2 + random.below(3);
-  author.quota.limit = Math.max(1, ...uses) + room;
+  const isDefault = name === "rulesPerSecurityGroup" && random.chance(0.5);
+  author.quota.limit = isDefault ? DEFAULT_INBOUND_RULES : Math.max(1, ...uses) + room;
 }
 
 export function storyOf(seed) {
