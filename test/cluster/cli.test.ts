@@ -2,10 +2,12 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { folderWith } from "../../packages/cli/test/support.ts";
 import { manifestsFor } from "../../scripts/bench/render.ts";
 import { inProject } from "../../scripts/support/project.ts";
+import { allows } from "../support/iam.ts";
 
 /** `onStart` gets the process before it has its input. */
 function run(args, { input = "", env = {}, onStart = () => {} } = {}) {
@@ -82,4 +84,20 @@ test("an offline command evaluates neither the AWS SDK nor the Kubernetes client
   expect(await clientsLoadedBy("render", "-f", "examples/hello.yaml")).toEqual([]);
   expect(await clientsLoadedBy("explain", "a.example", "-f", "examples/hello.yaml")).toEqual([]);
   expect(await clientsLoadedBy("explain", "a.example")).toEqual(["EC2ServiceException", "KubeConfig"]);
+});
+
+test("the IAM policy can be printed for another partition and for one cluster", async () => {
+  const args = ["--import=tsx", "scripts/iam-policy.ts", "--partition=aws-cn", "--cluster-name=prod"];
+  const printed = JSON.parse(
+    (await promisify(execFile)(process.execPath, args, { cwd: inProject(".") })).stdout,
+  );
+  const deletes = (partition, cluster) =>
+    allows(printed, {
+      action: "elasticloadbalancing:DeleteTargetGroup",
+      resource: `arn:${partition}:elasticloadbalancing:cn-north-1:123456789012:targetgroup/web/1`,
+      context: { "aws:ResourceTag/elbv2.k8s.aws/cluster": cluster },
+    });
+  expect(await deletes("aws-cn", "prod")).toBe(true);
+  expect(await deletes("aws-cn", "staging")).toBe(false);
+  expect(await deletes("aws", "prod")).toBe(false);
 });

@@ -5,6 +5,7 @@ import { startInstanceMetadata } from "@albedo/sandbox";
 import { describe, expect, onTestFinished } from "vitest";
 import { inProject } from "../../scripts/support/project.ts";
 import { test } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const BUNDLE = inProject("dist/albedo.mjs");
 const DETECT = { "aws-vpc-id": undefined };
@@ -161,4 +162,40 @@ describe("the region and the VPC", () => {
       stops(tagged("Name=twin"), "--aws-vpc-tags", ...twins),
     ]);
   });
+});
+
+test("LBC's gates are honoured, and one warning names what has no effect", async ({ site }) => {
+  await site.start({
+    "feature-gates": "ListenerRulesTagging=false,WeightedTargetGroups=false,EnableRGTAPI=true",
+    "sync-period": "1h",
+    "enable-waf": "false",
+  });
+  await site.deploy(app("web"), ingress("main", { "/": "web" }, { tags: "team=shop" }));
+  const [listener] = site.loadBalancer().listeners;
+  expect([listener.tags, listener.rules[0].tags]).toEqual([{}, {}]);
+  expect(site.calls("CreateRule")[0].input.Actions).toEqual([
+    { Type: "forward", TargetGroupArn: expect.any(String), Order: 1 },
+  ]);
+  expect(site.controller.output().match(/.*have no effect.*/g)).toEqual([
+    expect.stringMatching(/--enable-waf: .* --sync-period: .* EnableRGTAPI: /),
+  ]);
+});
+
+test("it answers probes, logs JSON, and exits cleanly on SIGTERM while a call hangs", async ({ site }) => {
+  const controller = await site.start();
+  for (const path of ["/healthz", "/readyz"])
+    expect((await fetch(controller.probes + path)).status).toBe(200);
+  site.aws.faults.inject({ operation: "CreateLoadBalancer", effect: "hang" });
+  await site.apply(app("web"), ingress("main", { "/": "web" }));
+  await expect.poll(() => site.calls("CreateLoadBalancer")).toHaveLength(1);
+
+  controller.signal("SIGTERM");
+  expect(await controller.exited).toBe(0);
+  const lines = controller
+    .output()
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(lines.at(-1)).toMatchObject({ level: "info", message: "Stopped." });
+  await site.stop();
 });

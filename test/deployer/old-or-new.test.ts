@@ -5,7 +5,9 @@ import { matchRule, startAws } from "@albedo/sandbox";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Deployer } from "../../packages/deployer/src/index.ts";
+import { IS_LONG } from "../support/seeds.ts";
 
+const PAIRS = IS_LONG ? 2000 : 400;
 const SEED = 20261225;
 const HOSTS = ["a.example.com", "b.example.com", "other.test"];
 const PATHS = ["/", "/a", "/a/b", "/a/c", "/b", "/c"];
@@ -153,8 +155,8 @@ async function thirdRoutes(all, tamper = (plan) => plan) {
   return found;
 }
 
-test("over 2,000 pairs of specs, no write sends a request a third way", { timeout: 480_000 }, async () => {
-  expect(await thirdRoutes(specs(2001))).toEqual([]);
+test(`over ${PAIRS} pairs of specs, no write sends a request a third way`, { timeout: 480_000 }, async () => {
+  expect(await thirdRoutes(specs(PAIRS + 1))).toEqual([]);
 });
 
 test("the same check fails when deletes are put first", async () => {

@@ -2,7 +2,6 @@
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { STS } from "@aws-sdk/client-sts";
 import { landingOf } from "@albedo/sandbox";
-import { expect } from "vitest";
 import { test as base } from "./fixture.ts";
 
 export const KIND = "TargetGroupBinding";
@@ -124,7 +123,7 @@ class Outside {
         .flatMap(({ endpoints }) => endpoints ?? [])
         .flatMap(({ addresses, conditions }) => (conditions.terminating ? [] : addresses))
         .toSorted();
-    await expect.poll(read).toHaveLength(count);
+    await this.#site.poll(read).toHaveLength(count);
     return read();
   }
 
@@ -136,7 +135,7 @@ class Outside {
   }
 
   says(name, pattern) {
-    return expect.poll(() => this.condition(name)).toMatch(pattern);
+    return this.#site.poll(() => this.condition(name)).toMatch(pattern);
   }
 
   /** Starts a controller if none runs, applies, and waits until every binding among the objects is served. */
@@ -152,16 +151,17 @@ class Outside {
     if (!this.#site.controller) await this.#site.start();
     for (const kind of ["Ingress", KIND]) {
       await this.#site.deleteAll(kind);
-      await expect.poll(() => cluster.list(kind)).toEqual([]);
+      await this.#site.poll(() => cluster.list(kind)).toEqual([]);
     }
-    for (const undo of this.#undo.toReversed()) await expect.poll(() => undo().then(() => true)).toBe(true);
+    for (const undo of this.#undo.toReversed())
+      await this.#site.poll(() => undo().then(() => true)).toBe(true);
   }
 }
 
-export const test = base.extend({
-  outside: async ({ site }, use) => {
-    const outside = new Outside(site);
-    await use(outside);
-    await outside.close();
-  },
-});
+export async function lendOutside(site, use) {
+  const outside = new Outside(site);
+  await use(outside);
+  await outside.close();
+}
+
+export const test = base.extend({ outside: ({ site }, use) => lendOutside(site, use) });

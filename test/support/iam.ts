@@ -28,9 +28,15 @@ const refuserOf = memoised(async (request) => {
   return (await allows(lbcPolicy, request)) ? undefined : "LBC's policy";
 });
 
-/** Judging is slow. No policy names a random id or a test's namespace, so requests that differ only in those share a verdict. */
-function withoutGeneratedIds(request) {
-  return JSON.parse(JSON.stringify(request).replace(/\b(?!\d{12}\b)[0-9a-f]{10,}\b|(?<=test-?)\d+/g, "0"));
+const POLICIES = JSON.stringify([policy, lbcPolicy]);
+
+/** Judging is slow, so requests share a verdict if they differ only in what no policy mentions: ids, names and tags. */
+function simplified({ action, resource, context }) {
+  return {
+    action,
+    resource: resource.replace(/\b(?!\d{12}\b)[0-9a-f]{10,}\b/g, "0").replace(/\/k8s-[\w-]+/, "/name"),
+    context: Object.fromEntries(Object.entries(context).filter(([key]) => POLICIES.includes(`"${key}"`))),
+  };
 }
 
 /** Judges the calls of every access key that starts with "albedo". Others are administrators. */
@@ -50,7 +56,7 @@ export class Iam {
       for (const request of await requestsOf(call, resources)) {
         if (this.withheld.has(request.action)) return request;
         if (this.added.has(request.action)) continue;
-        const refuser = await refuserOf(withoutGeneratedIds(request));
+        const refuser = await refuserOf(simplified(request));
         if (!refuser) continue;
         this.#denials.add(`${refuser} denies ${request.action} on ${request.resource}`);
         return request;

@@ -17,6 +17,8 @@ const DEFAULTS = {
     ingress.status ??= { loadBalancer: {} };
     ingress.status.loadBalancer ??= {};
     if (ingress.status.loadBalancer.ingress?.length === 0) delete ingress.status.loadBalancer.ingress;
+    for (const port of ingress.status.loadBalancer.ingress?.flatMap(({ ports = [] }) => ports) ?? [])
+      port.protocol ??= "";
   },
   Namespace({ metadata }) {
     metadata.labels = { ...metadata.labels, "kubernetes.io/metadata.name": metadata.name };

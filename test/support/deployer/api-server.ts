@@ -1,23 +1,25 @@
-// Serves the in-memory cluster to one client, over HTTPS on loopback, so that the real Kubernetes client runs.
+// Serves the in-memory cluster to one client in this process, on loopback, so that the real Kubernetes client runs.
 import { rm } from "node:fs/promises";
-import { STATUS_CODES } from "node:http";
-import { createServer } from "node:https";
+import { createServer, STATUS_CODES } from "node:http";
+import { Agent } from "node:https";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { text } from "node:stream/consumers";
-import { generate } from "selfsigned";
 import { ApiError } from "../../../packages/sandbox/src/cluster/api.ts";
 import { writeKubeconfig } from "../../../packages/sandbox/src/cluster/kubeconfig.ts";
 import { KEEP_IDLE, listen, LOOPBACK, shutDown } from "../../../packages/sandbox/src/loopback.ts";
 import { answer, parseRequest, watch } from "./rest.ts";
 
-const tls = await generate([{ name: "commonName", value: "albedo-tests" }], {
-  keyType: "ec",
-  algorithm: "sha256",
-  extensions: [
-    { name: "basicConstraints", cA: true },
-    { name: "subjectAltName", altNames: [{ type: 7, ip: LOOPBACK }] },
-  ],
-});
+// The client speaks only HTTPS, and a controller opens a dozen connections. The handshakes would be a large part of a
+// short test, so connections to these ports skip TLS.
+const plainPorts = new Set();
+const connectWithTls = Reflect.get(Agent.prototype, "createConnection");
+Agent.prototype.createConnection = function (options, ...rest) {
+  const port = Number(options.port);
+  if (options.host === LOOPBACK && plainPorts.has(port))
+    return connect({ host: LOOPBACK, port, noDelay: true });
+  return connectWithTls.call(this, options, ...rest);
+};
 
 /** `before` is awaited before each request is served, and refuses it by throwing an error that has a `status`. */
 export async function serveApi(store, before) {
@@ -44,12 +46,10 @@ export async function serveApi(store, before) {
       response.writeHead(code).end(JSON.stringify({ kind: "Status", code, reason, message }));
     }
   };
-  const server = createServer(
-    { ...KEEP_IDLE, cert: tls.cert, key: tls.private },
-    (incoming, response) => void serve(incoming, response),
-  );
+  const server = createServer(KEEP_IDLE, (incoming, response) => void serve(incoming, response));
   const port = await listen(server);
-  const kubeconfig = await writeKubeconfig(tmpdir(), { port, certificate: tls.cert, token: "unchecked" });
+  plainPorts.add(port);
+  const kubeconfig = await writeKubeconfig(tmpdir(), { port, certificate: "unchecked", token: "unchecked" });
   return {
     kubeconfig,
     /** Closes every connection, and answers no request until `restore`. */
@@ -66,6 +66,7 @@ export async function serveApi(store, before) {
       isCut = false;
     },
     async close() {
+      plainPorts.delete(port);
       await Promise.all([shutDown(server), rm(kubeconfig)]);
     },
   };

@@ -27,6 +27,7 @@
 // A test ends by deleting its Ingresses, and checking that nothing is left and that IAM denied no call. A test that
 // means to leave something uses `bareSite`, or `openSite()` and `site.close()`.
 import { test as base } from "vitest";
+import { lendOutside } from "../bindings.ts";
 import { expect } from "./poll.ts";
 import { openSite } from "./site.ts";
 
@@ -44,6 +45,7 @@ export const test = base.extend({
     expect(site.iam.takeDenials(), "the calls that IAM denied").toEqual([]);
   },
 
+  outside: ({ site }, use) => lendOutside(site, use),
   iam: ({ bareSite }, use) => use(bareSite.iam),
 
   site: async ({ bareSite: site, task }, use) => {

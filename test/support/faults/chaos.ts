@@ -1,5 +1,6 @@
 // One seed: a user who edits at random while everything goes wrong, and then a calm in which all must come right.
 import { Random } from "@albedo/sandbox";
+import { onTestFailed } from "vitest";
 import { drift } from "./drift.ts";
 import { converges } from "./judge.ts";
 import { ACTIONS, MOST_PODS, plainIngress, SERVICES } from "./shop.ts";
@@ -9,8 +10,6 @@ import { startWeather, unconfirmedFor } from "./weather.ts";
 const NAMES = ["a", "b", "c"];
 const STEPS = 8;
 const PAUSES = [0, 0.05, 0.5, 3, 10, 30, 60].map((seconds) => seconds * SECOND);
-/** A real restart costs several seeds' worth of CPU. The others lose their connections for as long. */
-const SEEDS_PER_REAL_RESTART = 50;
 
 const INGRESS_CHOICES = {
   group: [undefined, "front", "front", "back"],
@@ -88,7 +87,10 @@ async function restart(stage) {
 
 const EVENTS = [...Array(12).fill(edit), ...Array(4).fill(drift), loseApiServer, restart];
 
+/** A real cluster's API server is restarted halfway. */
 export async function chaos(stage, seed) {
+  const command = `ALBEDO_FIRST_SEED=${seed} ALBEDO_SEEDS=1 npm run test:long -- -t chaos`;
+  onTestFailed(() => void process.stderr.write(`Seed ${seed} failed. To repeat it: ${command}\n`));
   const { aws, cluster, clock, shop } = stage;
   const random = new Random(Math.imul(seed, 0x2c1b3c6d));
   Object.assign(aws.unconfirmed, unconfirmedFor(seed));
@@ -104,8 +106,7 @@ export async function chaos(stage, seed) {
   for (let step = 0; step < STEPS; step++) {
     await random.pick(EVENTS)(stage, random);
     await stage.approve(await stage.sync());
-    if (step === STEPS / 2 && (seed + 1) % SEEDS_PER_REAL_RESTART === 0)
-      await clock.atRealPace(() => cluster.compact());
+    if (step === STEPS / 2 && stage.hasRealCluster) await clock.atRealPace(() => cluster.compact());
     await clock.sleep(random.pick(PAUSES));
   }
   endWeather();

@@ -4,6 +4,7 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import http2 from "node:http2";
 import { syncBuiltinESMExports } from "node:module";
 import timers from "node:timers/promises";
+import { KubeClient } from "../../../packages/controller/src/kube/client.ts";
 
 const real = { setTimeout, clearTimeout, sleep: timers.setTimeout, now: performance.now.bind(performance) };
 
@@ -11,7 +12,6 @@ const real = { setTimeout, clearTimeout, sleep: timers.setTimeout, now: performa
 const QUIET_TURNS = 3;
 /** Lets the watches hear of a write. One that takes longer is simply a watch that lags. */
 const WATCH_DELAY_MS = 2;
-const SHORTEST_WATCH_MS = 4000;
 const REAL_PACE_STEP_MS = 20;
 
 class Timer {
@@ -36,6 +36,7 @@ export class Clock {
   #held = new Set();
   #onChange = () => {};
   #isPaced = false;
+  #isOpeningWatch = false;
   #isRunning = true;
   #restorers = [];
   #hasRealCluster;
@@ -56,6 +57,7 @@ export class Clock {
     const { connect } = http2;
     this.#replace(http2, "connect", (...args) => connect(...args).once("close", this.#begin({})));
     syncBuiltinESMExports();
+    this.#leaveWatchesOnRealTime();
     this.#listen("http.client.request.start", ({ request }) => this.#followRequest(request));
     this.#listen("http.server.request.start", ({ socket, response }) => this.#followAnswer(socket, response));
     void this.#run();
@@ -103,10 +105,22 @@ export class Clock {
     syncBuiltinESMExports();
   }
 
+  /** The API server ends a watch by real time, so the client's deadline for that keeps real time too. */
+  #leaveWatchesOnRealTime() {
+    const watch = Reflect.get(KubeClient.prototype, "watch");
+    const setOpening = (isOpening) => (this.#isOpeningWatch = isOpening);
+    this.#replace(KubeClient.prototype, "watch", function (...args) {
+      setOpening(true);
+      try {
+        return watch.apply(this, args);
+      } finally {
+        setOpening(false);
+      }
+    });
+  }
+
   #after(ms, run) {
-    // The API server ends a watch by its own clock, so the client's deadline for that keeps real time too.
-    if (ms >= SHORTEST_WATCH_MS && new Error("Who asks?").stack.includes("KubeClient.watch"))
-      return real.setTimeout(run, ms);
+    if (this.#isOpeningWatch) return real.setTimeout(run, ms);
     const timer = new Timer(this.#now + Math.max(1, ms || 0), run);
     this.#timers.add(timer);
     return timer;

@@ -4,45 +4,61 @@ import { join } from "node:path";
 import { startAws, startCluster } from "@albedo/sandbox";
 import { test as base, vi } from "vitest";
 import { crds } from "../crds.ts";
-import { albClass } from "../manifests.ts";
 import { CONTROLLER_KEY, Stage } from "./stage.ts";
-import { fixedObjects, markNodesReady, place, serve } from "./workloads.ts";
+import { addFixedObjects, place, serve } from "./workloads.ts";
 
 // The process's own metrics cannot be switched off again, and each of thousands of controllers would add a sampler.
 vi.mock("prom-client", async (original) => ({ ...(await original()), collectDefaultMetrics() {} }));
 
-/** The tests of a file share a cluster, and must run one at a time, as each takes over the process's clock. */
-export const test = base.extend({
-  shared: [
+/** Tests must run one at a time, as each takes over the process's clock. */
+const withPods = base.extend({
+  pods: [
     // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern.
     async ({}, use) => {
       useSandboxCredentials();
       const aws = await startAws();
       const places = place(aws);
       await aws.close();
-      const [cluster, pods] = await Promise.all([startCluster({ nodes: 0 }), serve(places)]);
-      await cluster.apply([...crds, albClass, ...fixedObjects(places)]);
-      await markNodesReady(cluster);
-      await use({ cluster, pods });
+      const pods = await serve(places);
+      await use({ ...pods, places });
       pods.close();
-      await cluster.close();
       vi.unstubAllEnvs();
     },
     { scope: "file" },
   ],
-
-  stage: async ({ shared: { cluster, pods }, task, onTestFailed }, use) => {
-    const stage = await Stage.open(cluster, pods.locateTarget);
-    onTestFailed(({ task: { result } }) => {
-      const path = join(tmpdir(), `albedo-${task.name.replaceAll(/\W+/g, "-")}.log`);
-      const errors = result.errors.map(({ message, diff = "" }) => `${message}\n${diff}\n`);
-      writeFileSync(path, [...stage.story.map(lineOf), ...errors].join(""));
-      process.stderr.write(`All that happened in "${task.name}" is in ${path}\n`);
-    });
-    await use(stage);
-    await stage.close();
-  },
 });
+
+/** For the deployer tier: each test has a cluster in memory. */
+export const test = withPods.extend({
+  stage: async ({ pods, onTestFailed }, use) => lend(await Stage.open(pods.locateTarget), use, onTestFailed),
+});
+
+/** For the cluster tier: the tests of a file share a real cluster. */
+export const testOnRealCluster = withPods.extend({
+  cluster: [
+    async ({ pods }, use) => {
+      const cluster = await startCluster({ nodes: 0 });
+      await cluster.apply(crds);
+      await addFixedObjects(cluster, pods.places);
+      await use(cluster);
+      await cluster.close();
+    },
+    { scope: "file" },
+  ],
+  stage: async ({ pods, cluster, onTestFailed }, use) =>
+    lend(await Stage.open(pods.locateTarget, cluster), use, onTestFailed),
+});
+
+async function lend(stage, use, onTestFailed) {
+  onTestFailed(({ task: { name, result } }) => {
+    const path = join(tmpdir(), `albedo-${name.replaceAll(/\W+/g, "-")}.log`);
+    const errors = result.errors.map(({ message, diff = "" }) => `${message}\n${diff}\n`);
+    writeFileSync(path, [...stage.story.map(lineOf), ...errors].join(""));
+    process.stderr.write(`All that happened in "${name}" is in ${path}\n`);
+  });
+  await use(stage);
+  await stage.close();
+}
 
 /** The user's own AWS settings could point the controller at a real account. */
 function useSandboxCredentials() {

@@ -1,14 +1,15 @@
-// One fault test's world: an AWS account, a clock and a controller of its own, on the file's cluster.
+// One fault test's world: an AWS account, a clock and a controller of its own, on a real cluster or one in memory.
 import { EC2 } from "@aws-sdk/client-ec2";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { runController } from "@albedo/controller";
 import { defaultSettings } from "@albedo/model";
 import { startApiProxy, startAws } from "@albedo/sandbox";
 import { services } from "../../../packages/deployer/src/aws/services.ts";
+import { MemoryCluster } from "../deployer/cluster.ts";
 import { Clock } from "./clock.ts";
 import { plantLookalikes } from "./lookalikes.ts";
 import { CERTIFICATE, NAMESPACE, Shop, SPARE_CERTIFICATE } from "./shop.ts";
-import { place, sliceOf } from "./workloads.ts";
+import { addFixedObjects, place, sliceOf } from "./workloads.ts";
 
 export const CLUSTER_NAME = "sandbox";
 export const CONTROLLER_KEY = "albedo";
@@ -44,16 +45,19 @@ export class Stage {
   #controller;
   #applied = new Map();
 
-  static async open(cluster, locateTarget) {
+  /** `realCluster` has the fixed objects already. Without it, the stage has a cluster in memory. */
+  static async open(locateTarget, realCluster) {
     const stage = new Stage();
-    stage.cluster = cluster;
-    stage.clock = new Clock();
+    stage.hasRealCluster = realCluster !== undefined;
+    stage.clock = new Clock({ hasRealCluster: stage.hasRealCluster });
     stage.openedAt = Date.now();
     const authorize = async (call) =>
       stage.denies(call) ? { action: `${call.service}:${call.operation}`, resource: "*" } : undefined;
     const aws = await startAws({ timings: TIMINGS, throttle: true, locateTarget, authorize });
     stage.aws = aws;
     stage.places = place(aws);
+    stage.cluster = realCluster ?? new MemoryCluster(aws.compute);
+    if (!realCluster) await addFixedObjects(stage.cluster, stage.places);
     aws.network.addCertificate({ arn: CERTIFICATE, names: ["*.example.com"] });
     aws.network.addCertificate({ arn: SPARE_CERTIFICATE });
     aws.network.addLogBucket("logs");
@@ -87,7 +91,9 @@ export class Stage {
   /** Runs a controller in this process. It shares no state with any before it. */
   async start() {
     const { aws } = this;
-    const proxy = await this.clock.standingStill(startApiProxy(this.cluster.kubeconfig));
+    const proxy = await this.clock.standingStill(
+      this.hasRealCluster ? startApiProxy(this.cluster.kubeconfig) : this.cluster.serve(),
+    );
     const stopping = new AbortController();
     const endpoints = Object.fromEntries(Object.values(services).map(({ id }) => [id, aws.endpoint]));
     const options = {
@@ -187,6 +193,7 @@ export class Stage {
       }
     } finally {
       for (const client of [this.elb, this.ec2]) client.destroy();
+      if (!this.hasRealCluster) await this.cluster.close();
       await this.aws.close();
       this.clock.stop();
     }

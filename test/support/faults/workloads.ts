@@ -1,6 +1,7 @@
 // The nodes, pods and Services behind the shop. No kubelet runs them, so that one cluster can serve many accounts.
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { albClass } from "../manifests.ts";
 import { MOST_PODS, NAMESPACE, NODE_PORTS, POD_PORT, SERVICES } from "./shop.ts";
 
 const NODES = ["node-0", "node-1"];
@@ -20,7 +21,7 @@ export function place({ compute }) {
   return { machines, addresses: Object.fromEntries(SERVICES.map((it) => [it, podsOf(it).map(addressOf)])) };
 }
 
-export function fixedObjects({ machines }) {
+function fixedObjects({ machines }) {
   const containers = [{ name: "app", image: "example.invalid/app" }];
   return [
     { apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE } },
@@ -42,7 +43,8 @@ export function fixedObjects({ machines }) {
   ];
 }
 
-export async function markNodesReady(cluster) {
+export async function addFixedObjects(cluster, places) {
+  await cluster.apply([albClass, ...fixedObjects(places)]);
   const status = { conditions: [{ type: "Ready", status: "True" }] };
   for (const name of NODES) await cluster.patch("Node", name, { status }, { subresource: "status" });
 }

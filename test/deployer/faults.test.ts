@@ -1,6 +1,4 @@
-import { startApiProxy } from "@albedo/sandbox";
-import { expect, onTestFinished } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
 const NO_SWEEP = { "drift-interval": "1h" };
@@ -85,43 +83,6 @@ test("a failed listing prunes nothing and creates nothing", async ({ site }) => 
   expect(site.written()).toEqual([]);
 });
 
-test("edits made across an API server restart and a compacted history arrive", async ({ site }) => {
-  await site.deploy(app("web"), ingress("main", { "/a": "web" }));
-  site.mark();
-  await site.cluster.compact();
-  await site.deploy(ingress("main", { "/a": "web", "/b": "web" }));
-  expect(site.written()).toEqual(["CreateRule"]);
-});
-
-test("an Ingress that is replaced during a watch gap keeps the newer object's routes", async ({ site }) => {
-  const proxy = await startApiProxy(site.cluster.kubeconfig);
-  onTestFinished(() => proxy.close());
-  await site.start({ kubeconfig: proxy.kubeconfig });
-  const group = { "group.name": "shared" };
-  await site.deploy(
-    app("old"),
-    app("new"),
-    ingress("main", { "/": "old" }, group),
-    ingress("gone", { "gone.example.com/": "old" }, { ...group, "group.order": "-1" }),
-  );
-
-  proxy.cut();
-  for (const name of ["main", "gone"]) {
-    await site.patch("Ingress", name, { metadata: { finalizers: null } });
-    await site.delete("Ingress", name);
-  }
-  await site.apply(ingress("main", { "/": "new" }, group));
-  await site.cluster.compact();
-  site.mark();
-  proxy.restore();
-
-  await site.reaches("main", "Ready");
-  await site.swept();
-  expect(await site.lands("main", "/", { host: "gone.example.com" })).toBe("new");
-  expect(site.written()).not.toContain("DeleteLoadBalancer");
-  await site.stop();
-});
-
 test("a retried delete does not remove the routes of a newer Ingress with the same name", async ({
   site,
 }) => {
@@ -137,23 +98,4 @@ test("a retried delete does not remove the routes of a newer Ingress with the sa
   await site.swept();
   expect(await site.lands("main")).toBe("new");
   expect(site.written()).not.toContain("DeleteLoadBalancer");
-});
-
-test("it answers probes, logs JSON, and exits cleanly on SIGTERM while a call hangs", async ({ site }) => {
-  const controller = await site.start();
-  for (const path of ["/healthz", "/readyz"])
-    expect((await fetch(controller.probes + path)).status).toBe(200);
-  site.aws.faults.inject({ operation: "CreateLoadBalancer", effect: "hang" });
-  await site.apply(app("web"), ingress("main", { "/": "web" }));
-  await expect.poll(() => site.calls("CreateLoadBalancer")).toHaveLength(1);
-
-  controller.signal("SIGTERM");
-  expect(await controller.exited).toBe(0);
-  const lines = controller
-    .output()
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
-  expect(lines.at(-1)).toMatchObject({ level: "info", message: "Stopped." });
-  await site.stop();
 });

@@ -1,6 +1,7 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
-import { describe, expect } from "vitest";
-import { admit, binding, KIND, MARKER, networking, test } from "../support/bindings.ts";
+import { describe } from "vitest";
+import { admit, binding, KIND, MARKER, networking } from "../support/bindings.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
 const CLUSTER_TAG = { "kubernetes.io/cluster/sandbox": "owned" };

@@ -1,16 +1,13 @@
-import { execFile } from "node:child_process";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { defaultSettings } from "@albedo/model";
+import { UNPACED } from "@albedo/sandbox";
 import fc from "fast-check";
-import { expect } from "vitest";
 import { desiredByFiles } from "../../packages/cli/src/desired/files.ts";
 import { explain } from "../../packages/cli/src/explain/explanation.ts";
 import { requestOf } from "../../packages/cli/src/explain/request.ts";
 import { readManifests } from "../../packages/cli/src/input/manifests.ts";
 import { folderWith, yamlOf } from "../../packages/cli/test/support.ts";
-import { inProject } from "../../scripts/support/project.ts";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, backend, ingress } from "../support/manifests.ts";
 
 const seed = 20_250_101;
@@ -147,20 +144,19 @@ async function observe(site, hostname, { host, port, path, method, headers, sour
 }
 
 test("explain on files says what the data plane does, for random Ingresses and requests", async ({
-  site,
+  bareSite: site,
 }) => {
   const groups = fc.sample(anyGroup, { seed, numRuns: 6 });
   const ingresses = groups.flatMap((group, at) => ingressesOf(group, `g${at}`));
   const objects = JSON.parse(JSON.stringify([...APPS.flatMap((name) => app(name)), ...ingresses]));
-  const manifests = await readManifests(
-    [join(folderWith({ "in.yaml": yamlOf(objects) }), "in.yaml")],
-    site.namespace,
+  const manifests = await site.clock.standingStill(
+    readManifests([join(folderWith({ "in.yaml": yamlOf(objects) }), "in.yaml")], site.namespace),
   );
   const { albs, notes } = desiredByFiles(manifests, { ...defaultSettings, clusterName: "" });
   expect(notes.filter(({ severity }) => severity === "error")).toEqual([]);
 
   await site.apply(objects);
-  await site.start({ "drift-interval": "1h" });
+  await site.start({ "drift-interval": "1h", ...UNPACED });
   for (const { metadata } of ingresses) await site.reaches(metadata.name, "Ready");
   const hostnames = await Promise.all(albs.map(({ group }) => site.hostname(`${group}-0`)));
 
@@ -183,39 +179,3 @@ test("explain on files says what the data plane does, for random Ingresses and r
   );
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(20);
 }, 180_000);
-
-test("explain on the cluster follows the version in force, and writes nothing", async ({ site }) => {
-  const explained = async (url) => {
-    const args = [
-      inProject("dist/albedo.mjs"),
-      "explain",
-      url,
-      "-o",
-      "json",
-      "--kubeconfig",
-      site.cluster.kubeconfig,
-    ];
-    return JSON.parse((await promisify(execFile)(process.execPath, args, { env: {} })).stdout);
-  };
-  await site.deploy(
-    app("red"),
-    app("green"),
-    ingress("main", { "/": "red" }),
-    ingress("other", { "/": "green" }),
-  );
-
-  // Only AWS can tell that these subnets do not exist.
-  await site.apply(ingress("main", { "/": "green" }, { subnets: "nowhere-a,nowhere-b" }));
-  await site.reaches("main", "Invalid");
-  await site.stop();
-  const versions = async () =>
-    (await site.cluster.list("Ingress")).map(({ metadata }) => metadata.resourceVersion);
-  const before = await versions();
-  expect(await site.lands("main")).toBe("red");
-  expect(await explained(`http://${await site.hostname("main")}/`)).toMatchObject({
-    ingress: `${site.namespace}/main`,
-    backends: [`${site.namespace}/red:80`],
-    otherGroups: [],
-  });
-  expect(await versions()).toEqual(before);
-});

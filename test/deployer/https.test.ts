@@ -1,5 +1,4 @@
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, backend, ingress, oidc, secret } from "../support/manifests.ts";
 
 const HTTPS = { "listen-ports": '[{"HTTPS":443}]' };
@@ -171,50 +170,4 @@ test("a rotated client secret is one write for each rule that uses it, and shows
   await site.start();
   await site.swept();
   expect(site.written()).toEqual([]);
-});
-
-test("a Secret that may not be read is its Ingress's problem, until RBAC allows it by name", async ({
-  site,
-}) => {
-  const { cluster, namespace } = site;
-  const rbac = (kind, name, rest) => ({
-    apiVersion: "rbac.authorization.k8s.io/v1",
-    kind,
-    metadata: { name },
-    ...rest,
-  });
-  const grant = (kind, name, rules) => [
-    rbac(kind, name, { rules }),
-    rbac(`${kind}Binding`, name, {
-      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind, name },
-      subjects: [{ kind: "ServiceAccount", name: "default", namespace }],
-    }),
-  ];
-  const core = ["configmaps", "events", "namespaces", "nodes", "pods", "services"];
-  await cluster.apply(
-    grant("ClusterRole", "all-but-secrets", [
-      { apiGroups: [""], resources: core, verbs: ["*"] },
-      {
-        apiGroups: ["networking.k8s.io", "discovery.k8s.io", "elbv2.k8s.aws"],
-        resources: ["*"],
-        verbs: ["*"],
-      },
-    ]),
-  );
-  await site.apply(secret("hunter"), app("web"));
-  await site.start({ kubeconfig: await cluster.kubeconfigFor(namespace, "default") });
-  const group = { "group.name": "shared" };
-  await site.apply(ingress("locked", { "/locked": "web" }, { ...group, ...oidc(site) }));
-  await site.deploy(ingress("open", { "/open": "web" }, group));
-  await site.hasEvent("locked", new RegExp(`Add "${namespace}/login" to the Helm value oidcSecrets`));
-
-  const rule = {
-    apiGroups: [""],
-    resources: ["secrets"],
-    resourceNames: ["login"],
-    verbs: ["list", "watch"],
-  };
-  await site.apply(grant("Role", "login", [rule]));
-  await site.reaches("locked", "Ready");
-  expect(await site.lands("locked", "/locked", { tls: true })).toBe(302);
 });

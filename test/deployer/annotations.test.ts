@@ -1,10 +1,7 @@
 import { annotationReference, examplePlaceholders as named } from "@albedo/model";
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { UNPACED } from "@albedo/sandbox";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, backend, ingress } from "../support/manifests.ts";
-
-/** One ALB for each row, on a machine that other test files share. */
-const PATIENCE_MS = 120_000;
 
 const shortName = ({ name }) => name.replace("alb.ingress.kubernetes.io/", "");
 
@@ -93,56 +90,57 @@ function stateBehind(aws, hostname) {
   ]);
 }
 
-test(
-  "every annotation's example deploys, and then stays silent on a sweep and after a restart",
-  { timeout: 2 * PATIENCE_MS },
-  async ({ site }) => {
-    expect(new Set(Object.keys(traces))).toEqual(new Set(annotationReference.map(shortName)));
-    const { aws } = site;
-    aws.quotas.loadBalancers = annotationReference.length;
-    const real = provide(aws);
-    const nameOf = (row) => shortName(row).replace(/\W+/g, "-").replace(/-$/, "");
+test("every annotation's example deploys, and then stays silent on a sweep and after a restart", async ({
+  site,
+}) => {
+  expect(new Set(Object.keys(traces))).toEqual(new Set(annotationReference.map(shortName)));
+  const { aws } = site;
+  aws.quotas.loadBalancers = annotationReference.length;
+  const real = provide(aws);
+  const nameOf = (row) => shortName(row).replace(/\W+/g, "-").replace(/-$/, "");
 
-    const apps = [named.service, named.canaryService].flatMap((name) => app(name, { type: "NodePort" }));
-    // A pod that declares no port listens on all, as some examples need.
-    for (const { spec } of apps) delete spec.template?.spec.containers[0].ports;
-    const stringData = { clientID: "example", clientSecret: "example" };
-    const ingresses = annotationReference.map((row) => {
-      const written = Object.entries({ ...row.exampleNeeds, [row.exampleName]: row.example });
-      const annotations = Object.fromEntries(written.map(([name, text]) => [name, real(text)]));
-      return ingress(
-        nameOf(row),
-        { "/": backend(row.exampleBackend.name, row.exampleBackend.port) },
-        annotations,
-      );
-    });
-    await site.apply(
-      { apiVersion: "v1", kind: "Secret", metadata: { name: named.secret }, stringData },
-      apps,
-      ingresses,
+  const apps = [named.service, named.canaryService].flatMap((name) => app(name, { type: "NodePort" }));
+  // A pod that declares no port listens on all, as some examples need.
+  for (const { spec } of apps) delete spec.template?.spec.containers[0].ports;
+  const stringData = { clientID: "example", clientSecret: "example" };
+  const ingresses = annotationReference.map((row) => {
+    const written = Object.entries({ ...row.exampleNeeds, [row.exampleName]: row.example });
+    const annotations = Object.fromEntries(written.map(([name, text]) => [name, real(text)]));
+    return ingress(
+      nameOf(row),
+      { "/": backend(row.exampleBackend.name, row.exampleBackend.port) },
+      annotations,
     );
-    // Whoever brings their own security group opens the nodes to it.
-    const UserIdGroupPairs = [{ GroupId: real(named.securityGroup) }];
-    await site.ec2.authorizeSecurityGroupIngress({
-      GroupId: aws.network.nodeSecurityGroupId,
-      IpPermissions: [{ IpProtocol: "tcp", FromPort: 0, ToPort: 65_535, UserIdGroupPairs }],
-    });
-    await site.start({ "drift-interval": "1h" });
+  });
+  await site.apply(
+    { apiVersion: "v1", kind: "Secret", metadata: { name: named.secret }, stringData },
+    apps,
+    ingresses,
+  );
+  // Whoever brings their own security group opens the nodes to it.
+  const UserIdGroupPairs = [{ GroupId: real(named.securityGroup) }];
+  await site.ec2.authorizeSecurityGroupIngress({
+    GroupId: aws.network.nodeSecurityGroupId,
+    IpPermissions: [{ IpProtocol: "tcp", FromPort: 0, ToPort: 65_535, UserIdGroupPairs }],
+  });
+  await site.start({ "drift-interval": "1h", ...UNPACED });
 
-    for (const row of annotationReference) {
-      const name = nameOf(row);
-      await expect
-        .poll(async () => ({ name, ...(await site.status(name)) }), { timeout: PATIENCE_MS })
-        .toMatchObject({ name, state: "Ready", problems: [] });
-      const trace = traces[shortName(row)];
-      const state = stateBehind(aws, await site.hostname(name));
-      expect({ name, state }).toEqual({ name, state: expect.stringContaining(real(trace ?? "")) });
-    }
+  for (const row of annotationReference) {
+    const name = nameOf(row);
+    await expect
+      .poll(async () => ({ name, ...(await site.status(name)) }))
+      .toMatchObject({ name, state: "Ready", problems: [] });
+    const trace = traces[shortName(row)];
+    const state = stateBehind(aws, await site.hostname(name));
+    expect({ name, state }).toEqual({ name, state: expect.stringContaining(real(trace ?? "")) });
+  }
 
-    // The first sweep after a restart reads everything afresh, and the later ones are sweeps at rest.
-    site.mark();
-    await site.restart();
-    await site.swept();
-    expect(site.writes().map(({ operation, input }) => ({ operation, input }))).toEqual([]);
-  },
-);
+  // The node rule was widened for each new port, and the narrower ones go a little later.
+  await expect.poll(() => site.nodeRules()).toHaveLength(1);
+
+  // The first sweep after a restart reads everything afresh, and the later ones are sweeps at rest.
+  site.mark();
+  await site.restart(UNPACED);
+  await site.swept();
+  expect(site.writes().map(({ operation, input }) => ({ operation, input }))).toEqual([]);
+});

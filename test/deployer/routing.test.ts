@@ -1,5 +1,4 @@
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { albClass, app, backend, ingress } from "../support/manifests.ts";
 
 const action = (name) => backend(name, "use-annotation");

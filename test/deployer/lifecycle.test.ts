@@ -1,6 +1,5 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, backend, ingress } from "../support/manifests.ts";
 
 test.for([

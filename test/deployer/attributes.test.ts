@@ -1,5 +1,4 @@
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
 const LOGS_ON = "access_logs.s3.enabled=true,access_logs.s3.bucket=logs";

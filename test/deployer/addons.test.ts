@@ -1,7 +1,6 @@
 import { Shield } from "@aws-sdk/client-shield";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
 const addOnsOf = (site) => {

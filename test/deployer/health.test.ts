@@ -1,6 +1,5 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
 const podsOf = (site) => site.cluster.list("Pod", { namespace: site.namespace });
@@ -107,5 +106,6 @@ test("at rest, health is read once in each sweep and never between", async ({ si
       .calls()
       .map(({ operation }) => ({ DescribeLoadBalancers: "|", DescribeTargetHealth: "h" })[operation])
       .join("");
-  await expect.poll(readsPerSweep).toMatch(/(\|h){3}\|$/);
+  for (let sweep = 0; sweep < 4; sweep++) await site.swept();
+  expect(readsPerSweep()).toMatch(/^h?(\|h){4,}$/);
 });

@@ -1,5 +1,4 @@
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
 const IDLE = "idle_timeout.timeout_seconds";
@@ -112,21 +111,4 @@ test("another tool's security group and tag, and a frontend NLB, are left alone"
   await expect.poll(() => site.footprint()).toEqual(["frontend", "frontend"]);
   await site.elb.deleteLoadBalancer({ LoadBalancerArn: LoadBalancers[0].LoadBalancerArn });
   await site.elb.deleteTargetGroup({ TargetGroupArn: TargetGroups[0].TargetGroupArn });
-});
-
-test("LBC's gates are honoured, and one warning names what has no effect", async ({ site }) => {
-  await site.start({
-    "feature-gates": "ListenerRulesTagging=false,WeightedTargetGroups=false,EnableRGTAPI=true",
-    "sync-period": "1h",
-    "enable-waf": "false",
-  });
-  await site.deploy(app("web"), ingress("main", { "/": "web" }, { tags: "team=shop" }));
-  const [listener] = site.loadBalancer().listeners;
-  expect([listener.tags, listener.rules[0].tags]).toEqual([{}, {}]);
-  expect(site.calls("CreateRule")[0].input.Actions).toEqual([
-    { Type: "forward", TargetGroupArn: expect.any(String), Order: 1 },
-  ]);
-  expect(site.controller.output().match(/.*have no effect.*/g)).toEqual([
-    expect.stringMatching(/--enable-waf: .* --sync-period: .* EnableRGTAPI: /),
-  ]);
 });

@@ -1,12 +1,8 @@
 import { readFileSync } from "node:fs";
-import { Rehearsal } from "../../packages/deployer/src/index.ts";
-import { KubeClient, types } from "../../packages/controller/src/index.ts";
-import { expect, vi } from "vitest";
-import { Understudy } from "../../packages/deployer/src/rehearsal/stand-in.ts";
 import { inProject } from "../../scripts/support/project.ts";
-import { admit, binding, networking, test } from "../support/bindings.ts";
-import { render } from "../support/helm.ts";
-import { app, ingress, oidc, secret } from "../support/manifests.ts";
+import { admit, binding, networking } from "../support/bindings.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
 
 const JSON_PLAN = ["plan", "-o", "json"];
 const stepsOf = ({ sections }) => sections.flatMap(({ stages }) => stages.flatMap(({ steps }) => steps));
@@ -15,22 +11,7 @@ const sorted = (names) => names.toSorted((a, b) => a.localeCompare(b));
 
 async function running(site, ...apps) {
   await site.apply(...apps);
-  const ready = async () =>
-    (await site.cluster.list("Deployment", { namespace: site.namespace })).map(
-      ({ status }) => status.readyReplicas > 0,
-    );
-  await expect.poll(ready).not.toContain(false);
-}
-
-/** The version of every object that Albedo could write. */
-async function versions({ cluster }) {
-  const kinds = ["Ingress", "ConfigMap", "TargetGroupBinding", "Secret"];
-  const all = await Promise.all(kinds.map((kind) => cluster.list(kind)));
-  const events = (await cluster.list("Event")).filter(({ source }) => source.component === "albedo");
-  const leases = (await cluster.list("Lease")).filter(({ metadata }) => metadata.name.startsWith("aws-"));
-  return [...all.flat(), ...events, ...leases].map(
-    ({ metadata }) => `${metadata.name} ${metadata.resourceVersion}`,
-  );
+  await expect.poll(() => site.cluster.list("EndpointSlice")).toHaveLength(apps.length);
 }
 
 /**
@@ -153,8 +134,7 @@ test("a replacement is held with its token, and once approved is planned to its 
   const [, token] = /! Hold on \S+\/shop, token (\w+)/.exec(stdout);
   expect([exitCode, stdout]).toEqual([2, expect.stringContaining("0 to delete, 1 hold. 0 AWS calls.")]);
 
-  // The file does not hold the approval, and applying it does not take that away.
-  await site.annotate("shop", { "albedo.ingress/approve": token });
+  changed.metadata.annotations["albedo.ingress/approve"] = token;
   const replaced = await foresee.applying(changed);
   expect(stepsOf(replaced).filter(({ kind }) => kind === "LoadBalancer")).toMatchObject([
     {
@@ -202,93 +182,6 @@ test("the README shows what plan prints", async ({ site }) => {
   expect(readFileSync(inProject("README.md"), "utf8")).toContain(`\n${stdout}\`\`\`\n`);
 });
 
-test("nothing is written and no secret is shown, by any command that reads, while LBC holds the Lease", async ({
-  site,
-}) => {
-  const renewTime = new Date().toISOString().replace("Z", "000Z");
-  const lease = {
-    apiVersion: "coordination.k8s.io/v1",
-    kind: "Lease",
-    metadata: { namespace: "kube-system", name: "aws-load-balancer-controller-leader" },
-    spec: { holderIdentity: "lbc-0", leaseDurationSeconds: 3600, renewTime },
-  };
-  const shop = ingress("shop", { "/a": "web" }, oidc(site), {
-    defaultBackend: { service: { name: "web", port: { number: 80 } } },
-  });
-  await running(site, app("web"));
-  await site.apply(lease, secret("hunter-1"), shop);
-  const before = await versions(site);
-  const firstCall = site.aws.calls.length;
-
-  const outputs = [];
-  for (const args of [["plan"], JSON_PLAN, ["status"], ["doctor"], ["gc"]])
-    outputs.push((await site.run(args)).stdout);
-  expect(outputs[0]).toContain("authenticate with https://idp.example");
-  expect(outputs[2]).toMatch(/shop +\S+ +Unknown/);
-
-  const dryRun = await site.start({
-    "dry-run": "true",
-    "enable-leader-election": "true",
-    "drift-interval": "1h",
-  });
-  const logged = () =>
-    dryRun
-      .output()
-      .split("\n")
-      .filter((line) => line.startsWith("{"))
-      .map((line) => JSON.parse(line));
-  const plans = () => logged().filter(({ message }) => message === "Planned.");
-  await expect.poll(plans).toMatchObject([JSON.parse(outputs[1]).summary]);
-  expect(logged().flatMap(({ calls }) => (Array.isArray(calls) ? calls : []))).toEqual(
-    callsOf(JSON.parse(outputs[1])),
-  );
-  expect(await versions(site)).toEqual(before);
-  await site.annotate("shop", { "load-balancer-attributes": "idle_timeout.timeout_seconds=90" });
-  await expect.poll(plans).toHaveLength(2);
-  expect(dryRun.output()).toContain("Would change LoadBalancerAttributes");
-  await site.stop();
-
-  expect(site.aws.calls.slice(firstCall).filter(({ write }) => write)).toEqual([]);
-  expect([...outputs, dryRun.output()].join()).not.toMatch(/hunter|aHVudGVy/);
-
-  // A rotation is a change like any other, and the secret in the file shows no more than the one in the cluster.
-  await site.deploy(shop);
-  const rotated = await site.run(["plan"], {
-    objects: [secret("hunter-2")],
-  });
-  expect(rotated.stdout).toContain("with a new client secret");
-  expect(rotated.stdout).not.toContain("hunter");
-});
-
-test("a write that got past the rehearsal would be stopped before it left", async ({ site }) => {
-  const client = KubeClient.fromKubeconfig(site.cluster.kubeconfig, { isReadOnly: true });
-  const ref = { namespace: site.namespace, name: "stray" };
-  await expect(client.create(types.configMap, { metadata: ref })).rejects.toThrow(
-    "this connection only reads",
-  );
-  client.close();
-  expect(await site.get("ConfigMap", "stray")).toBeUndefined();
-
-  for (const [name, value] of Object.entries(site.aws.env)) vi.stubEnv(name, value);
-  const passOn = vi.spyOn(Understudy.prototype, "answer").mockImplementation((_, input, send) => send(input));
-  const deployer = new Rehearsal({ region: site.aws.region, vpcId: site.aws.vpcId, clusterName: "sandbox" });
-  const write = deployer.cloud.call("CreateSecurityGroup", {
-    GroupName: "k8s-stray",
-    Description: "stray",
-    VpcId: site.aws.vpcId,
-  });
-  await expect(write).rejects.toThrow("This command only reads.");
-  deployer.close();
-  passOn.mockRestore();
-  vi.unstubAllEnvs();
-  expect(await site.footprint()).toEqual([]);
-
-  const objects = await render({ dryRun: true });
-  const verbs = objects.flatMap(({ rules }) => rules ?? []).flatMap((rule) => rule.verbs);
-  expect(new Set(verbs)).toEqual(new Set(["get", "list", "watch"]));
-  expect(objects.filter(({ kind }) => kind.includes("Webhook"))).toEqual([]);
-});
-
 test("errors end in exit code 1, but another team's broken Ingress fails no pull request", async ({
   site,
   iam,
@@ -329,13 +222,4 @@ test("errors end in exit code 1, but another team's broken Ingress fails no pull
     1,
     expect.stringMatching(/DescribeRules[^]*The plan is incomplete/),
   ]);
-
-  const nobody = await site.run(["plan"], {
-    flags: { kubeconfig: await site.cluster.kubeconfigFor(site.namespace, "default") },
-  });
-  expect(nobody).toMatchObject({
-    exitCode: 1,
-    stdout: "",
-    stderr: expect.stringMatching(/^error: Cannot list .* forbidden.*\n$/m),
-  });
 });

@@ -1,6 +1,5 @@
 // What is Albedo's to touch, and what becomes of an ALB that no Ingress owns.
-import { expect } from "vitest";
-import { test } from "../support/fixture.ts";
+import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
 const wire = (tags) => Object.entries(tags).flatMap(([Key, Value]) => (Value ? [{ Key, Value }] : []));
@@ -133,9 +132,7 @@ async function strip(site, name, patch = {}) {
 
 const albs = (site) => site.aws.state().loadBalancers.map(({ tags }) => tags["ingress.k8s.aws/stack"]);
 
-test("gc lists an ALB that its Ingress has left, and deletes it only when named and confirmed", async ({
-  site,
-}) => {
+test("gc lists an ALB that its Ingress has left, and deletes it only when named", async ({ site }) => {
   const name = `${site.namespace}/shop`;
   await site.deploy(app("web"), ingress("shop", { "/": "web" }));
   const hostname = await site.hostname("shop");
@@ -146,10 +143,6 @@ test("gc lists an ALB that its Ingress has left, and deletes it only when named 
   const listed = await site.run(["gc", "--yes", "-o", "json"]);
   expect(listed.json.orphans).toMatchObject([{ name, loadBalancers: [{ hostname }] }]);
   expect(listed.json.orphans[0].kept).toBeUndefined();
-  expect(await site.run(["gc", name], { input: "y\n" })).toMatchObject({
-    exitCode: 1,
-    stderr: expect.stringContaining("Not confirmed"),
-  });
   expect(await site.run(["gc", name, "nothing", "--yes"])).toMatchObject({
     exitCode: 1,
     stderr: expect.stringContaining("owns nothing called nothing"),
@@ -199,7 +192,7 @@ test("gc lists an ALB that its Ingress has left, and deletes it only when named 
   stopReviving();
   await site.elb.deleteTargetGroup({ TargetGroupArn: site.aws.state().targetGroups.at(-1).TargetGroupArn });
 
-  const done = await site.run(["gc", listed.json.orphans[0].loadBalancers[0].name], { input: "yes\n" });
+  const done = await site.run(["gc", listed.json.orphans[0].loadBalancers[0].name, "--yes"]);
   expect(done.exitCode).toBe(0);
   expect((await site.footprint()).filter((it) => it.startsWith("k8s-"))).toHaveLength(4);
   expect(albs(site)).toEqual(["all"]);
@@ -255,10 +248,6 @@ test("gc refuses an ALB that is protected, paused or has an Ingress anywhere, un
     [key("published")]: expect.stringContaining("sends clients to this ALB"),
     team: expect.stringContaining("Ingress default/elsewhere exists"),
   });
-  const blind = await site.run(["gc", "team", "--yes"], {
-    flags: { kubeconfig: await site.cluster.kubeconfigFor(namespace, "default") },
-  });
-  expect(blind).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("Cannot list") });
 
   const gone = (...args) =>
     site.run(["gc", "--cluster-gone", "-o", "json", ...args], { flags: { kubeconfig: "/nowhere" } });
