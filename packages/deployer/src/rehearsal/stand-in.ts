@@ -45,11 +45,13 @@ const replies: Replies = {
 /** Longer than any wait that can be asked for. */
 const LEAP_MS = 100 * 365 * 24 * 60 * 60_000;
 
+// One for the process, because Node 20 never frees an AsyncLocalStorage, and a dry run makes a stand-in for each plan.
+const currentCalls = new AsyncLocalStorage<OperationName[]>();
+
 export class Understudy implements StandIn {
   /** The target groups that have been read or written. */
   readonly targetGroups = new Set<string>();
   readonly #calls = new WeakMap<Step, OperationName[]>();
-  readonly #current = new AsyncLocalStorage<OperationName[]>();
   /** By handle, the request that created it, and the reply. */
   readonly #created = new Map<string, { readonly input: object; readonly reply: () => object }>();
   #skippedMs = 0;
@@ -57,7 +59,7 @@ export class Understudy implements StandIn {
   readonly around: Around = (step, verb) => {
     const calls: OperationName[] = [];
     this.#calls.set(step, calls);
-    return this.#current.run(calls, verb);
+    return currentCalls.run(calls, verb);
   };
 
   /** The writes that the step would have sent. */
@@ -91,7 +93,7 @@ export class Understudy implements StandIn {
   }
 
   #write(operation: OperationName, input: object): object {
-    this.#current.getStore()?.push(operation);
+    currentCalls.getStore()?.push(operation);
     const name: Namer = (wanted) => {
       const handle = wanted.endsWith("/") ? `${wanted}${this.#created.size}` : wanted;
       this.#created.set(handle, { input, reply: () => reply });
