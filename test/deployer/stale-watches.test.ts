@@ -1,3 +1,4 @@
+import { binding } from "../support/bindings.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 import { keepRequesting } from "../support/traffic.ts";
@@ -60,27 +61,29 @@ test("renaming a Service's port deregisters nothing while its EndpointSlices sti
   expect(site.written()).toEqual([]);
 });
 
-test.for(["Service", "EndpointSlice"])(
-  "a binding that moves to a new Service keeps targets while the watch of each %s is silent",
-  async (kind, { site }) => {
+const [, service] = app("web");
+const newService = { service: { ...service, metadata: { name: "alias" } }, ref: { name: "alias", port: 80 } };
+const newPort = {
+  service: { ...service, spec: { ...service.spec, ports: [{ port: 81, targetPort: 8080 }] } },
+  ref: { name: "web", port: 81 },
+};
+
+test.for([
+  { to: "Service", kind: "Service", ...newService },
+  { to: "Service", kind: "EndpointSlice", ...newService },
+  { to: "port", kind: "Service", ...newPort },
+])(
+  "a binding that moves to a new $to keeps its targets while the watch of each $kind is silent",
+  async ({ kind, service: next, ref }, { bareSite: site }) => {
     const group = { Name: "own", TargetType: "ip", Protocol: "HTTP", Port: 80, VpcId: site.aws.vpcId };
     const [{ TargetGroupArn }] = (await site.elb.createTargetGroup(group)).TargetGroups;
-    const bindingTo = (name) => ({
-      apiVersion: "elbv2.k8s.aws/v1beta1",
-      kind: "TargetGroupBinding",
-      metadata: { name: "own" },
-      spec: { targetGroupARN: TargetGroupArn, serviceRef: { name, port: 80 } },
-    });
-    await site.deploy(app("web"), bindingTo("web"));
+    await site.deploy(app("web"), binding("own", { targetGroupARN: TargetGroupArn }));
     await expect.poll(() => site.written()).toEqual(["RegisterTargets"]);
     site.controller.network.silence(kind);
-    await site.apply({ ...app("web")[1], metadata: { name: "alias" } });
+    await site.apply(next);
     await site.clock.sleep(1000);
-    await site.apply(bindingTo("alias"));
+    await site.apply(binding("own", { targetGroupARN: TargetGroupArn, serviceRef: ref }));
     await site.swept();
     expect(site.written()).toEqual(["RegisterTargets"]);
-    await site.delete("TargetGroupBinding", "own");
-    await expect.poll(() => site.get("TargetGroupBinding", "own")).toBeUndefined();
-    await site.elb.deleteTargetGroup({ TargetGroupArn });
   },
 );

@@ -185,10 +185,19 @@ export class ClusterView {
     for (const { ingress } of members) this.#confirmed.add(ingress);
   }
 
-  /** A backend with no Service or no EndpointSlice loses all of its targets, so the API server is asked first. */
-  async confirmMissingEndpoints({ namespace, service, targetType }: model.TargetSelection): Promise<void> {
-    if (!this.service(namespace, service))
-      await this.#services.confirmAbsences({ namespace, fieldSelector: `metadata.name=${escaped(service)}` });
+  /** A backend with no Service, port or EndpointSlice loses all of its targets, so the API server is asked first. */
+  async confirmMissingEndpoints({
+    namespace,
+    service,
+    port,
+    targetType,
+  }: model.TargetSelection): Promise<void> {
+    const hasPort = (it: model.Service | undefined): boolean => Boolean(it && model.portOf(it, port));
+    if (!hasPort(this.service(namespace, service)))
+      await this.#services.confirmAbsences(
+        { namespace, fieldSelector: `metadata.name=${escaped(service)}` },
+        hasPort,
+      );
     // Only the name of a Service that exists is sure to be a valid label value.
     if (
       targetType === "ip" &&

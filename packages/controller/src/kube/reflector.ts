@@ -123,14 +123,18 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
     return this.#refresh({ needsList: this.#store.size <= (this.#options.pageSize ?? DEFAULT_PAGE_SIZE) });
   }
 
-  /** Resolves once the store has each object that the API server has in `selection`, so that absence is proof. */
-  async confirmAbsences(selection: Selection): Promise<void> {
+  /**
+   * Resolves once the store has each object that the API server has in `selection`, so that absence is proof.
+   * With `isWanted`, only objects that pass it count, in the store and on the server.
+   */
+  async confirmAbsences(selection: Selection, isWanted = (_: T): boolean => true): Promise<void> {
     const { signal } = this.#stopping;
     const { type } = this.#options;
     const listed = await this.#client.list<Served<Raw>>(type, { ...selection, signal });
-    const keys = listed.map(({ metadata }) => keyOf(metadata));
+    const counts = (object: T | undefined): boolean => object !== undefined && isWanted(object);
+    const keys = listed.filter((raw) => counts(this.#projected(raw))).map(({ metadata }) => keyOf(metadata));
     let isRelisted = false;
-    for (let waitedMs = 0; keys.some((key) => !this.get(key)); waitedMs += EVENT_POLL_MS) {
+    for (let waitedMs = 0; keys.some((key) => !counts(this.get(key))); waitedMs += EVENT_POLL_MS) {
       if (isRelisted) return;
       if (waitedMs === EVENT_DELAY_MS) void this.relist().then(() => (isRelisted = true));
       if (waitedMs >= STALE_AFTER_MS)
