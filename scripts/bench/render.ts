@@ -22,7 +22,7 @@ export const renderLoads = [
   { ingresses: 1, perGroup: 1, targetMs: 500 },
   { ingresses: 1000, perGroup: 1, targetMs: 3000 },
   { ingresses: 1000, perGroup: 25, targetMs: 3000 },
-  { ingresses: 1000, perGroup: 1000, targetMs: 3000 },
+  { ingresses: 1000, perGroup: 200, targetMs: 3000 },
 ] as const;
 
 /** Node tells no child's CPU time, so the child writes its own as it exits. */

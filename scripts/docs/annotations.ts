@@ -99,6 +99,11 @@ export function annotationsPage(): string {
         ["ALB rules that one path is split into", limits.rulesPerPath],
         ["ALB rules of one Ingress on one listener", limits.rulesPerIngress],
         ["Ports of one group", limits.listeners],
+        ["Target groups of one Service that give its pods a readiness gate", limits.gatesPerService],
+        [
+          "Bytes of the guards of refused Ingresses that count for a new ALB, smallest first",
+          limits.refusedGuardBytes,
+        ],
         [
           "Errors that are reported for one Ingress, and likewise warnings of one kind",
           limits.diagnosticsPerIngress,

@@ -1,6 +1,6 @@
 // One member's size, quota use and names must cost its siblings nothing.
 import { expect, test } from "../support/deployer/fixture.ts";
-import { app, backend, ingress } from "../support/manifests.ts";
+import { app, backend, ingress, oidc } from "../support/manifests.ts";
 
 const member = (name, routes, annotations) =>
   ingress(name, routes, { "group.name": "shared", ...annotations });
@@ -37,6 +37,26 @@ test.for([
   await site.deploy(app("web"), member("a", { "/a": "web" }, cidrs(61)));
   expect(inboundRules(site)).toBe(61);
 });
+
+test.for([
+  ["can be read", []],
+  ["cannot be read", ["elasticloadbalancing:DescribeAccountLimits"]],
+])(
+  "120 paths whose Secret is missing leave room for a sibling's edit, when quotas %s",
+  async ([, withheld], { bareSite: site }) => {
+    for (const action of withheld) site.iam.withheld.add(action);
+    const login = oidc(site);
+    const sibling = (routes) => member("z", routes, { "certificate-arn": login["certificate-arn"] });
+    const lands = (path) => site.lands("z", path, { port: 443, host: "shop.test" });
+    await site.deploy(app("web"), app("other"), sibling({ "shop.test/": "other" }));
+    await site.apply(member("a", paths(120, "shop.test/p"), login));
+    await expect.poll(() => lands("/p119")).toBe(503);
+
+    await site.deploy(sibling({ ...paths(45, "shop.test/z"), "shop.test/": "other" }));
+    expect(await Promise.all(["/z44", "/pricing", "/p0"].map(lands))).toEqual(["web", "other", 503]);
+    expect((await site.events("z")).filter((event) => /^Warning (?!Backend)/.test(event))).toEqual([]);
+  },
+);
 
 test("a member that would overfill the record is refused, and its sibling's edit lands", async ({ site }) => {
   site.iam.withheld.add("elasticloadbalancing:DescribeAccountLimits");
@@ -98,5 +118,9 @@ test("a takeover of a target group that two members share deletes no rule", asyn
   await site.start();
   await expect.poll(() => site.lands("shop", "/second")).toBe("v2");
   expect(await site.lands("shop", "/first")).toBe("api-v2");
-  expect(site.written().filter((operation) => /^(Delete|Deregister)/.test(operation))).toEqual([]);
+  const deleted = site.calls("DeleteRule").map(({ input }) => input.RuleArn);
+  expect([Rules.filter((rule) => deleted.includes(rule.RuleArn)), site.calls("DeregisterTargets")]).toEqual([
+    [],
+    [],
+  ]);
 });

@@ -21,3 +21,4 @@ export { listeners, rules } from "./state/listeners.ts";
 export type { Holding } from "./holdings.ts";
 export { Rehearsal, type ReadOnlyOptions, type Stage, type Subject } from "./rehearsal/rehearsal.ts";
 export type { PlannedStep } from "./rehearsal/steps.ts";
+export { awaitTurn } from "./turns.ts";

@@ -6,6 +6,7 @@ import { contextOf } from "./build.ts";
 import type { ClassSources } from "./classes.ts";
 import { unique } from "./collections.ts";
 import { assignGroups } from "./groups.ts";
+import { limits } from "./limits.ts";
 import {
   GATE_PREFIX,
   keyOf,
@@ -15,7 +16,7 @@ import {
   type Service,
   type ServicePort,
 } from "./objects.ts";
-import { servicesOf } from "./references.ts";
+import { servicePortsOf } from "./references.ts";
 import { resolve } from "./resolve/resolve.ts";
 import { assumedSecret } from "./secrets.ts";
 import { selects } from "./selector.ts";
@@ -84,12 +85,18 @@ export function podBackendsOf(
   }
 
   const keys = new Set(backends.map(({ service }) => keyOf(service)));
-  const ingresses = neighbourhood.ingresses.filter(
-    (ingress) => !ingress.deleting && servicesOf(ingress).some((key) => keys.has(key)),
-  );
+  const uses = new Map<string, number>();
+  const counts = (key: string): boolean =>
+    keys.has(key) && (uses.set(key, (uses.get(key) ?? 0) + 1).get(key) ?? 0) <= limits.gatesPerService;
+  // Those with a finalizer go first, as the others have no target group yet.
+  const ingresses = neighbourhood.ingresses
+    .filter((ingress) => !ingress.deleting)
+    .sort((a, b) => Math.sign(b.finalizers.length) - Math.sign(a.finalizers.length))
+    .flatMap((ingress) => cutDownTo(counts, ingress) ?? []);
   for (const group of assignGroups({ ...classes, ingresses }, settings).values()) {
     const context = contextOf({
-      group,
+      // No member goes unread for the size of its group, as an earlier version of it may still be served.
+      group: { ...group, members: [] },
       settings,
       facts: {},
       live: [],
@@ -106,6 +113,23 @@ export function podBackendsOf(
     }
   }
   return backends;
+}
+
+/** The annotations that decide an Ingress's group, and its target groups' type and names. */
+const NAMING =
+  /\/(ingress\.class|group\.name|target-type|backend-protocol(-version)?|target-control-port\..*)$/;
+
+/** Only as much of the Ingress as names its target groups for the Services that count. All of it may take long to resolve. */
+function cutDownTo(counts: (serviceKey: string) => boolean, ingress: Ingress): Ingress | undefined {
+  const paths = servicePortsOf(ingress)
+    .filter(({ name }) => counts(keyOf({ namespace: ingress.namespace, name })))
+    .slice(0, limits.rulesPerIngress)
+    .map((service) => ({ path: "", pathType: "Exact", backend: { service } }));
+  if (paths.length === 0) return undefined;
+  const annotations = Object.fromEntries(
+    Object.entries(ingress.annotations).filter(([key]) => NAMING.test(key)),
+  );
+  return { ...ingress, annotations, defaultBackend: undefined, rules: [{ paths }], tlsHosts: [] };
 }
 
 /** A pod that lacks a named target port is left out of that port's endpoints. */

@@ -29,7 +29,7 @@ export {
   type RawNamespace,
 } from "./class-params.ts";
 export { classifier, CONTROLLER, type Classification, type ClassSources } from "./classes.ts";
-export { sum, unique } from "./collections.ts";
+export { rememberWeakly, sum, unique } from "./collections.ts";
 export {
   carriersOf,
   hasAuthentication,
@@ -106,6 +106,7 @@ export { originOf, type Origin } from "./origin.ts";
 export { acceptedSchema, ruleSchema } from "./record.ts";
 export { recognisedBackend, secretsOf, serviceBehind, servicePortsOf, servicesOf } from "./references.ts";
 export { admits, holds, pathAndQuery, route, sourcesOn, type Request, type Routing } from "./request.ts";
+export { reachesOverlap, reachOfPatterns } from "./rules/reach.ts";
 export { assumedSecret, projectSecret, summariseSecret, type RawSecret, type Secret } from "./secrets.ts";
 export { defaultSettings, type FeatureGates, type Settings } from "./settings.ts";
 export type * from "./spec.ts";
@@ -116,12 +117,6 @@ export { compare, nearest, quote } from "./text.ts";
 export type { Verdict } from "./group/serve.ts";
 export { NOWHERE } from "./group/tighten.ts";
 export type { UnknownSettings } from "./group/unknown-settings.ts";
-export {
-  commonSources,
-  containsSource,
-  keyOfConditions,
-  overlapsWith,
-  patternsMayOverlap,
-} from "./rules/intersect.ts";
+export { commonSources, containsSource, keyOfConditions, overlapsWith } from "./rules/intersect.ts";
 export { split } from "./rules/split.ts";
 export { servedIn } from "./served.ts";

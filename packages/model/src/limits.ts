@@ -22,6 +22,10 @@ export const limits = {
   rulesOnAllPorts: { ingress: 2000, group: 2500, smallEdit: 20, groupWithSmallEdits: 3000 },
   /** A ConfigMap holds 1 MiB. Half is left for the versions that edits replace, which the record holds for a while. */
   recordBytes: { ingress: 384 * KIB, group: 512 * KIB, smallEdit: 8 * KIB, groupWithSmallEdits: 960 * KIB },
+  /** In the record, the guards of members that were refused when the ALB was created. */
+  refusedGuardBytes: 32 * KIB,
+  /** Target groups of one Service that give its pods a readiness gate. */
+  gatesPerService: 1000,
   /** Ports of one ALB. */
   listeners: 100,
 } as const;

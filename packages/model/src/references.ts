@@ -1,7 +1,7 @@
 // The other objects that an Ingress depends on.
 
 import { declared, textsOf } from "./annotations/read.ts";
-import { unique, uniqueBy } from "./collections.ts";
+import { rememberWeakly, unique, uniqueBy } from "./collections.ts";
 import { possibleTargetGroupIds } from "./identity.ts";
 import { keyOf, type Ingress, type IngressBackend, type Service } from "./objects.ts";
 import type { Backend } from "./spec.ts";
@@ -22,7 +22,7 @@ export function backendsOf({
 }
 
 /** Those of its backends, and those that its actions forward to. */
-export function servicePortsOf(ingress: Ingress): ServiceReference[] {
+export const servicePortsOf = rememberWeakly((ingress: Ingress): readonly ServiceReference[] => {
   const texts = textsOf(ingress);
   return backendsOf(ingress).flatMap((backend) => {
     if (backend.port !== USE_ANNOTATION) return [backend];
@@ -32,7 +32,7 @@ export function servicePortsOf(ingress: Ingress): ServiceReference[] {
       "service" in each ? [{ name: each.service, port: each.port }] : [],
     );
   });
-}
+});
 
 /** The key of every Service that the Ingress refers to. */
 export function servicesOf(ingress: Ingress): string[] {

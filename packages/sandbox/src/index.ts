@@ -12,7 +12,7 @@ export { landingOf } from "./cluster/echo.ts";
 export { readManifests } from "./cluster/manifests.ts";
 export { type LocalNode, nodeManifest, nodeOn } from "./cluster/nodes.ts";
 export { POD_ANNOTATIONS } from "./cluster/pod.ts";
-export { launchController, runCommand, UNPACED } from "./controller.ts";
+export { AWS_SERVICE_IDS, launchController, runCommand, UNPACED } from "./controller.ts";
 export type { RequestOptions } from "./dataplane/client.ts";
 export { matchRule } from "./dataplane/match.ts";
 export { launchLbc } from "./lbc.ts";

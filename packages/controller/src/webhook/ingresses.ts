@@ -1,11 +1,13 @@
 // Tells whoever applies an Ingress what the model makes of it. What only AWS knows is taken on trust.
 import { isDeepStrictEqual } from "node:util";
+import { awaitTurn } from "@albedo/deployer";
 import * as model from "@albedo/model";
 import type { Surroundings } from "../passes/context.ts";
 import type { AdmissionRequest, Advice } from "./server.ts";
 
 /** The API server cuts warnings short once they pass 4,096 characters in all. */
 const MOST_WARNINGS = 8;
+const MOST_GROUPS = 4;
 
 export async function warnAboutIngress(
   { view, neighbourhoods, settings }: Pick<Surroundings, "view" | "neighbourhoods" | "settings">,
@@ -27,8 +29,9 @@ export async function warnAboutIngress(
       { ...view.classSources(), ingresses: version ? [...others, version] : others },
       settings,
     );
-  const build = (group: model.Group, accepted: model.Accepted): model.Build =>
-    model.build({
+  const build = async (group: model.Group, accepted: model.Accepted): Promise<model.Build> => {
+    await awaitTurn(group, accepted);
+    return model.build({
       group,
       accepted,
       settings,
@@ -37,25 +40,28 @@ export async function warnAboutIngress(
       service: (where, name) => (where === namespace ? services.get(name) : view.service(where, name)),
       secret: () => model.assumedSecret,
     });
+  };
 
   const before = groupsWith(stored);
-  const findings = [...groupsWith(incoming).values()]
-    .filter(({ members }) => members.some(({ ingress }) => ingress === incoming))
-    .flatMap((group) => {
-      // What is there already goes first, so that a conflict is laid at the newcomer's door.
-      const { accepted } = build(before.get(group.id) ?? model.emptyGroup(group.id), {});
-      const { diagnostics, holds } = build(group, accepted);
-      const own = diagnostics.filter(({ ingress }) => ingress === key);
-      const errors = own.filter(({ severity }) => severity === "error");
-      return [
-        // What is served meanwhile depends on the record, which is the leader's.
-        ...errors.map((error) =>
-          model.formatDiagnostic({ ...error, effect: "Albedo will not apply this version." }),
-        ),
-        ...holds.filter(({ ingress }) => ingress === key).map(({ message }) => message),
-        ...own.filter((it) => !errors.includes(it)).map(model.formatDiagnostic),
-      ];
-    });
+  const joined = [...groupsWith(incoming).values()].filter(({ members }) =>
+    members.some(({ ingress }) => ingress === incoming),
+  );
+  const findings: string[] = [];
+  // An Ingress is a member of each group whose finalizer it bears, and anyone can add any number of those.
+  for (const group of joined.slice(0, MOST_GROUPS)) {
+    // What is there already goes first, so that a conflict is laid at the newcomer's door.
+    const { accepted } = await build(before.get(group.id) ?? model.emptyGroup(group.id), {});
+    const { diagnostics, holds } = await build(group, accepted);
+    const own = diagnostics.filter(({ ingress }) => ingress === key);
+    findings.push(
+      // What is served meanwhile depends on the record, which is the leader's.
+      ...own
+        .filter(({ severity }) => severity === "error")
+        .map((error) => model.formatDiagnostic({ ...error, effect: "Albedo will not apply this version." })),
+      ...holds.filter(({ ingress }) => ingress === key).map(({ message }) => message),
+      ...own.filter(({ severity }) => severity !== "error").map(model.formatDiagnostic),
+    );
+  }
 
   // A warning travels in an HTTP header, and is dropped if it has a control character.
   const warnings = [...new Set(findings)].map((text) => text.replace(/\p{Cc}+/gu, " "));

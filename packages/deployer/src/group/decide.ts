@@ -16,6 +16,7 @@ import type { Cloud, Table } from "../state/cloud.ts";
 import { securityGroups } from "../state/inventory.ts";
 import { describedSubnets, publicSubnets } from "../state/network.ts";
 import { vpcQuotas } from "../state/vpc-quotas.ts";
+import { awaitTurn } from "../turns.ts";
 import type { Estate } from "./stack.ts";
 
 /** The Secret, why it cannot be read, or undefined when it does not exist. */
@@ -78,6 +79,7 @@ export async function decide(cloud: Cloud, input: ModelInput, owned: Estate): Pr
 
   const fetched = new Set<FactName>();
   for (;;) {
+    await awaitTurn(input.group, input.accepted);
     const result = build({ ...input, secret, facts, liveTargetGroups });
     const isInDoubt = result.diagnostics.some(({ recheck }) => recheck);
     const names = (isInDoubt ? result.uses : result.wants).filter((name) => !fetched.has(name));

@@ -15,6 +15,7 @@ import { flatMapAsync } from "../lists.ts";
 import { predecessorOf } from "../safety/publishing.ts";
 import { sequence } from "../safety/sequence.ts";
 import { keepUnrecordedResources, unaccountedIn } from "../safety/unrecorded.ts";
+import { awaitTurn } from "../turns.ts";
 import type { ModelInput } from "./decide.ts";
 import { holdInherited } from "./inherited.ts";
 import { Memory } from "./memory.ts";
@@ -50,6 +51,7 @@ export async function draft(
   spec: AlbSpec | undefined,
   backendSecurityGroup: string | undefined,
 ): Promise<Draft> {
+  await awaitTurn(input.group, build.accepted);
   const hasUnrecorded = unaccountedIn(build).length > 0;
   const isLeftAlone = build.intent === "leave" && !hasUnrecorded;
   const inheritance = spec && (await inheritanceOf(stack, spec, input, build));

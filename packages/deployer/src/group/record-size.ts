@@ -6,9 +6,10 @@ const MOST_BYTES = 2 ** 20 - 1024;
 /**
  * Admission leaves room for previous versions, but an earlier release did not. A record that cannot be saved stops the
  * whole group, so the largest previous versions are left out. Only those members then cannot be rolled back.
+ * If that is not enough, so are the staged rules, which only commands read.
  */
 export function withinConfigMap(record: GroupRecord): GroupRecord {
-  if (Object.keys(record.previous).length === 0) return record;
+  if (Object.keys(record.previous).length === 0 && !record.staged) return record;
   let excess = Buffer.byteLength(encodeRecord(record)) - MOST_BYTES;
   if (excess <= 0) return record;
   const largestFirst = Object.entries(record.previous)
@@ -19,5 +20,6 @@ export function withinConfigMap(record: GroupRecord): GroupRecord {
     excess -= bytes;
     return false;
   });
-  return { ...record, previous: Object.fromEntries(kept.map(({ key, version }) => [key, version])) };
+  const previous = Object.fromEntries(kept.map(({ key, version }) => [key, version]));
+  return { ...record, previous, staged: excess > 0 ? undefined : record.staged };
 }

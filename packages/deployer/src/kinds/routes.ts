@@ -282,7 +282,7 @@ export const routes = defineStackKind<
       return plain.reset ? keyed(plain) : plain;
     });
     const liveDefault = setStickinessAside(before.defaultRule, [after.defaultRule], inherited, areEqual);
-    const { edits, kept, early } = transitionWithin(
+    const { edits, kept, early, isLossless } = transitionWithin(
       after.room ?? Infinity,
       live,
       after.accounted ? withStrangers(wanted, live, after.accounted, before.live?.owners) : wanted,
@@ -292,10 +292,14 @@ export const routes = defineStackKind<
       },
     );
     if (!early) return [[{ label: "CreateRule", changes: [], input: NO_ROOM }]];
-    const forced = early.map((rule) => ({
-      ...toMove({ type: "delete", live: rule }, before, after),
-      warning: FORCED_ORDER,
-    }));
+    const forced = early.map((rule) => {
+      const { input, ...move } = toMove({ type: "delete", live: rule }, before, after);
+      return {
+        ...move,
+        input: { ...input, makesRoom: true },
+        warning: isLossless ? undefined : FORCED_ORDER,
+      };
+    });
     const retags = [...kept].map(([{ tags = {}, removableTags: removable, askedBy }, old]) =>
       retagMoves(old.tags ?? tags, { resource: old.handle, tags, removable }).map((move) => ({
         ...move,
@@ -325,9 +329,9 @@ export const routes = defineStackKind<
     return isUnknown ? { ...wanted, defaultRule: live.defaultRule } : wanted;
   },
 
-  effectOf({ id, warning }, input) {
+  effectOf({ id }, input) {
     // A delete that makes room must come first, whatever else waits.
-    if (!input || !("operation" in input) || "isInherited" in input || warning) return undefined;
+    if (!input || !("operation" in input) || "isInherited" in input || "makesRoom" in input) return undefined;
     const ports = [Number(id)];
     if (input.operation === "DeleteRule") return { type: "removes", ports };
     const redirect =

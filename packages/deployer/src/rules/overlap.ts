@@ -1,17 +1,23 @@
-import { patternsMayOverlap } from "@albedo/model";
+import { NOWHERE, reachesOverlap, reachOfPatterns, rememberWeakly } from "@albedo/model";
 import type { WireCondition } from "./wire.ts";
 
 /** False only if no request can match both. Regexes, and conditions other than host and path, count as matching all. */
 export function mayOverlap(left: readonly WireCondition[], right: readonly WireCondition[]): boolean {
-  return (["host-header", "path-pattern"] as const).every((field) => {
-    const [ours, theirs] = [patternsOf(left, field), patternsOf(right, field)];
-    return ours.some((one) => theirs.some((other) => patternsMayOverlap(one, other)));
-  });
+  return reachesOverlap(reachOf(left), reachOf(right));
 }
+
+export function matchesNothing(conditions: readonly WireCondition[]): boolean {
+  return conditions.some(({ SourceIpConfig }) => SourceIpConfig?.Values?.join() === NOWHERE);
+}
+
+const reachOf = rememberWeakly((conditions: readonly WireCondition[]) =>
+  reachOfPatterns(
+    patternsOf(conditions, "host-header").map((host) => host.toLowerCase()),
+    patternsOf(conditions, "path-pattern"),
+  ),
+);
 
 function patternsOf(conditions: readonly WireCondition[], field: string): string[] {
   const condition = conditions.find(({ Field }) => Field === field);
-  const { Values = [] } = condition?.HostHeaderConfig ?? condition?.PathPatternConfig ?? condition ?? {};
-  if (Values.length === 0) return ["*"];
-  return field === "host-header" ? Values.map((host) => host.toLowerCase()) : Values;
+  return (condition?.HostHeaderConfig ?? condition?.PathPatternConfig ?? condition)?.Values ?? [];
 }

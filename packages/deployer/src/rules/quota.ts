@@ -1,6 +1,7 @@
 // The safe order creates before it deletes, which needs spare rule quota. This is what happens without it.
+import { UNAUTHENTICATED } from "@albedo/model";
 import { actionsKey } from "./canonical.ts";
-import { mayOverlap } from "./overlap.ts";
+import { matchesNothing, mayOverlap } from "./overlap.ts";
 import { transition, type Keyed, type Placed, type Transition } from "./transition.ts";
 import type { RuleContent } from "./wire.ts";
 
@@ -10,6 +11,8 @@ export const FORCED_ORDER =
 export interface Squeezed<Live, Wanted> extends Transition<Live, Wanted> {
   /** Rules to delete before the edits, to make room. Undefined when no choice of them is safe. */
   readonly early: readonly Live[] | undefined;
+  /** Whether each request still gets the old answer or the new one while those rules are gone. */
+  readonly isLossless: boolean;
 }
 
 export function transitionWithin<Live extends Placed & RuleContent, Wanted extends Keyed & RuleContent>(
@@ -20,37 +23,75 @@ export function transitionWithin<Live extends Placed & RuleContent, Wanted exten
 ): Squeezed<Live, Wanted> {
   const safe = transition(live, wanted, fallback.changes);
   const doomed = safe.edits.flatMap((edit) => (edit.type === "delete" ? [edit.live] : []));
-  const shortfall = Math.min(doomed.length, safe.edits.filter(({ type }) => type === "create").length - room);
-  if (shortfall <= 0) return { ...safe, early: [] };
+  const creations = safe.edits.filter(({ type }) => type === "create").length;
+  const shortfall = Math.min(doomed.length, creations - room);
+  const closed = creations > 0 ? doomed.filter(isClosed) : [];
+  if (shortfall <= 0 && closed.length === 0) return { ...safe, early: [], isLossless: true };
 
   const ordered = live.toSorted((left, right) => left.priority - right.priority);
+  /** If nothing else changes for its requests, they fall to where the edit sends them. */
+  const isOnlyChange = (rule: Live): boolean => {
+    const othersIn = (rules: readonly (Keyed & RuleContent)[]): readonly Keyed[] =>
+      rules.filter((it) => it !== rule && overlaps(rule, it));
+    const [before, after] = [othersIn(ordered), othersIn(wanted)];
+    return (
+      !fallback.changes &&
+      before.length === after.length &&
+      before.every(({ match, effect }, at) => match === after[at]?.match && effect === after[at].effect)
+    );
+  };
+  const without = (early: readonly Live[], isLossless: boolean): Squeezed<Live, Wanted> => {
+    const gone = new Set(early);
+    return {
+      ...transition(
+        live.filter((rule) => !gone.has(rule)),
+        wanted,
+        fallback.changes,
+      ),
+      early,
+      isLossless,
+    };
+  };
+  // Closed rules may have given their quota to a sibling's edit. They go first even where the quota is not known.
+  const surplus = closed.slice(0, creations).filter(isOnlyChange);
+  if (surplus.length >= shortfall) return without(surplus, true);
+
+  const forwarding = ordered.filter(forwards);
   const opensAPath = (rule: Live): boolean => {
-    const overlaps = (other: RuleContent): boolean => mayOverlap(rule.conditions, other.conditions);
-    const othersIn = (rules: readonly (Keyed & RuleContent)[]): string =>
-      JSON.stringify(rules.filter((it) => it !== rule && overlaps(it)).map((it) => it.match + it.effect));
-    // If nothing else changes for its requests, they fall to where the edit sends them.
-    if (!fallback.changes && othersIn(ordered) === othersIn(wanted)) return false;
+    if (guardsOf(rule).length === 0) return false;
     // The edits that follow send each request where the remaining rules or the new ones do, so only live rules count.
-    const behind = [...ordered.slice(ordered.indexOf(rule) + 1), fallback.live];
-    return behind.some((other) => overlaps(other) && bypasses(other, rule));
+    const behind = [...forwarding.filter(({ priority }) => priority > rule.priority), fallback.live];
+    return behind.some((other) => overlaps(rule, other) && bypasses(other, rule)) && !isOnlyChange(rule);
   };
   // A rule whose requests no new rule wants is only losing its last moments.
-  const isMissed = (rule: Live): boolean =>
-    wanted.some((other) => mayOverlap(rule.conditions, other.conditions));
   const early = doomed
     .filter((rule) => !opensAPath(rule))
-    .toSorted((left, right) => Number(isMissed(left)) - Number(isMissed(right)))
-    .slice(0, shortfall);
-  if (early.length < shortfall) return { ...safe, early: undefined };
-  const rest = live.filter((rule) => !early.includes(rule));
-  return { ...transition(rest, wanted, fallback.changes), early };
+    .map((rule) => ({ rule, isMissed: wanted.some((other) => overlaps(rule, other)) }))
+    .toSorted((left, right) => Number(left.isMissed) - Number(right.isMissed))
+    .slice(0, shortfall)
+    .map(({ rule }) => rule);
+  return early.length < shortfall ? { ...safe, early: undefined, isLossless: true } : without(early, false);
+}
+
+/** A rule that only attaches a staged target group matches no request. */
+function overlaps(rule: RuleContent, other: RuleContent): boolean {
+  return mayOverlap(rule.conditions, other.conditions) && !matchesNothing(other.conditions);
+}
+
+/** Whether the rule stands in for authentication that cannot be built. */
+function isClosed({ actions }: RuleContent): boolean {
+  return actions[0]?.FixedResponseConfig?.MessageBody === UNAUTHENTICATED.body;
+}
+
+function guardsOf({ actions }: RuleContent): RuleContent["actions"] {
+  return actions.filter(({ Type }) => Type !== "forward");
+}
+
+function forwards({ actions }: RuleContent): boolean {
+  return actions.some(({ Type }) => Type === "forward");
 }
 
 /** Whether `other` may pass to a backend a request that `rule` answers itself, or would have authenticated first. */
 function bypasses(other: RuleContent, rule: RuleContent): boolean {
-  const guardsOf = ({ actions }: RuleContent): RuleContent["actions"] =>
-    actions.filter(({ Type }) => Type !== "forward");
-  const [ours, theirs] = [guardsOf(rule), guardsOf(other)];
-  const forwards = theirs.length < other.actions.length;
-  return forwards && ours.length > 0 && actionsKey(ours) !== actionsKey(theirs);
+  return forwards(other) && actionsKey(guardsOf(rule)) !== actionsKey(guardsOf(other));
 }

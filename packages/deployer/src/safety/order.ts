@@ -28,12 +28,18 @@ export function orderByTraffic(plan: Plan, changes: Changes, room: Room): Plan {
 
   const waits = (later: readonly Type[], earlier: readonly Type[], ...tests: Test[]): [Step, Step[]][] => {
     const candidates = effects.filter(({ type }) => earlier.includes(type));
+    // An edit of thousands of rules has few steps that the tests can tell apart.
+    const known = new Map<string, Step[]>();
     return effects
       .filter(({ type }) => later.includes(type))
-      .map((effect) => [
-        effect.step,
-        lastOfEachChain(candidates.filter((other) => tests.every((test) => test(effect, other)))),
-      ]);
+      .map((effect) => {
+        const key = JSON.stringify({ ...effect, step: effect.step.label });
+        const earlierSteps =
+          known.get(key) ??
+          lastOfEachChain(candidates.filter((other) => tests.every((test) => test(effect, other))));
+        known.set(key, earlierSteps);
+        return [effect.step, earlierSteps];
+      });
   };
   const dropsLogin: Test = ({ members }) => members.some((key) => changes.dropsAuthentication(key));
   const isRedirectTarget: Test = ({ redirectsTo = 0, ports }, earlier) =>

@@ -1,6 +1,6 @@
 // Which new versions may replace the ones in force, so that one bad Ingress harms only itself.
 
-import { fairOrder, rememberWeakly, sum, uniqueBy } from "../collections.ts";
+import { fairOrder, remember, rememberWeakly, sum, uniqueBy } from "../collections.ts";
 import type { Context } from "../context.ts";
 import { inGroupOrder, isSameVersion, type Contribution } from "../contribution.ts";
 import { diagnose, type Problem } from "../diagnostic.ts";
@@ -31,9 +31,9 @@ interface Judge {
 
 // Each attempt looks at the whole group, so trying every candidate alone could hold the event loop for many seconds.
 /** The work after which a round stops trying smaller sets, counted from the last one that was admitted. */
-const WORK_WITHOUT_PROGRESS = 4000;
+const WORK_WITHOUT_PROGRESS = 3000;
 /** The work after which nothing more is tried. The next build carries on. */
-const WORK_PER_BUILD = 24_000;
+const WORK_PER_BUILD = 18_000;
 const MOST_STEPS_PER_ATTEMPT = 8;
 
 /**
@@ -78,10 +78,10 @@ const UNTRIED: Problem = {
 
 /** Members that are served go before newcomers, and small changes before large ones. Namespaces take turns. */
 function inPriorityOrder(candidates: readonly Contribution[], inForce: Versions): Contribution[] {
-  const growthOf = (candidate: Contribution): number => {
+  const growthOf = remember((candidate: Contribution): number => {
     const before = inForce.get(candidate.ingress);
     return Math.ceil((sizeOf(candidate).recordBytes - (before ? sizeOf(before).recordBytes : 0)) / 4096);
-  };
+  });
   const namespaceOf = ({ ingress }: Contribution): string => ingress.slice(0, ingress.indexOf("/"));
   const bySize = inGroupOrder(candidates).sort((a, b) => growthOf(a) - growthOf(b));
   return [true, false].flatMap((isServed) =>

@@ -80,7 +80,7 @@ function resourceOf({ members, read }: Sharers, settings: Settings): Resource {
   return { askedBy: members.map(({ ingress }) => ingress), tags: withDefaultTags(read("tags"), settings) };
 }
 
-function securityOf(
+export function securityOf(
   merged: Merged,
   context: Context,
 ): Pick<AlbSpec, "securityGroup" | "trafficSource"> & Pick<LoadBalancerSpec, "securityGroups"> {
@@ -159,7 +159,7 @@ function listenerOf(
   };
 }
 
-function tlsOf(
+export function tlsOf(
   { port, read }: Listener,
   { featureGates }: Settings,
 ): Pick<ListenerSpec, "sslPolicy" | "defaultCertificate" | "certificates" | "mutualAuthentication"> {

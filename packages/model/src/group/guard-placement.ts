@@ -52,6 +52,11 @@ export function placeGuards<S extends Share>(
   owner: S | undefined,
   room: GuardRoom,
 ): Placement<S>[] {
+  const unchanged = (share: S): Placement<S> => {
+    const { rules, defaultBackend } = share;
+    return { share, rules, defaultBackend, moved: [], isIncomplete: false };
+  };
+  if (!shares.some(({ rules }) => rules.some(isGuard))) return shares.map(unchanged);
   const inForce = shares.flatMap(({ rules }) => rules.filter((route) => !isGuard(route)));
   const needs = shares.map(({ rules }) => ruleCount(rules.filter(isGuard)));
   const steps = room.steps / needs.filter((need) => need > 0).length;
@@ -61,7 +66,7 @@ export function placeGuards<S extends Share>(
     const start = end;
     end += share.rules.filter((route) => !isGuard(route)).length;
     const need = needs[index] ?? 0;
-    if (need === 0) return { ...share, share, moved: [], isIncomplete: false };
+    if (need === 0) return unchanged(share);
     const siblings = {
       earlier: inForce.slice(0, start),
       later: inForce.slice(end).concat(owner && owner !== share ? [EVERYTHING] : []),

@@ -7,19 +7,33 @@ import type { Context } from "../context.ts";
 import { answersOf, idOfTarget, targetsIn, type Contribution } from "../contribution.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import type { Quotas, VpcQuotas } from "../facts.ts";
-import type { AlbSpec } from "../spec.ts";
-import { assemble } from "./assemble.ts";
+import { isHttps } from "../ports.ts";
+import { partsOf } from "../rules/split.ts";
+import type { AlbSpec, ListenerSpec, LoadBalancerSpec, RuleSpec, SecurityGroupSpec } from "../spec.ts";
+import { securityOf, tlsOf } from "./assemble.ts";
 import { fault, type Fault } from "./fault.ts";
-import type { Merged } from "./merge.ts";
+import { lacksCertificate, type Merged } from "./merge.ts";
 import { routesOn } from "./routing.ts";
 import { sizeOf } from "./size.ts";
+
+/** The parts of a spec that quotas count. */
+interface CountedParts {
+  readonly loadBalancer: Pick<LoadBalancerSpec, "securityGroups" | "ipAddressType">;
+  readonly securityGroup?: Pick<SecurityGroupSpec, "inbound">;
+  readonly listeners: readonly (Pick<
+    ListenerSpec,
+    "defaultActions" | "certificates" | "mutualAuthentication"
+  > & {
+    readonly rules: readonly Pick<RuleSpec, "actions">[];
+  })[];
+}
 
 interface Counted {
   readonly noun: string;
   readonly field?: Diagnostic["field"];
   readonly fix: string;
-  readonly used: (spec: AlbSpec) => number;
-  /** No less than the member adds to `used`. It spares most builds from assembling a spec for each attempt. */
+  readonly used: (spec: CountedParts) => number;
+  /** No less than the member adds to `used`. It spares most builds from counting. */
   readonly atMost: (member: Contribution) => number;
 }
 
@@ -122,10 +136,7 @@ export function quotasExceeded(merged: Merged, context: Context): Fault[] {
     const least = lowest[name] ?? Infinity;
     if (sum(bounds.map((bound) => bound[name])) <= least) return [];
     const { noun, field = ["spec"], fix, used } = COUNTED[name];
-    const countIn = (versions: Merged): number => {
-      const spec = specOf(versions)(context);
-      return spec ? used(spec) : 0;
-    };
+    const countIn = (versions: Merged): number => used(countedPartsOf(versions, context));
     const count = countIn(merged);
     if (count <= least) return [];
     const known = isOfVpc(name) ? facts.known("vpcQuotas")?.[name] : least;
@@ -139,10 +150,25 @@ export function quotasExceeded(merged: Merged, context: Context): Fault[] {
   });
 }
 
-/** The spec without guards, which take only the quota that is left. A merge belongs to one context. */
-const specOf = rememberWeakly((merged: Merged) =>
-  rememberWeakly((context: Context) => assemble(merged, merged.listeners.map(routesOn), context)),
-);
+/** Assembling a whole spec for each attempt would take several times as long. Guards get only what is left. */
+function countedPartsOf(merged: Merged, context: Context): CountedParts {
+  const { securityGroup, securityGroups } = securityOf(merged, context);
+  return {
+    loadBalancer: { securityGroups, ipAddressType: merged.ipAddressType },
+    securityGroup,
+    listeners: merged.listeners
+      .filter((listener) => !lacksCertificate(listener))
+      .map((listener) => ({
+        ...(isHttps(listener) && tlsOf(listener, context.settings)),
+        get defaultActions() {
+          return routesOn(listener).defaultActions;
+        },
+        get rules() {
+          return routesOn(listener).routes.flatMap((route) => partsOf(route.conditions).map(() => route));
+        },
+      })),
+  };
+}
 
 const boundsOf = rememberWeakly((member: Contribution) => countsOf(COUNTED, ({ atMost }) => atMost(member)));
 
@@ -169,7 +195,7 @@ function itemsIn(
  * AWS counts each address family apart. A prefix list counts as its greatest number of entries, in its own family.
  * Neither is read, so each list is taken to be one rule of whichever family has room.
  */
-function inboundRulesOf({ securityGroup, loadBalancer }: AlbSpec): number {
+function inboundRulesOf({ securityGroup, loadBalancer }: CountedParts): number {
   const sources = (securityGroup?.inbound ?? []).map(({ source }) => source);
   if (loadBalancer.ipAddressType === "ipv4") return sources.length;
   const ipv6 = sources.filter(isIpv6).length;

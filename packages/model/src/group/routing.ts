@@ -1,7 +1,7 @@
 // What each listener does with requests: its members' routes in order, less those that LBC drops.
 
 import { annotationField } from "../annotations/read.ts";
-import { append, groupBy } from "../collections.ts";
+import { append, groupBy, rememberWeakly } from "../collections.ts";
 import type { Context } from "../context.ts";
 import {
   answersOf,
@@ -80,7 +80,7 @@ export function routingOf(
 }
 
 /** The routes of the versions in force alone, without the cost of looking for warnings. */
-export function routesOn(listener: Listener): ListenerRoutes {
+export const routesOn = rememberWeakly((listener: Listener): ListenerRoutes => {
   const { redirectPort } = listener;
   if (redirectPort === undefined) return guardedRoutesOn(listener, [], UNSHARED_ROOM, []);
   const port = String(redirectPort);
@@ -89,7 +89,7 @@ export function routesOn(listener: Listener): ListenerRoutes {
     routes: [],
     defaultActions: [{ type: "redirect", statusCode: "HTTP_301", protocol: "HTTPS", port }],
   };
-}
+});
 
 function guardedRoutesOn(
   listener: Listener,
@@ -102,7 +102,10 @@ function guardedRoutesOn(
   const owner = inForce && shares.find(({ ingress }) => ingress === inForce.ingress);
   const placements = placeGuards(shares, owner, room);
   const placed = (route: Route, share: OwnedShare): PlacedRoute => ({
-    ...route,
+    field: route.field,
+    conditions: route.conditions,
+    transforms: route.transforms,
+    action: route.action,
     ingress: share.ingress,
     actions: actionsOf(route, share, listener),
   });

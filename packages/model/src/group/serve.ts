@@ -15,6 +15,7 @@ import { merge, type Merged } from "./merge.ts";
 import { offerOf, type Offer } from "./offers.ts";
 import { routingsOf } from "./routing.ts";
 import { currentLoadBalancer } from "./scheme.ts";
+import { recordable } from "./size.ts";
 import { tightenOnWholeAlb } from "./tighten.ts";
 import {
   liveClaimsOf,
@@ -110,7 +111,7 @@ function admitAll(recorded: Versions, offers: readonly Offer[], given: Context):
   const attempt = (context: Context): Admission => {
     const { inForce, objections } = admitWithGuards(recorded, offers, context);
     const left = offers.filter(({ member }) => !inForce.has(keyOf(member.ingress)));
-    const guards = left.flatMap((offer) => guardsOf(offer, context) ?? []);
+    const guards = recordable(left.flatMap((offer) => guardsOf(offer, context) ?? []));
     return {
       context,
       inForce,

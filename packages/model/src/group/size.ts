@@ -80,6 +80,15 @@ export function tooLarge(inForce: Versions, candidates: readonly Contribution[])
   });
 }
 
+/** The smallest of refused members' guards, as many as fit the room that the record has for them. */
+export function recordable(guards: readonly Contribution[]): Contribution[] {
+  let total = 0;
+  const fitting = guards
+    .toSorted((a, b) => sizeOf(a).recordBytes - sizeOf(b).recordBytes)
+    .filter((each) => (total += sizeOf(each).recordBytes) <= limits.refusedGuardBytes);
+  return guards.filter((each) => fitting.includes(each));
+}
+
 function passed(
   measure: Measure,
   candidate: Contribution,

@@ -14,13 +14,18 @@ import {
 } from "../contribution.ts";
 import { diagnose, type Diagnostic } from "../diagnostic.ts";
 import { hasPort, isHttps } from "../ports.ts";
+import { Comparisons } from "../rules/comparisons.ts";
 import { commonSources, intersect, overlapsWith } from "../rules/intersect.ts";
-import { covers, type Match } from "../rules/matches.ts";
+import { keyOfMatch, type Match } from "../rules/matches.ts";
+import { reachesOverlap, reachOf } from "../rules/reach.ts";
 import type { Settings } from "../settings.ts";
 import { accessOf, lostGuards, type LostGuard } from "./access.ts";
 
 /** No connection can come from this address. */
 export const NOWHERE = "0.0.0.0/32";
+
+/** Enough to divide an Ingress of some 150 ordinary rules exactly. */
+const STEPS_PER_OLD_RULE = 2500;
 
 const CLOSED: Answer = { action: unavailable("This route is closed") };
 
@@ -145,9 +150,11 @@ function tightenRoutes(
   const old = [...rules, ...(defaultBackend ? [{ ...defaultBackend, conditions: [] }] : [])];
   const tightened: Route[] = [];
   const taken: Match[] = [];
+  const comparisons = new Comparisons(STEPS_PER_OLD_RULE * (old.length + 10));
   for (const route of draft.rules) {
     const { field } = route;
-    const { overlaps, isExact } = overlapsWith(route.conditions, old, taken);
+    const { overlaps, isExact } = overlapsWith(route.conditions, old, taken, comparisons);
+    if (comparisons.isExhausted) return tightenRoughly(recorded, draft);
     const parts = overlaps.map(({ conditions, old: before }): Route => ({
       ...guardedLike(route, before),
       field,
@@ -160,10 +167,17 @@ function tightenRoutes(
   // An old route that the draft gives a source condition must not stay behind it for all other clients.
   const bySource = draft.rules.filter(hasSourceCondition).map(({ conditions }) => conditions);
   const isReplaced = ({ conditions }: Route): boolean =>
-    taken.some((match) => covers(match, conditions)) ||
-    bySource.some((match) => intersect(match, conditions) !== "none");
+    taken.some((match) => comparisons.covers(match, conditions)) ||
+    bySource.some(
+      (match) =>
+        comparisons.mayOverlap(match, conditions) &&
+        (comparisons.isExhausted ||
+          comparisons.covers(match, conditions) ||
+          intersect(match, conditions) !== "none"),
+    );
   const wanted = draft.defaultBackend;
   const remaining = rules.filter((route) => !isReplaced(route));
+  if (comparisons.isExhausted) return tightenRoughly(recorded, draft);
   return {
     rules: [
       ...tightened,
@@ -179,6 +193,24 @@ function tightenRoutes(
           : defaultBackend,
     }),
   };
+}
+
+/** For rules that are too many to divide among each other: an old route that another match may guard is closed. */
+function tightenRoughly(
+  recorded: Contribution,
+  draft: Contribution,
+): Pick<Contribution, "rules" | "defaultBackend"> {
+  const guards = draft.rules.filter(isGuard);
+  const rules = recorded.rules.map((route): Route => {
+    const { field, conditions } = route;
+    const reach = reachOf(conditions);
+    const first = guards.find((guard) => reachesOverlap(reachOf(guard.conditions), reach));
+    const wanted = first ?? draft.defaultBackend;
+    if (first && keyOfMatch(first.conditions) !== keyOfMatch(conditions))
+      return { field, conditions, ...CLOSED };
+    return wanted ? { ...guardedLike(wanted, route), field, conditions } : route;
+  });
+  return { rules, ...(recorded.defaultBackend && { defaultBackend: CLOSED }) };
 }
 
 /** A fixed response or a redirect takes effect at once. A forward keeps the old answer, with the stricter login. */

@@ -2,8 +2,10 @@
 // Its settings are unknown, not absent: it may be the one that redirects to HTTPS or limits the clients.
 
 import { declared, nameOf, parse, termsOf, textsOf, type Texts } from "../annotations/read.ts";
+import { groupBy, remember, sum, unique } from "../collections.ts";
 import type { Contribution } from "../contribution.ts";
 import type { LiveLoadBalancer } from "../facts.ts";
+import { limits } from "../limits.ts";
 import type { Ingress } from "../objects.ts";
 import { isHttps } from "../ports.ts";
 import type { IngressKey } from "../spec.ts";
@@ -60,10 +62,13 @@ export function withoutContested(
   unrecorded: readonly Ingress[],
 ): { readonly members: Contribution[]; readonly contested: string[] } {
   const rivals = unrecorded.map(textsOf);
+  const disagreement = remember((key: string) =>
+    disagreementWith(key, unique(rivals.flatMap((rival) => rival[key] ?? []))),
+  );
   const contested = new Set<string>();
   const remaining = members.map((member) => {
     const claims = Object.entries(member.claims).filter(([key, text]) => {
-      const isContested = rivals.some((rival) => disagrees(key, text, rival));
+      const isContested = disagreement(key)(text);
       if (isContested) contested.add(key);
       return !isContested;
     });
@@ -72,15 +77,23 @@ export function withoutContested(
   return { members: remaining, contested: [...contested].sort() };
 }
 
-function disagrees(key: string, text: string, rival: Texts): boolean {
+/** Gives a test of whether a text of this annotation conflicts with any of `theirs`, which it parses only once. */
+function disagreementWith(key: string, theirs: readonly string[]): (text: string) => boolean {
   const name = nameOf(key);
-  const theirs = rival[key];
-  if (name === undefined || theirs === undefined || theirs === text) return false;
-  // Lists that are joined, such as certificates, cannot conflict. Without its own, a sibling would have no listener.
-  const terms = new Map(termsOf(name, text));
-  if (terms.size === 0) return false;
-  if ("error" in parse(name, theirs)) return true;
-  return termsOf(name, theirs).some(([term, value]) => (terms.get(term) ?? value) !== value);
+  if (name === undefined) return () => false;
+  // What is too long to parse quickly counts as unreadable.
+  const isUnreadable =
+    sum(theirs.map(({ length }) => length)) > 2 * limits.annotationLength ||
+    theirs.some((text) => "error" in parse(name, text));
+  const rivalTerms = groupBy(
+    isUnreadable ? [] : theirs.flatMap((text) => termsOf(name, text)),
+    ([term]) => term,
+  );
+  // Lists that are joined, such as certificates, have no terms. Without its own, a sibling would have no listener.
+  return (text) =>
+    termsOf(name, text).some(
+      ([term, value]) => isUnreadable || rivalTerms.get(term)?.some(([, rival]) => rival !== value),
+    );
 }
 
 export function unknownIn({ listeners }: Merged, contested: readonly string[]): UnknownSettings {

@@ -3,8 +3,10 @@
 import ipaddr from "ipaddr.js";
 import { uniqueBy } from "../collections.ts";
 import type { Condition } from "../spec.ts";
+import { Comparisons } from "./comparisons.ts";
 import { covers, isRegex, type Match } from "./matches.ts";
 import { coversGlob } from "./patterns.ts";
+import { reachesOverlap, reachOf, reachOfPatterns } from "./reach.ts";
 import { split } from "./split.ts";
 
 /** "none" if no request matches both. "unknown" if some may, but ALB conditions cannot describe exactly which. */
@@ -15,6 +17,7 @@ const SINGLE_FIELDS = ["host-header", "path-pattern", "http-request-method", "so
 type Single = Extract<Condition, { readonly field: (typeof SINGLE_FIELDS)[number] }>;
 
 export function intersect(left: Match, right: Match): Common<Match> {
+  if (!reachesOverlap(reachOf(left), reachOf(right))) return "none";
   if (covers(right, left)) return left;
   if (covers(left, right)) return right;
   const both = [...left, ...right];
@@ -44,6 +47,8 @@ export function keyOfConditions(match: Match): string {
   return keys.toSorted().join();
 }
 
+const STEPS_PER_RULE = 30_000;
+
 /** The part of one rule's requests that an old rule answered. */
 export interface Overlap<Old> {
   readonly conditions: Match;
@@ -53,28 +58,31 @@ export interface Overlap<Old> {
 /**
  * Divides the requests of `match` among the `oldRules`, in the order in which an ALB tries those.
  * Requests that one of the `earlier` matches takes are left out, because they never reach `match`.
- * `isExact` is false if an overlap had to be left out, because no ALB conditions describe it.
+ * `isExact` is false if an overlap had to be left out, because no ALB conditions describe it or the `comparisons` ran out.
  */
 export function overlapsWith<Old extends { readonly conditions: Match }>(
   match: Match,
   oldRules: readonly Old[],
   earlier: readonly Match[],
+  comparisons = new Comparisons(STEPS_PER_RULE),
 ): { readonly overlaps: Overlap<Old>[]; readonly isExact: boolean } {
   const taken = [...earlier];
   const overlaps: Overlap<Old>[] = [];
   let isExact = true;
   for (const old of oldRules) {
-    const common = intersect(match, old.conditions);
+    if (comparisons.isExhausted) break;
+    if (!comparisons.mayOverlap(match, old.conditions)) continue;
+    const common = comparisons.covers(old.conditions, match) ? match : intersect(match, old.conditions);
     if (common === "none") continue;
     const requests = common === "unknown" ? old.conditions : common;
-    if (!taken.some((other) => covers(other, requests))) {
+    if (!taken.some((other) => comparisons.covers(other, requests))) {
       if (common === "unknown") isExact = false;
       else overlaps.push({ conditions: common, old });
       if (common !== "unknown") taken.push(common);
     }
     if (common !== "unknown" && covers(common, match)) break;
   }
-  return { overlaps, isExact };
+  return { overlaps, isExact: isExact && !comparisons.isExhausted };
 }
 
 function commonCondition(one: Single, other: Single): Common<Condition> {
@@ -92,7 +100,9 @@ function commonPattern(left: string, right: string): Common<{ readonly value: st
   if (coversGlob(right, left)) return { value: left };
   if (coversGlob(left, right)) return { value: right };
   const hasWildcards = [left, right].every((pattern) => /[*?]/.test(pattern));
-  return hasWildcards && patternsMayOverlap(left, right) ? "unknown" : "none";
+  return hasWildcards && reachesOverlap(reachOfPatterns([], [left]), reachOfPatterns([], [right]))
+    ? "unknown"
+    : "none";
 }
 
 function commonNetwork(left: string, right: string): Common<{ readonly value: string }> {
@@ -103,10 +113,24 @@ function commonNetwork(left: string, right: string): Common<{ readonly value: st
 /** Whether every client that `narrow` admits, `wide` admits too. Each is a CIDR or the id of a prefix list. */
 export function containsSource(wide: string, narrow: string): boolean {
   if (wide === narrow) return true;
-  if (!ipaddr.isValidCIDR(wide)) return false;
-  if (!ipaddr.isValidCIDR(narrow)) return wide === "0.0.0.0/0";
-  const [[network, length], [address, narrowLength]] = [ipaddr.parseCIDR(wide), ipaddr.parseCIDR(narrow)];
-  return network.kind() === address.kind() && length <= narrowLength && address.match(network, length);
+  const [outer, inner] = [networkOf(wide), networkOf(narrow)];
+  if (outer === undefined) return false;
+  return inner === undefined ? wide === "0.0.0.0/0" : inner.startsWith(outer);
+}
+
+/** Lists of a thousand CIDRs are compared pair by pair, and parsing takes far longer than comparing. */
+const networks = new Map<string, string>();
+const MOST_NETWORKS = 10_000;
+
+/** The address family, and then the bits of the prefix. */
+function networkOf(source: string): string | undefined {
+  const known = networks.get(source);
+  if (known !== undefined || source.startsWith("pl-") || !ipaddr.isValidCIDR(source)) return known;
+  const [address, length] = ipaddr.parseCIDR(source);
+  const bits = address.toByteArray().map((byte) => byte.toString(2).padStart(8, "0"));
+  if (networks.size >= MOST_NETWORKS) networks.clear();
+  networks.set(source, [address.kind(), bits.join("").slice(0, length)].join(""));
+  return networks.get(source);
 }
 
 /** The sources that admit just those clients which both lists admit. */
@@ -115,29 +139,4 @@ export function commonSources(left: readonly string[], right: readonly string[])
     sources.filter((source) => others.some((other) => containsSource(other, source)));
   const fromLeft = within(left, right);
   return [...fromLeft, ...within(right, left).filter((source) => within([source], fromLeft).length === 0)];
-}
-
-/** False only if no text fits both wildcard patterns. It compares what comes before and after their wildcards. */
-export function patternsMayOverlap(one: string, other: string): boolean {
-  const [ours, theirs] = [endsOf(one), endsOf(other)];
-  const fits = (text: string, { head, tail }: Ends): boolean => text.startsWith(head) && text.endsWith(tail);
-  if (!ours) return theirs ? fits(one, theirs) : one === other;
-  if (!theirs) return fits(other, ours);
-  return (
-    (ours.head.startsWith(theirs.head) || theirs.head.startsWith(ours.head)) &&
-    (ours.tail.endsWith(theirs.tail) || theirs.tail.endsWith(ours.tail))
-  );
-}
-
-/** What every match of a pattern begins and ends with. */
-interface Ends {
-  readonly head: string;
-  readonly tail: string;
-}
-
-/** Undefined for a pattern without wildcards. */
-function endsOf(pattern: string): Ends | undefined {
-  const [head = "", ...rest] = pattern.split(/[*?]/);
-  const tail = rest.at(-1);
-  return tail === undefined ? undefined : { head, tail };
 }

@@ -1,0 +1,120 @@
+// Runs one case in a process of its own, and prints the longest stretch of CPU in each phase as JSON.
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { decodeRecord, Deployer, encodeRecord, type GroupPlan, type GroupRecord } from "@albedo/deployer";
+import * as model from "@albedo/model";
+import { warnAboutIngress } from "../../../packages/controller/src/webhook/ingresses.ts";
+import { cases } from "./cases.ts";
+
+export interface Job {
+  readonly index: number;
+  readonly region: string;
+  readonly vpcId: string;
+  readonly serviceIds: readonly string[];
+  readonly certificates: readonly string[];
+}
+
+export interface Measured {
+  readonly served: number;
+  readonly rules: number;
+  readonly longestMs: Readonly<Record<"deploy" | "edit" | "webhook" | "gates", number>>;
+}
+
+const job = JSON.parse(readFileSync(0, "utf8")) as Job;
+const settings = { ...model.defaultSettings, clusterName: "sandbox", enableBackendSecurityGroup: false };
+const ingressClasses = [
+  model.projectIngressClass({ metadata: { name: "alb" }, spec: { controller: model.CONTROLLER } }),
+];
+const deployer = new Deployer({
+  ...job,
+  clusterName: settings.clusterName,
+  settleMs: 60_000,
+  limitOverrides: job.serviceIds.map((serviceId) => ({
+    serviceId,
+    operations: /./,
+    burst: 100,
+    perSecond: 2000,
+  })),
+});
+
+/** The time that the main thread has spent on a core, whatever else the machine is doing. */
+function cpuMs(): number {
+  return Number(readFileSync("/proc/thread-self/schedstat", "utf8").split(" ")[0]) / 1e6;
+}
+
+/** The most CPU time that passes between two runs of a timer while `work` is under way. */
+async function longestStretch(work: () => unknown): Promise<number> {
+  let [last, longest] = [cpuMs(), 0];
+  const timer = setInterval(() => {
+    const now = cpuMs();
+    [last, longest] = [now, Math.max(longest, now - last)];
+  }, 1);
+  await work();
+  await sleep(5);
+  clearInterval(timer);
+  return Math.round(longest);
+}
+
+const services = new Map<string, model.Service>();
+function service(namespace: string, name: string): model.Service {
+  const spec = { selector: { app: "web" }, ports: [{ port: 80, targetPort: 8080 }] };
+  const found =
+    services.get(name) ?? model.projectService({ metadata: { uid: name, namespace, name }, spec });
+  services.set(name, found);
+  return found;
+}
+
+let stored: string | undefined;
+let record: GroupRecord | undefined;
+
+async function plan(ingresses: readonly model.Ingress[]): Promise<GroupPlan> {
+  const group =
+    model.assignGroups({ ingresses, ingressClasses }, settings).get("shared") ?? model.emptyGroup("shared");
+  const planned = await deployer.planGroup({ group, settings, service, secrets: new Map(), record });
+  record = planned.record;
+  stored = record && encodeRecord(record);
+  if (Buffer.byteLength(stored ?? "") > 2 ** 20) throw new Error("The record does not fit a ConfigMap.");
+  return planned;
+}
+
+function rawIngresses(edition: number): model.RawIngress[] {
+  return cases[job.index]?.ingresses(edition, job.certificates) ?? [];
+}
+
+let ingresses = rawIngresses(0).map(model.projectIngress);
+let [served, rules] = [0, 0];
+let published: model.Ingress["published"] = [];
+const deploy = await longestStretch(async () => {
+  for (let round = 0; round < 2; round++) {
+    const planned = await plan(ingresses);
+    const { spec, accepted } = planned.build;
+    [served, rules] = [Object.keys(accepted).length, spec ? model.quotaUse(spec).rules : 0];
+    if (cases[job.index]?.losesRecord && planned.loadBalancer) published = [planned.loadBalancer];
+    await deployer.applyGroup(planned);
+    await sleep(1);
+  }
+});
+
+const object = rawIngresses(1).at(-1) ?? {};
+const near = { services: [...services.values()], ingresses, bindings: [] };
+const gates = await longestStretch(() =>
+  model.podBackendsOf([{ labels: { app: "web" }, namedPorts: [] }], near, { ingressClasses }, settings),
+);
+const webhook = await longestStretch(() => {
+  const view = { ingresses: () => ingresses, classSources: () => ({ ingressClasses }), service };
+  const surroundings = { view, neighbourhoods: { current: async () => near }, settings };
+  return warnAboutIngress(surroundings as never, { uid: "1", namespace: "shop", object });
+});
+
+// The edit is planned as after a restart, from the stored record.
+near.ingresses = [];
+ingresses = rawIngresses(1).map((raw) => ({ ...model.projectIngress(raw), published }));
+const edit = await longestStretch(async () => {
+  record = stored === undefined || cases[job.index]?.losesRecord ? undefined : decodeRecord(stored);
+  await sleep(1);
+  await plan(ingresses);
+});
+deployer.close();
+process.stdout.write(
+  JSON.stringify({ served, rules, longestMs: { deploy, edit, webhook, gates } } satisfies Measured),
+);
