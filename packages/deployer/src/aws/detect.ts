@@ -1,8 +1,8 @@
 // Finds the region and the VPC from the same sources as LBC, in the same order.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Tags } from "@albedo/model";
 import { MetadataService } from "@aws-sdk/ec2-metadata-service";
 import { Aws, type AwsOptions } from "./client.ts";
+import { withDeadline } from "./deadline.ts";
 import { required } from "./errors.ts";
 import type { Input, Output } from "./operations.ts";
 
@@ -85,11 +85,9 @@ async function askEc2<Name extends "DescribeVpcs" | "DescribeInstances">(
   input: Input<Name>,
 ): Promise<Output<Name>> {
   const aws = new Aws(options);
-  const deadline = sleep(EC2_TIMEOUT_MS, undefined, { ref: false }).then(() => {
-    throw new Error(`${operation} got no answer within ${EC2_TIMEOUT_MS / 1000} s.`);
-  });
+  const message = `${operation} got no answer within ${EC2_TIMEOUT_MS / 1000} s.`;
   try {
-    return await Promise.race([aws.call(operation, () => input, "edit"), deadline]);
+    return await withDeadline(EC2_TIMEOUT_MS, message, () => aws.call(operation, () => input, "edit"));
   } finally {
     aws.close();
   }
