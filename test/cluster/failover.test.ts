@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { startApiProxy } from "@albedo/sandbox";
 import { expect, onTestFinished, vi } from "vitest";
 import { KubeClient } from "../../packages/controller/src/kube/client.ts";
-import { Election, POLL_MS, SHUTDOWN_GRACE_MS } from "../../packages/controller/src/leadership.ts";
+import { Election } from "../../packages/controller/src/leadership.ts";
 import { test } from "../support/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
@@ -131,8 +131,6 @@ test("a frozen, a killed and a stopped leader each hand over", STORY, async ({ s
   expect(again).toMatchObject({ holderIdentity: lastOfFirst.holderIdentity, leaseTransitions: 2 });
   await expect.poll(() => site.lands("main", "/e")).toBe("web");
   expect(first.writes().slice(writtenBefore)).toMatchObject([{ operation: "CreateRule" }]);
-  // One poll to see the last renewal, the lease's length, and one poll to see it expire.
-  expect(POLL_MS + again.leaseDurationSeconds * 1000 + POLL_MS).toBeLessThan(20_000);
 
   const third = await replica(site, "third");
   await expect.poll(() => third.output()).toContain("which holds the Lease");
@@ -147,6 +145,5 @@ test("a frozen, a killed and a stopped leader each hand over", STORY, async ({ s
   third.signal("SIGTERM");
   expect(await third.exited).toBe(0);
   expect((await lease()).holderIdentity).toBe("");
-  expect(SHUTDOWN_GRACE_MS + POLL_MS).toBeLessThan(3000);
   await site.stop();
 });

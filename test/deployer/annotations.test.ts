@@ -1,14 +1,13 @@
 import { annotationReference, examplePlaceholders as named } from "@albedo/model";
 import { UNPACED } from "@albedo/sandbox";
 import { expect, test } from "../support/deployer/fixture.ts";
-import { app, backend, ingress } from "../support/manifests.ts";
+import { annotated, app, backend, ingress } from "../support/manifests.ts";
 
 const shortName = ({ name }) => name.replace("alb.ingress.kubernetes.io/", "");
 
-/** What each row's example leaves in AWS. Null for one that leaves nothing by itself. */
+/** What each row's example leaves in AWS. */
 const traces = {
   "group.name": '"ingress.k8s.aws/stack":"shop"',
-  "group.order": null,
   "load-balancer-name": '"LoadBalancerName":"shop-public"',
   scheme: '"Scheme":"internet-facing"',
   "ip-address-type": '"IpAddressType":"dualstack"',
@@ -23,11 +22,6 @@ const traces = {
   "wafv2-acl-arn": named.webAclArn,
   "wafv2-acl-name": named.webAclArn,
   "shield-advanced-protection": "managed by aws-load-balancer-controller",
-  "albedo.ingress/unmanaged-attributes": null,
-  "albedo.ingress/unmanaged-security-groups": null,
-  "albedo.ingress/approve": null,
-  "albedo.ingress/retire-grace": null,
-  "albedo.ingress/paused": null,
   "listen-ports": '"ingress.k8s.aws/resource":"8080"',
   "ssl-redirect": '"StatusCode":"HTTP_301"',
   "certificate-arn": `"certificates":["${named.certificateArn}"]`,
@@ -48,13 +42,10 @@ const traces = {
   "healthy-threshold-count": '"HealthyThresholdCount":3',
   "unhealthy-threshold-count": '"UnhealthyThresholdCount":3',
   "target-group-attributes": '"deregistration_delay.timeout_seconds":"30"',
-  "target-node-labels": '"id":"i-',
-  "multi-cluster-target-group": null,
   "target-control-port.*": '"TargetControlPort":3000',
   "actions.*": '"Weight":90',
   "conditions.*": '"HttpHeaderName":"X-Canary"',
   "transforms.*": '"Regex":"^/api/(.*)$"',
-  "use-regex-path-match": null,
   "auth-type": '"Type":"authenticate-oidc"',
   "auth-idp-cognito": named.userPoolArn,
   "auth-idp-oidc": '"TokenEndpoint":"https://id.example.com/token"',
@@ -64,6 +55,22 @@ const traces = {
   "auth-session-timeout": '"SessionTimeout":3600',
   "jwt-validation": '"Format":"space-separated-values"',
 };
+
+/** The rows whose example leaves nothing by itself, and the test file that shows their effect. */
+const shownIn = {
+  "group.order": "annotations",
+  "target-node-labels": "annotations",
+  "albedo.ingress/unmanaged-security-groups": "annotations",
+  "albedo.ingress/unmanaged-attributes": "attributes",
+  "albedo.ingress/approve": "holds",
+  "albedo.ingress/retire-grace": "holds",
+  "albedo.ingress/paused": "holds",
+  "multi-cluster-target-group": "bindings",
+  "use-regex-path-match": "https",
+};
+
+/** Without these, the row's example would be the default, and its trace would be there anyway. */
+const contrasts = { "healthcheck-protocol": annotated({ "backend-protocol": "HTTPS" }) };
 
 /** Makes all that the examples name. Returns a function that puts the real ids in a text. */
 function provide({ network }) {
@@ -93,7 +100,9 @@ function stateBehind(aws, hostname) {
 test("every annotation's example deploys, and then stays silent on a sweep and after a restart", async ({
   site,
 }) => {
-  expect(new Set(Object.keys(traces))).toEqual(new Set(annotationReference.map(shortName)));
+  expect(new Set(Object.keys({ ...traces, ...shownIn }))).toEqual(
+    new Set(annotationReference.map(shortName)),
+  );
   const { aws } = site;
   aws.quotas.loadBalancers = annotationReference.length;
   const real = provide(aws);
@@ -104,7 +113,11 @@ test("every annotation's example deploys, and then stays silent on a sweep and a
   for (const { spec } of apps) delete spec.template?.spec.containers[0].ports;
   const stringData = { clientID: "example", clientSecret: "example" };
   const ingresses = annotationReference.map((row) => {
-    const written = Object.entries({ ...row.exampleNeeds, [row.exampleName]: row.example });
+    const written = Object.entries({
+      ...contrasts[shortName(row)],
+      ...row.exampleNeeds,
+      [row.exampleName]: row.example,
+    });
     const annotations = Object.fromEntries(written.map(([name, text]) => [name, real(text)]));
     return ingress(
       nameOf(row),
@@ -130,9 +143,9 @@ test("every annotation's example deploys, and then stays silent on a sweep and a
     await expect
       .poll(async () => ({ name, ...(await site.status(name)) }))
       .toMatchObject({ name, state: "Ready", problems: [] });
-    const trace = traces[shortName(row)];
+    if (shortName(row) in shownIn) continue;
     const state = stateBehind(aws, await site.hostname(name));
-    expect({ name, state }).toEqual({ name, state: expect.stringContaining(real(trace ?? "")) });
+    expect({ name, state }).toEqual({ name, state: expect.stringContaining(real(traces[shortName(row)])) });
   }
 
   // The node rule was widened for each new port, and the narrower ones go a little later.
@@ -143,4 +156,35 @@ test("every annotation's example deploys, and then stays silent on a sweep and a
   await site.restart(UNPACED);
   await site.swept();
   expect(site.writes().map(({ operation, input }) => ({ operation, input }))).toEqual([]);
+});
+
+test("group.order puts a member's rules ahead of those of a sibling that would come first", async ({
+  site,
+}) => {
+  const member = (name, annotations) =>
+    ingress(name, { "/": name }, { "group.name": "shared", ...annotations });
+  await site.deploy(app("a"), app("b"), member("a"), member("b"));
+  expect(await site.lands("a")).toBe("a");
+  await site.apply(member("a", { "group.order": "10" }));
+  await expect.poll(() => site.lands("a")).toBe("b");
+});
+
+test("target-node-labels registers only the nodes that bear them", async ({ site }) => {
+  const { instanceId } = await site.cluster.addNode({ labels: { pool: "web" } });
+  const annotations = { "target-type": "instance", "target-node-labels": "pool=web" };
+  await site.deploy(app("web", { type: "NodePort" }), ingress("main", { "/": "web" }, annotations));
+  expect(site.aws.state().targetGroups[0].targets.map(({ id }) => id)).toEqual([instanceId]);
+});
+
+test("unmanaged-security-groups keeps the group that it names attached, and no other", async ({ site }) => {
+  const [theirs, stray] = ["theirs", "stray"].map((name) => site.aws.network.addSecurityGroup({ name }));
+  await site.deploy(
+    app("web"),
+    ingress("main", { "/": "web" }, { "albedo.ingress/unmanaged-security-groups": theirs }),
+  );
+  const { LoadBalancerArn, SecurityGroups } = site.loadBalancer();
+  await site.elb.setSecurityGroups({ LoadBalancerArn, SecurityGroups: [...SecurityGroups, theirs, stray] });
+  await expect
+    .poll(() => new Set(site.loadBalancer().SecurityGroups))
+    .toEqual(new Set([...SecurityGroups, theirs]));
 });

@@ -56,7 +56,7 @@ test("a path that is carved out of a sibling's waits for its backend, and holds 
   await site.apply(app("api"));
   await expect.poll(async () => (await site.status("api")).state).toBe("Ready");
   await expect.poll(() => site.lands("api", "/api")).toBe("api");
-  expect((await traffic.stop()).filter((it) => it !== "api" && it !== "web")).toEqual([]);
+  expect(await traffic.stop()).toEqual(["api", "web"]);
 });
 
 test.for([

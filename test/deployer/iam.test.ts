@@ -41,6 +41,8 @@ function clientsOf({ aws }, accessKeyId) {
   return { elb: new ElasticLoadBalancingV2(config), ec2: new EC2(config), aws };
 }
 
+const deniers = (iam) => new Set(iam.takeDenials().map((it) => it.split(" denies ")[0]));
+
 const elbTagging = {
   denial: "AccessDenied",
   tag: ({ elb }, arn, Tags) => elb.addTags({ ResourceArns: [arn], Tags }),
@@ -94,7 +96,7 @@ describe.for([
     await isDenied(tag(albedo, theirs, other));
     await isDenied(remove(albedo, theirs));
     await remove(admin, theirs);
-    expect(iam.takeDenials().filter((it) => !it.startsWith("iam-policy.json denies"))).toEqual([]);
+    expect(deniers(iam)).toEqual(new Set(["iam-policy.json"]));
   });
 
   test("that bears it can be retagged and deleted, but not handed to another cluster", async ({
@@ -109,7 +111,7 @@ describe.for([
     await isDenied(untag(albedo, own, CLUSTER_TAG));
     if (canUntagAll) await isDenied(untag(albedo, own, undefined));
     await remove(albedo, own);
-    expect(iam.takeDenials().filter((it) => !it.startsWith("iam-policy.json denies"))).toEqual([]);
+    expect(deniers(iam)).toEqual(new Set(["iam-policy.json"]));
   });
 });
 

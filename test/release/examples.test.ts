@@ -60,11 +60,11 @@ function fluxHealth(object) {
 }
 
 test("Argo CD and Flux follow the status that the controller writes", async ({ site }) => {
-  const expectHealth = async (name, argo, flux, message = "") => {
+  const expectHealth = async (name, argo, flux, message) => {
     const object = await site.get("Ingress", name);
-    expect({ message: "", ...(await argoHealth(object)), flux: fluxHealth(object) }).toEqual({
+    expect({ ...(await argoHealth(object)), flux: fluxHealth(object) }).toMatchObject({
       status: argo,
-      message: expect.stringContaining(message),
+      ...(message && { message: expect.stringContaining(message) }),
       flux,
     });
   };

@@ -35,7 +35,7 @@ const LEASE_SECONDS = 15;
 const DEADLINE_MS = 10_000;
 const RENEW_MS = 2000;
 /** How often a standby looks at the lease. */
-export const POLL_MS = 1000;
+const POLL_MS = 1000;
 /** How long the passes under way get to finish their Kubernetes writes, before a leader that is stopping lets go. */
 export const SHUTDOWN_GRACE_MS = 1000;
 
