@@ -1,7 +1,13 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { SlowestFirst } from "./test/support/sequencer.ts";
 
-const INSTALL_TOOLS = "test/support/install-tools.ts";
+/** The tiers that start programs run after the others. They wait much, so each core carries two workers. */
+const WITH_PROGRAMS = {
+  globalSetup: ["test/support/install-tools.ts"],
+  maxWorkers: Math.min(2 * availableParallelism(), 8),
+  sequence: { groupOrder: 1 },
+};
 
 function tier(name, include, options = {}) {
   return {
@@ -11,6 +17,8 @@ function tier(name, include, options = {}) {
       env: { AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true", AWS_EC2_METADATA_DISABLED: "true" },
       // Loading the AWS clients again for each file would take minutes in all.
       isolate: false,
+      // A larger young generation spares most of the garbage collection.
+      execArgv: ["--min-semi-space-size=32", "--max-semi-space-size=32"],
       testTimeout: 240_000,
       hookTimeout: 240_000,
       expect: { poll: { timeout: 60_000, interval: 100 } },
@@ -23,12 +31,12 @@ export default defineConfig({
   test: {
     globalSetup: ["test/support/iam-usage.ts"],
     sequence: { sequencer: SlowestFirst },
-    maxWorkers: 3,
+    maxWorkers: availableParallelism(),
     projects: [
       tier("unit", "packages/*/test/**/*.test.ts"),
       tier("deployer", "test/deployer/**/*.test.ts"),
-      tier("cluster", "test/cluster/**/*.test.ts", { globalSetup: [INSTALL_TOOLS] }),
-      tier("release", "test/release/**/*.test.ts", { globalSetup: [INSTALL_TOOLS] }),
+      tier("cluster", "test/cluster/**/*.test.ts", WITH_PROGRAMS),
+      tier("release", "test/release/**/*.test.ts", WITH_PROGRAMS),
     ],
   },
 });

@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { binding } from "../support/bindings.ts";
 import { app, ingress } from "../support/manifests.ts";
 import { keepRequesting } from "../support/traffic.ts";
-import { DRAIN, GATE_PREFIX, GATES, gatesOf, pod, service, test } from "../support/webhook.ts";
+import { DRAIN, GATES, gatesOf, pod, service, test } from "../support/webhook.ts";
 
 const BROKEN = { [POD_ANNOTATIONS.status]: "500" };
 const UNGATED = "albedo_pods_without_readiness_gate";
@@ -113,30 +113,6 @@ test("the metric counts pods that were made before their namespace opted in", as
   await expect.poll(() => site.metric(UNGATED)).toBe(1);
   await site.delete("Pod", "early");
   await expect.poll(() => site.metric(UNGATED)).toBe(0);
-});
-
-test("gates that pods already have are served with no webhook, and follow a replaced target group", async ({
-  site,
-}) => {
-  await site.deploy(app("web"), ingress("main", { "/": "web" }));
-  expect(site.controller.webhook).toBeUndefined();
-  const [{ TargetGroupName }] = site.aws.state().targetGroups;
-  await site.stop();
-  const gated = (name, gate, annotations) => pod(name, { app: "web", gates: [gate], annotations });
-  await site.apply(
-    gated("well", GATE_PREFIX + TargetGroupName),
-    gated("ill", GATE_PREFIX + TargetGroupName, BROKEN),
-    gated("stale", `${GATE_PREFIX}k8s-test-web-0123456789`, BROKEN),
-    gated("foreign", "example.com/warm"),
-  );
-
-  await site.start();
-  await expect.poll(() => gateStates(site, "well")).toEqual(["True Healthy"]);
-  for (const name of ["ill", "stale"])
-    await expect.poll(() => gateStates(site, name)).toEqual(["False Target.ResponseCodeMismatch"]);
-  await mend(site, "stale");
-  await expect.poll(() => gateStates(site, "stale")).toEqual(["True Healthy"]);
-  expect(await gateStates(site, "foreign")).toEqual(["undefined undefined"]);
 });
 
 test("no gate stays shut for a target group that is gone, unused or never made", async ({

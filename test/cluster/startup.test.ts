@@ -49,18 +49,8 @@ async function stops(running, ...words) {
 describe("start-up stops with one line", () => {
   test.for([
     ["cluster-name", undefined, "required"],
-    ["cluster-name", "two words", "letters, digits"],
     ["cluster-nam", true, "Did you mean --cluster-name?"],
-    ["default-target-type", "pod", "instance, ip"],
-    ["default-tags", "team", "key=value"],
-    ["auto-approve", "yes", "true or false"],
     ["drift-interval", "5", "such as 30s"],
-    ["metrics-bind-addr", "127.0.0.1:70000", "HOST:PORT"],
-    ["watch-namespace", "a,b", "one namespace"],
-    ["aws-region", "Ireland", "such as eu-west-1"],
-    ["aws-api-endpoints", "EC2=nowhere", "SERVICE=URL"],
-    ["aws-api-throttle", "EC2:.=0:1", "above zero"],
-    ["aws-api-throttle", "elbv2:.=1:1", '"Elastic Load Balancing v2"'],
     ["kubeconfig", "no-such-file", "no-such-file cannot be read"],
     ["kubeconfig", undefined, "Not running in a cluster"],
   ])("--%s=%s", ([flag, value, fix], { sandbox }) =>
@@ -183,6 +173,7 @@ test("LBC's gates are honoured, and one warning names what has no effect", async
 
 test("it answers probes, logs JSON, and exits cleanly on SIGTERM while a call hangs", async ({ site }) => {
   const controller = await site.start();
+  expect(controller.webhook).toBeUndefined();
   for (const path of ["/healthz", "/readyz"])
     expect((await fetch(controller.probes + path)).status).toBe(200);
   site.aws.faults.inject({ operation: "CreateLoadBalancer", effect: "hang" });

@@ -1,4 +1,4 @@
-// Fails a run of all the end-to-end tests if iam-policy.json allows an action that the controller called in none.
+// Fails a run of all the tiers if iam-policy.json allows an action that the controller called in none.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { indirectActions } from "../../packages/deployer/src/aws/permissions.ts";
@@ -20,7 +20,8 @@ export default function setup(project) {
     const unused = [...new Set(Statement.flatMap(({ Action }) => Action))].filter(
       (action) => !used.has(action) && !(action in indirectActions),
     );
-    if (unused.length === 0) return;
+    if (unused.length === 0)
+      return void process.stdout.write("The tests used every action in iam-policy.json.\n");
     process.exitCode = 1;
     process.stderr.write(
       `iam-policy.json allows what no end-to-end test made the controller call: ${unused.join(", ")}.\n` +

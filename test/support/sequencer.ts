@@ -1,13 +1,14 @@
 import { BaseSequencer } from "vitest/node";
 
 /** Small files that take long. Vitest would start them last, and leave all but one worker idle at the end. */
-const SLOW = /^\w+\/(budgets|resilience|package|demo|annotations|failover|moto)\.test\.ts$/;
+const SLOW =
+  /\/(annotations|budgets|demo|failover|old-or-new|package|properties|resilience|tenants)\.test\.ts$/;
+/** A worker serves one project, so each tier's files stay together. The tier with the longest files comes first. */
+const TIERS = ["deployer", "unit", "release", "cluster"];
 
 export class SlowestFirst extends BaseSequencer {
   async sort(files) {
-    const prefix = `${this.ctx.config.root}/test/`;
-    const rank = ({ moduleId }) =>
-      moduleId.startsWith(prefix) ? (SLOW.test(moduleId.slice(prefix.length)) ? 0 : 1) : 2;
+    const rank = ({ project, moduleId }) => 2 * TIERS.indexOf(project.name) + (SLOW.test(moduleId) ? 0 : 1);
     return (await super.sort(files)).toSorted((left, right) => rank(left) - rank(right));
   }
 }

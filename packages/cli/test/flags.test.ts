@@ -1,0 +1,25 @@
+import { Command } from "commander";
+import { expect, test } from "vitest";
+import { addFlags } from "../src/flag.ts";
+import { controllerFlags } from "../src/flags.ts";
+
+test.for([
+  ["cluster-name", "two words", "letters, digits"],
+  ["default-target-type", "pod", "instance, ip"],
+  ["default-tags", "team", "key=value"],
+  ["auto-approve", "yes", "true or false"],
+  ["drift-interval", "5", "such as 30s"],
+  ["metrics-bind-addr", "127.0.0.1:70000", "HOST:PORT"],
+  ["watch-namespace", "a,b", "one namespace"],
+  ["aws-region", "Ireland", "such as eu-west-1"],
+  ["aws-api-endpoints", "EC2=nowhere", "SERVICE=URL"],
+  ["aws-api-throttle", "EC2:.=0:1", "above zero"],
+  ["aws-api-throttle", "elbv2:.=1:1", '"Elastic Load Balancing v2"'],
+])("--%s=%s is refused in one line that has the flag and the fix", ([flag, value, fix]) => {
+  let message = "";
+  const command = new Command().exitOverride().configureOutput({ outputError: (text) => (message = text) });
+  addFlags(command, controllerFlags);
+  const parse = () => command.parse(["--cluster-name=prod", `--${flag}=${value}`], { from: "user" });
+  expect(parse).toThrow(fix);
+  expect(message).toMatch(new RegExp(`^error: .*--${flag} .*\\n$`));
+});
