@@ -231,12 +231,15 @@ export class ClusterView {
   readonly service = (namespace: string, name: string): model.Service | undefined =>
     this.#services.get(`${namespace}/${name}`);
 
-  /** The Secrets that the group's Ingresses name. Their changes reach the observer until the next call. */
-  secretsOf({ id, members }: model.Group): Promise<Map<string, SecretReading>> {
-    return this.#secrets.follow(
-      id,
-      members.flatMap(({ ingress }) => model.secretsOf(ingress, this.service)),
-    );
+  /** The Secrets that the group's Ingresses name, and the `recorded` ones. Their changes reach the observer until the next call. */
+  secretsOf(
+    { id, members }: model.Group,
+    recorded: readonly string[] = [],
+  ): Promise<Map<string, SecretReading>> {
+    return this.#secrets.follow(id, [
+      ...members.flatMap(({ ingress }) => model.secretsOf(ingress, this.service)),
+      ...recorded,
+    ]);
   }
 
   endpointSlices(namespace: string, service: string): WatchedSlice[] {

@@ -13,7 +13,7 @@ export { Deployer, type DeployerOptions, type PlanOptions } from "./deployer.ts"
 export type { Binding } from "./group/bindings.ts";
 export type { SecretReading } from "./group/decide.ts";
 export type { GroupPlan } from "./group/plan.ts";
-export { decodeRecord, encodeRecord, isNewerRecord, type GroupRecord } from "./group/record.ts";
+export { decodeRecord, encodeRecord, secretsIn, isNewerRecord, type GroupRecord } from "./group/record.ts";
 export { failureOf, type Finding, type Result } from "./result.ts";
 export { withStagedRules } from "./safety/staging.ts";
 export { endpointKey, type Endpoint, type TargetHealth } from "./state/health.ts";

@@ -1,6 +1,7 @@
 import {
   equal,
   failureOf,
+  secretsIn,
   type Finding,
   type GroupPlan,
   type PlanOptions,
@@ -25,8 +26,8 @@ export async function planFor(
 ): Promise<GroupPlan> {
   const { deployer, settings, view, records } = context;
   await view.confirmMissingServices(group);
-  const secrets = await view.secretsOf(group);
   const recordOf = records.get.bind(records);
+  const secrets = await view.secretsOf(group, secretsIn(recordOf(group.id)));
   const recordProblem = records.problemWith(group.id);
   return deployer.planGroup(
     { group, settings, service: view.service, secrets, record: recordOf(group.id), recordProblem, recordOf },

@@ -21,11 +21,12 @@ export class Changes {
     return this.#after[key];
   }
 
+  addsAuthentication(key: IngressKey): boolean {
+    return authenticates(this.#before[key]) === false && authenticates(this.#after[key]) === true;
+  }
+
   dropsAuthentication(key: IngressKey): boolean {
-    const [before, after] = [this.#before[key], this.#after[key]];
-    return (
-      before !== undefined && after !== undefined && hasAuthentication(before) && !hasAuthentication(after)
-    );
+    return authenticates(this.#before[key]) === true && authenticates(this.#after[key]) === false;
   }
 
   /** The members that name a value which the step sets; else those whose edit can have led to it; else all that ask. */
@@ -51,6 +52,10 @@ export class Changes {
     const shared = (it?: Contribution): unknown => [it?.claims, it?.overrides, it?.ports, it?.defaultBackend];
     return kind === "Routes" || !equal(shared(this.#before[key]), shared(this.#after[key]));
   }
+}
+
+function authenticates(version: Contribution | undefined): boolean | undefined {
+  return version && hasAuthentication(version);
 }
 
 /** The attribute and tag keys, and the ARNs, ids, names and CIDRs, that the step writes. */

@@ -12,7 +12,7 @@ import {
 } from "@albedo/model";
 import { fromWireCondition } from "../rules/from-wire.ts";
 import { forwardsOf, type RuleContent } from "../rules/wire.ts";
-import type { GroupRecord } from "./record.ts";
+import { loginsIn, type GroupRecord } from "./record.ts";
 
 interface TargetGroup {
   readonly handle: string;
@@ -24,6 +24,7 @@ export class Owners {
   readonly #record: GroupRecord | undefined;
   readonly #members: Group["members"];
   readonly #versions: readonly Contribution[];
+  #logins: readonly OidcAuthentication[] | undefined;
   #byId: ReadonlyMap<string, IngressKey> | undefined;
   #byMatch: ReadonlyMap<string, readonly IngressKey[]> | undefined;
 
@@ -74,13 +75,8 @@ export class Owners {
 
   /** The Secret that a recorded version uses for this OIDC client. */
   secretOf(issuer: string, clientId: string): OidcAuthentication["secret"] | undefined {
-    for (const { rules, defaultBackend } of this.#versions) {
-      for (const { authentication: it } of defaultBackend ? [...rules, defaultBackend] : rules) {
-        const isOidc = typeof it === "object" && it.type === "authenticate-oidc";
-        if (isOidc && it.issuer === issuer && it.clientId === clientId) return it.secret;
-      }
-    }
-    return undefined;
+    this.#logins ??= loginsIn(this.#record);
+    return this.#logins.find((it) => it.issuer === issuer && it.clientId === clientId)?.secret;
   }
 
   #indexMatches(): Map<string, IngressKey[]> {

@@ -1,6 +1,9 @@
 // What AWS cannot tell about a group. Later releases must read every version of this format.
 import {
   acceptedSchema,
+  keyOf,
+  unique,
+  type OidcAuthentication,
   ruleSchema,
   type Accepted,
   type RuleSpec,
@@ -72,6 +75,20 @@ export const emptyRecord: GroupRecord = {
 
 export function isUnderWay({ previous, newcomers, timers, retiring }: GroupRecord): boolean {
   return [previous, newcomers, timers, retiring].some((part) => Object.keys(part).length > 0);
+}
+
+/** The OIDC logins of the recorded versions. */
+export function loginsIn(record: GroupRecord | undefined): OidcAuthentication[] {
+  return [record?.previous, record?.accepted]
+    .flatMap((versions) => Object.values(versions ?? {}))
+    .flatMap(({ rules, defaultBackend }) => [...rules, defaultBackend])
+    .map((answer) => answer?.authentication)
+    .filter((it) => typeof it === "object" && it.type === "authenticate-oidc");
+}
+
+/** An Ingress may no longer name these Secrets, while rules of its recorded version still have to be written. */
+export function secretsIn(record: GroupRecord | undefined): string[] {
+  return unique(loginsIn(record).map(({ secret }) => keyOf(secret)));
 }
 
 const retiringSchema = z.object({

@@ -336,8 +336,8 @@ export const routes = defineStackKind<
     if (input.operation === "DeleteRule") return { type: "removes", ports };
     const redirect =
       "actions" in input ? input.actions.find((it) => it.RedirectConfig)?.RedirectConfig : undefined;
-    const isOpen = "actions" in input && input.actions[0]?.Type === "forward";
-    return { type: "routes", ports, isOpen, redirectsTo: Number(redirect?.Port) || undefined };
+    const forwards = !("actions" in input) || input.actions.some(({ Type }) => Type === "forward");
+    return { type: "routes", ports, forwards, redirectsTo: Number(redirect?.Port) || undefined };
   },
 
   async move(cloud, input) {

@@ -41,8 +41,8 @@ export interface TrafficEffect {
     | "closes";
   /** Absent when it affects every port. */
   readonly ports?: readonly number[];
-  /** The written rule passes requests to a backend without authenticating them. */
-  readonly isOpen?: boolean;
+  /** The written rule passes requests to a backend. */
+  readonly forwards?: boolean;
   /** The port that the written action redirects to. */
   readonly redirectsTo?: number;
 }

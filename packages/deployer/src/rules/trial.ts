@@ -1,6 +1,7 @@
 // Asks AWS whether it would now take a rule that it refused, without sending that rule any request.
+import { randomUUID } from "node:crypto";
 import type { Resolved } from "@albedo/engine";
-import { NOWHERE, sum } from "@albedo/model";
+import { sum, type Condition } from "@albedo/model";
 import type { Cloud } from "../state/cloud.ts";
 import { rules } from "../state/listeners.ts";
 import { fromWireCondition } from "./from-wire.ts";
@@ -19,30 +20,44 @@ const MOST_VALUES = 5;
 /** A rule that a crash leaves behind matches nothing, and the next plan deletes it. */
 export async function tryRule(cloud: Cloud, { trial, copies }: Resolved<RuleTrial>): Promise<void> {
   const { listener, actions } = trial;
-  const content = {
+  const variants = unreachable("conditions" in trial ? trial.conditions : []).map((conditions) => ({
     listener,
     actions,
-    conditions: unreachable("conditions" in trial ? trial.conditions : []),
+    conditions,
     transforms: "transforms" in trial ? trial.transforms : undefined,
-  };
+  }));
+  const tags = "tags" in trial ? trial.tags : undefined;
   const taken = new Set((await cloud.read(rules, listener)).map(({ priority }) => priority));
-  const created: string[] = [];
-  try {
-    for (let priority = HIGHEST_PRIORITY; created.length < copies; priority--) {
-      if (taken.has(priority)) continue;
-      const tags = "tags" in trial ? trial.tags : undefined;
-      created.push(String(await writeRule(cloud, { operation: "CreateRule", ...content, priority, tags })));
+
+  for (const [at, content] of variants.entries()) {
+    const created: string[] = [];
+    try {
+      for (let priority = HIGHEST_PRIORITY; created.length < (at === 0 ? copies : 1); priority--) {
+        if (taken.has(priority)) continue;
+        created.push(String(await writeRule(cloud, { operation: "CreateRule", ...content, priority, tags })));
+      }
+      for (const rule of trial.operation === "ModifyRule" ? created.slice(0, 1) : [])
+        await writeRule(cloud, { operation: "ModifyRule", ...content, rule, resetTransforms: false });
+    } finally {
+      for (const rule of created) await writeRule(cloud, { operation: "DeleteRule", listener, rule });
     }
-    for (const rule of trial.operation === "ModifyRule" ? created.slice(0, 1) : [])
-      await writeRule(cloud, { operation: "ModifyRule", ...content, rule, resetTransforms: false });
-  } finally {
-    for (const rule of created) await writeRule(cloud, { operation: "DeleteRule", listener, rule });
   }
 }
 
-/** As many of the conditions as fit beside one that no request meets. They may be what AWS refused. */
-function unreachable(conditions: readonly WireCondition[]): WireCondition[] {
-  const kept = conditions.map(fromWireCondition).filter(({ field }) => field !== "source-ip");
-  while (sum(kept.map(({ values }) => values.length)) >= MOST_VALUES) kept.pop();
-  return [...kept, { field: "source-ip", values: [NOWHERE] } as const].map(toWireCondition);
+/**
+ * The conditions, plus a header that no client can guess. Any of their values may be what AWS refused, so where the
+ * header does not fit beside them all, there are two sets that each leave out another value.
+ */
+function unreachable(wire: readonly WireCondition[]): WireCondition[][] {
+  const conditions = wire.map(fromWireCondition);
+  const header: Condition = { field: "http-header", name: "X-Albedo-Trial", values: [randomUUID()] };
+  const withoutValueOf = (cut: Condition | undefined, position: number): Condition[] =>
+    conditions
+      .map((it) => (it === cut ? ({ ...it, values: it.values.toSpliced(position, 1) } as Condition) : it))
+      .filter(({ values }) => values.length > 0);
+  const sets =
+    sum(conditions.map(({ values }) => values.length)) < MOST_VALUES
+      ? [conditions]
+      : [withoutValueOf(conditions[0], 0), withoutValueOf(conditions.at(-1), -1)];
+  return sets.map((set) => [...set, header].map(toWireCondition));
 }

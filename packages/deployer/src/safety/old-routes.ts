@@ -13,11 +13,12 @@ import {
 } from "@albedo/model";
 import type { Stack } from "../group/stack.ts";
 import { foundListeners } from "../kinds/listener.ts";
+import { actionsKey } from "../rules/canonical.ts";
 import { fromWireRule, type Routed } from "../rules/from-wire.ts";
-import { forwardsOf, type RuleContent } from "../rules/wire.ts";
+import { forwardsOf, toWireAction, toWireTransform, type RuleContent } from "../rules/wire.ts";
 import { rules, type Listener } from "../state/listeners.ts";
 
-export interface OldRule extends Routed {
+interface OldRule extends Routed {
   readonly key: string;
   /** The ARNs of the target groups that it forwards to. */
   readonly targetGroups: readonly string[];
@@ -145,6 +146,28 @@ function partOf(rule: Wanted, conditions: RuleSpec["conditions"], old: OldRule):
     ...(old.transforms && { transforms: old.transforms }),
     old,
   };
+}
+
+/** Whether the rules `behind` a match would give its requests just the answers that `parts` give. */
+export function answersAlike(
+  match: Routed["conditions"],
+  parts: readonly Routed[],
+  before: readonly Routed[],
+  behind: readonly Routed[],
+): boolean {
+  const earlier = before.map(({ conditions }) => conditions);
+  const { overlaps, isExact } = overlapsWith(match, behind, earlier);
+  const keysOf = (all: readonly Routed[]): string =>
+    all.map((it) => keyOfConditions(it.conditions) + answerKey(it)).join();
+  return isExact && keysOf(overlaps.map(({ conditions, old }) => ({ ...old, conditions }))) === keysOf(parts);
+}
+
+function answerKey({ actions, transforms }: Routed): string {
+  const options = { hasWeights: true, clientSecret: () => undefined };
+  return actionsKey(
+    actions.map((action) => toWireAction(action, options)),
+    transforms?.map(toWireTransform),
+  );
 }
 
 export function authenticationOf({

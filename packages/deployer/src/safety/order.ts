@@ -42,6 +42,8 @@ export function orderByTraffic(plan: Plan, changes: Changes, room: Room): Plan {
       });
   };
   const dropsLogin: Test = ({ members }) => members.some((key) => changes.dropsAuthentication(key));
+  const mayAdmitMore: Test = ({ forwards = false, members }) =>
+    forwards && !members.every((key) => changes.addsAuthentication(key));
   const isRedirectTarget: Test = ({ redirectsTo = 0, ports }, earlier) =>
     !ports?.includes(redirectsTo) && (earlier.ports?.includes(redirectsTo) ?? false);
   const isRevoke: Test = ({ step }) => step.label.startsWith("Revoke");
@@ -70,8 +72,8 @@ export function orderByTraffic(plan: Plan, changes: Changes, room: Room): Plan {
     ...waits(["widens"], ["routes", "removes"], onSamePort, isRelated),
     ...waits(["widens", "opens"], ["restricts"], onSamePort, isRelated),
     ...waits(["routes"], ["restricts"], onSamePort, onSomePorts, isRelated),
-    // WAF can take minutes to accept an association, so a rule that is itself a guard does not wait for one.
-    ...waits(["routes"], ["restricts"], ({ isOpen = false }) => isOpen, onSamePort, isRelated),
+    // WAF can take minutes to accept an association, so a new login or deny rule does not wait for one.
+    ...waits(["routes"], ["restricts"], mayAdmitMore, onSamePort, isRelated),
     ...waits(["removes", "closes"], ["listens", "routes", "opens"], isRelated),
     ...waits(["closes"], ["removes"], onOtherPort, isRelated),
   ]);

@@ -19,6 +19,8 @@ export interface Refusal {
   readonly wasUnrecorded: boolean;
   /** The trial has passed. The refusal is remembered for a while, so that a repeat waits longer. */
   readonly isLifted?: boolean;
+  /** It was lifted by calls that AWS took, and not because there was nothing to try. */
+  readonly hasPassedTrial?: boolean;
 }
 
 /** What the last plans of one group ran into. */
@@ -55,6 +57,7 @@ const FIRST_RETRY_MS = 5000;
 const SLOWEST_RETRY_MS = 5 * 60_000;
 /** A trial of many calls holds up the group's other edits, so such a trial is rare. */
 const PAUSE_PER_TRIAL_CALL_MS = 5000;
+const PAUSE_AFTER_FALSE_TRIAL_MS = 60 * 60_000;
 const NONE: GroupRefusals = { byMember: new Map(), addresses: new Set() };
 
 export function isBlocking({ kind, action }: Pick<Step, "kind"> & Partial<Step>): boolean {
@@ -104,11 +107,16 @@ export class Refusals {
         const ruleLimit = hasCode(error, "TooManyRules") ? rulesAfter(attempt.liveRules, all) : undefined;
         // Several suspects are tried one by one, and soon, so that the innocent get through.
         const delay = suspects.length > 1 ? FIRST_RETRY_MS * (times + turn / 2) : backoff(times);
+        // A trial that passed although AWS still refuses tells nothing, and repeating it would keep moving requests.
+        const pause =
+          times > 1 && last?.hasPassedTrial && isSameCall(last.step, step)
+            ? PAUSE_AFTER_FALSE_TRIAL_MS
+            : delay;
         byMember.set(key, {
           version,
           step,
           message: error.message,
-          until: now + delay,
+          until: now + pause,
           times,
           ruleLimit,
           wasUnrecorded: wasUnrecorded(key, attempt),
@@ -143,7 +151,8 @@ function wasUnrecorded(key: IngressKey, { record }: Attempt): boolean {
 }
 
 function afterTrial(refusal: Refusal, outcomes: readonly Outcome[], calls: number, now: number): Refusal {
-  if (outcomes.every(({ status }) => status === "done")) return { ...refusal, isLifted: true, until: now };
+  if (outcomes.every(({ status }) => status === "done"))
+    return { ...refusal, isLifted: true, hasPassedTrial: outcomes.length > 0, until: now };
   const error = outcomes.find((it) => it.status === "failed")?.error;
   const times = refusal.times + 1;
   return {
@@ -152,6 +161,10 @@ function afterTrial(refusal: Refusal, outcomes: readonly Outcome[], calls: numbe
     times,
     until: now + Math.max(backoff(times), calls * PAUSE_PER_TRIAL_CALL_MS),
   };
+}
+
+function isSameCall(left: Step, right: Step): boolean {
+  return addressOf(left) === addressOf(right) && left.label === right.label;
 }
 
 function backoff(times: number): number {

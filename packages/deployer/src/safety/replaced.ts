@@ -1,16 +1,24 @@
 // A replaced ALB serves until its clients have moved, so each new guard must reach it too. Nothing else does: the edit
 // that makes an ALB private may well drop its login, and the old ALB is still public.
 import { plan, type Desired, type Live, type Plan } from "@albedo/engine";
-import { commonSources, UNAUTHENTICATED, type AlbSpec, type ListenerSpec } from "@albedo/model";
+import {
+  commonSources,
+  keyOfConditions,
+  UNAUTHENTICATED,
+  type AlbSpec,
+  type ListenerSpec,
+} from "@albedo/model";
 import type { Draft } from "../group/draft.ts";
 import { Memory } from "../group/memory.ts";
 import type { Stack } from "../group/stack.ts";
 import { kindOf, stackKinds } from "../kinds/index.ts";
 import type { LoadBalancer, SecurityGroup } from "../state/inventory.ts";
 import {
+  answersAlike,
   authenticationOf,
   oldAnswersOn,
   oldListenersOf,
+  rulesOf,
   withRules,
   type OldListener,
   type Wanted,
@@ -116,7 +124,7 @@ function withOldBackends(
   isLeft: (port: number, rule: Wanted) => boolean,
 ): ListenerSpec {
   const answersTo = oldAnswersOn(listener, old, isLeft);
-  return withRules(listener, (rule, position) => {
+  const guarded = withRules(listener, (rule, position) => {
     if (rule.actions.at(-1)?.type !== "forward") return [rule];
     const { parts, isExact } = answersTo(position);
     // A route that this ALB never served needs no rule: its requests get no backend either way.
@@ -126,4 +134,12 @@ function withOldBackends(
     const closed = !isExact && authenticationOf(rule) ? [{ ...rule, actions: [UNAUTHENTICATED] }] : [];
     return [...served, ...closed];
   });
+
+  // A new route that only repeats what a wider rule answers is left out, so that it costs no call and no quota.
+  const live = new Set(old.find(({ port }) => port === listener.port)?.rules.map(({ key }) => key));
+  const all = rulesOf(guarded);
+  const isNeeded = (rule: Wanted, at: number): boolean =>
+    live.has(keyOfConditions(rule.conditions)) ||
+    !answersAlike(rule.conditions, [rule], [], all.slice(at + 1));
+  return { ...guarded, rules: guarded.rules.filter(isNeeded) };
 }

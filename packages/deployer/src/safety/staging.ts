@@ -6,7 +6,6 @@ import {
   carriersOf,
   keyOfConditions,
   NOWHERE,
-  overlapsWith,
   quotaUse,
   unique,
   type AlbSpec,
@@ -19,10 +18,8 @@ import type { Stack } from "../group/stack.ts";
 import { keptLoadBalancer } from "../kinds/load-balancer.ts";
 import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import type { Finding } from "../result.ts";
-import { actionsKey } from "../rules/canonical.ts";
-import type { Routed } from "../rules/from-wire.ts";
-import { toWireAction, toWireTransform } from "../rules/wire.ts";
 import {
+  answersAlike,
   oldAnswersOn,
   oldListenersOf,
   rulesOf,
@@ -193,28 +190,13 @@ async function anyWorks(stack: Stack, arns: readonly string[]): Promise<boolean>
 function toStagedRule({ listener, position, parts }: Cutover): StagedRule {
   const all = rulesOf(listener);
   const { conditions } = all[position] as Wanted;
-  const earlier = all.slice(0, position).map((rule) => rule.conditions);
-  // If the rules behind it give the same answers, leaving the rule out for now saves the calls to write it twice.
-  const behind = overlapsWith(conditions, all.slice(position + 1), earlier);
-  const keyOf = (match: Routed["conditions"], answer: Routed): string =>
-    keyOfConditions(match) + answerKey(answer);
-  const isRedundant =
-    behind.isExact &&
-    behind.overlaps.map((it) => keyOf(it.conditions, it.old)).join() ===
-      parts.map((part) => keyOf(part.conditions, part)).join();
+  // Leaving the rule out for now, where that changes no answer, saves the calls to write it twice.
+  const isRedundant = answersAlike(conditions, parts, all.slice(0, position), all.slice(position + 1));
   return {
     port: listener.port,
     match: keyOfConditions(conditions),
     rules: isRedundant ? [] : parts.map(({ old: _, ...rule }) => rule),
   };
-}
-
-function answerKey({ actions, transforms }: Routed): string {
-  const options = { hasWeights: true, clientSecret: () => undefined };
-  return actionsKey(
-    actions.map((action) => toWireAction(action, options)),
-    transforms?.map(toWireTransform),
-  );
 }
 
 /** Attaches each waiting target group that no rule names. Weight 0 tells the truth to tools such as Argo Rollouts. */

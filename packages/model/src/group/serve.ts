@@ -157,7 +157,9 @@ function admitWithGuards(
   });
   if (tightened.length === 0) return first;
   const second = admit(first.inForce, tightened, context);
-  return { inForce: second.inForce, objections: [...first.objections, ...second.objections] };
+  // A new guard, such as an HTTPS port, may be just what a sibling's refused version lacked.
+  const third = admit(second.inForce, candidates, context);
+  return { inForce: third.inForce, objections: [...third.objections, ...second.objections] };
 }
 
 /** A refused member's guards count from the ALB's creation on. One that comes later cannot restrict its siblings. */
