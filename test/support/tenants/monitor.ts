@@ -234,7 +234,13 @@ export class Monitor {
     const elsewhere = later.map((version) => expectedAnswer(version ? [version] : [], probe));
     // The guards of a moving Ingress may apply on its old ALB, but its new backends may not.
     const guardsElsewhere = elsewhere.map((answer) => ({ ...answer, outcome: undefined }));
-    if (isOldOrNew(actual, [...answers, ...guardsElsewhere])) {
+    // A new guard may stand before an old route that the same edit removes.
+    const versions = [...memberLists.flat(), ...later.filter(Boolean)];
+    const guardsAsked = {
+      webAcl: versions.some(({ webAcl }) => webAcl),
+      login: versions.some(({ tenant, secret }) => secret && tenant === actual.tenant),
+    };
+    if (isOldOrNew(actual, [...answers, ...guardsElsewhere, guardsAsked])) {
       if (!actual.failure || this.#overdue.has(actual.tenant)) return true;
       if (actual.failure === NO_CERTIFICATE && !isAlwaysServed) return true;
       // A route that served nobody before may start before its targets are registered.

@@ -227,12 +227,10 @@ function refusedCall(author) {
   const isDraining = (value) =>
     value.startsWith("backend") && author.history.some((it) => sent(it).has(value));
   const drawn = author.attempt(() => {
-    const { version, names } = author.validEdit() ?? {};
+    const { version } = author.validEdit() ?? {};
     if (!version) return undefined;
     const values = [...sent({ ...versions, [version.tenant]: version })].filter(
-      // Albedo does not roll a version back for its web ACL, so the rest of such an edit would land.
-      (value) =>
-        !sent(versions).has(value) && !isDraining(value) && (value !== "webAcl" || names.length === 1),
+      (value) => !sent(versions).has(value) && !isDraining(value),
     );
     return values.length > 0 ? { version, refusedValue: random.pick(values) } : undefined;
   });
