@@ -63,10 +63,7 @@ test("a plan's calls are the controller's writes, for a create, an edit, a drift
   await site.apply(ingress("shop", { "/api": "api", "/": "web" }, settings));
   const created = await foresee({}, () => site.deploy());
   expect(stepsOf(created).map(({ kind, calls }) => `${kind} ${calls.join()}`)).toEqual(
-    expect.arrayContaining([
-      expect.stringMatching(/^Certificates (AddListenerCertificates,?){2,}$/),
-      "Targets RegisterTargets",
-    ]),
+    expect.arrayContaining(["Certificates AddListenerCertificates", "Targets RegisterTargets"]),
   );
   expect(callsOf({ sections: [created.sections.at(-1)] })).toEqual([
     "CreateSecurityGroup",

@@ -84,7 +84,9 @@ test("a port is not closed while the port that replaces it cannot be made", asyn
   expect(outcomes).toEqual([["web"]]);
 });
 
-test("a refused rule is retried without the edits that came before it", async ({ site }) => {
+test("a refused rule is retried without the edits that came before it, also after a restart", async ({
+  site,
+}) => {
   await site.deploy(app("web"), member("one", { "/a": "web" }), member("two", { "/x": "web" }));
   const when = (input) => JSON.stringify(input).includes("/cursed");
   const lift = site.aws.faults.inject({
@@ -96,6 +98,9 @@ test("a refused rule is retried without the edits that came before it", async ({
   await site.hasEvent("one", /^Warning RefusedByAws: /);
   await expect.poll(() => paths(site, "/a", "/comes-first")).toEqual(["web", 404]);
   expect(await retries(site)).toEqual(["CreateRule refused"]);
+  await site.restart();
+  await site.swept();
+  expect(site.writes().filter(({ error }) => !error)).toEqual([]);
   lift();
   await site.reaches("one", "Ready");
   expect(site.loadBalancer().listeners[0].rules).toHaveLength(4);
@@ -213,4 +218,26 @@ test.for([
   expect(await site.events("one")).not.toContainEqual(expect.stringContaining("RefusedByAws"));
   lift();
   await site.reaches("one", "Ready");
+});
+
+test("a client secret that AWS refuses holds up no sibling's edit, and its login stays", async ({ site }) => {
+  const login = oidc(site);
+  const two = (routes) => member("two", routes, { "certificate-arn": login["certificate-arn"] });
+  await site.deploy(
+    app("web"),
+    secret("hush"),
+    member("one", { "/a": "web" }, login),
+    two({ "/x": "web", "/y": "web" }),
+  );
+  const when = (input) => JSON.stringify(input).includes("cursed");
+  site.aws.faults.inject({ operation: /Rule$/, when, error: refusal("ValidationError") });
+  await site.apply(secret("cursed"));
+  await expect.poll(() => site.calls("ModifyRule")).not.toEqual([]);
+
+  await site.apply(two({ "/x": "web" }));
+  const answers = () => Promise.all(["/a", "/y"].map((path) => site.lands("two", path, { port: 443 })));
+  await expect.poll(answers).toEqual([302, 404]);
+  await site.apply(secret("mended"));
+  await site.reaches("one", "Ready");
+  expect(JSON.stringify(site.calls("ModifyRule").at(-1).input)).toContain("mended");
 });

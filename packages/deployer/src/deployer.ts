@@ -106,7 +106,7 @@ export class Deployer {
         this.#at.edit.for({ tenant: input.group.id }),
         input,
         depth,
-        this.#refusals.of(input.group.id),
+        this.#refusals.of(input.group.id, input.record),
       );
     if (cachedOnly) return planAt(CACHED_ONLY);
     if (editFirst && input.record) {

@@ -5,7 +5,12 @@ import { emptyRecord } from "../src/group/record.ts";
 import { Refusals } from "../src/safety/refusals.ts";
 
 const CERTIFICATE = "arn:aws:acm:eu-west-1:111122223333:certificate/refused";
-const version = (claims, rules = []) => ({ claims, rules, ports: [{ port: 443, protocol: "HTTPS" }] });
+const version = (claims, rules = []) => ({
+  claims,
+  rules,
+  targetGroups: [],
+  ports: [{ port: 443, protocol: "HTTPS" }],
+});
 const step = {
   kind: "Certificates",
   id: "443",

@@ -113,7 +113,7 @@ export type * from "./spec.ts";
 export { parseDuration, parseGrace, parseList, parseMap, type Parsed } from "./syntax.ts";
 export { checkTags } from "./tags.ts";
 export { targetsOf, type Target, type TargetSelection } from "./targets.ts";
-export { compare, nearest, quote } from "./text.ts";
+export { compare, nearest, quote, shortHash } from "./text.ts";
 export type { Verdict } from "./group/serve.ts";
 export { NOWHERE } from "./group/tighten.ts";
 export type { UnknownSettings } from "./group/unknown-settings.ts";

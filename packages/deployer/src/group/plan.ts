@@ -9,7 +9,7 @@ import { drainingFor } from "../safety/draining.ts";
 import { orderByTraffic } from "../safety/order.ts";
 import { pausedNewcomers, pauseOf } from "../safety/pause.ts";
 import { recheckAndRecordClaims } from "../safety/rechecks.ts";
-import type { Attempt, GroupRefusals } from "../safety/refusals.ts";
+import { refusalsToRecord, type Attempt, type GroupRefusals } from "../safety/refusals.ts";
 import { guardReplaced } from "../safety/replaced.ts";
 import { Retirement } from "../safety/retirement.ts";
 import { awaitAdmission } from "../safety/sequence.ts";
@@ -225,6 +225,7 @@ async function planOnce(
     ),
     guards: Object.keys(build.guards).length > 0 ? build.guards : undefined,
     staged: staging.rules.length > 0 ? staging.rules : undefined,
+    refused: refusalsToRecord(versions.refusals),
     unreadable: stillUnreadable(recorded, build.accepted, everyone),
     listed: recordListed(plan, unseen, stack),
     claims: recheckAndRecordClaims(stack, plan, coverage, timers),
@@ -270,7 +271,7 @@ async function planOnce(
     attempt: {
       changes,
       record,
-      refused: new Set(versions.refusals.keys()),
+      refused: new Set((pause ? refusals.byMember : versions.refusals).keys()),
       ownSteps: own.steps.length,
       trial: trial && { member: trial.member, steps: trial.plan.steps.length, calls: trial.calls },
       liveRules: current ? (await usageOf(stack, current.handle)).rules : 0,

@@ -44,11 +44,25 @@ export interface GroupRecord {
   readonly guards?: Accepted;
   /** The rules that AWS has in place of accepted ones whose backends are not yet healthy. `explain` reads them. */
   readonly staged?: readonly StagedRule[];
+  /** By member, the version that AWS refuses, so that a restart does not try it again on live traffic. */
+  readonly refused?: Readonly<Record<string, RefusedVersion>>;
   /**
    * The entries of `accepted` and `previous` that this release cannot read, as JSON text. They are stored apart,
    * because release 0.1.0 drops the whole record if either part holds one.
    */
   readonly unreadable?: { readonly accepted?: EntryTexts; readonly previous?: EntryTexts };
+}
+
+export interface RefusedVersion {
+  /** A digest of the version. */
+  readonly version: string;
+  /** The names of its target groups. */
+  readonly targetGroups: readonly string[];
+  /** `subject` is a digest of the rule's conditions, or of the value that was written. */
+  readonly call: Readonly<Record<"kind" | "id" | "label" | "subject", string>>;
+  readonly message: string;
+  /** How many rules the ALB had when AWS said that it was full. It stands in for a quota that cannot be read. */
+  readonly ruleLimit?: number;
 }
 
 export interface StagedRule {
@@ -105,6 +119,14 @@ const retiringSchema = z.object({
   }),
 });
 
+const refusedSchema = z.object({
+  version: z.string(),
+  targetGroups: z.array(z.string()),
+  call: z.object({ kind: z.string(), id: z.string(), label: z.string(), subject: z.string() }),
+  message: z.string(),
+  ruleLimit: z.number().optional(),
+});
+
 const anyMap = z.record(z.string(), z.unknown());
 const names = z.array(z.string());
 
@@ -139,6 +161,7 @@ const schema = z.object({
     .optional()
     .catch(undefined),
   retiring: entriesOf(retiringSchema),
+  refused: entriesOf(refusedSchema).optional(),
   guards: acceptedSchema.optional().catch(undefined),
   staged: z
     .array(z.object({ port: z.number(), match: z.string(), rules: z.array(ruleSchema) }))

@@ -8,7 +8,7 @@ import {
   type IngressKey,
   type Verdict,
 } from "@albedo/model";
-import { isBlocking, type Refusal } from "../safety/refusals.ts";
+import { digestOf, isBlocking, type Refusal } from "../safety/refusals.ts";
 import type { Retirement } from "../safety/retirement.ts";
 import type { Timers } from "../safety/timers.ts";
 import type { ModelInput } from "./decide.ts";
@@ -36,7 +36,7 @@ export async function chooseVersions(
   { retirement, timers }: { readonly retirement: Retirement; readonly timers: Timers },
 ): Promise<Versions> {
   const inForce = [...known].filter(([, { isLifted }]) => !isLifted);
-  const unrecorded = inForce.flatMap(([key, { wasUnrecorded }]) => (wasUnrecorded ? [key] : []));
+  const unrecorded = inForce.flatMap(([key, { hasNoFallback }]) => (hasNoFallback ? [key] : []));
   const accepted = rolledBack(
     { ...record, newcomers: [...record.newcomers, ...unrecorded] },
     new Set(inForce.map(([key]) => key)),
@@ -48,7 +48,7 @@ export async function chooseVersions(
 
   // An edit is tried at once: a refusal covers only the version that was refused.
   const refusals = new Map(
-    inForce.filter(([key, { version }]) => equal(version, wanted.accepted[key] ?? wanted.guards[key])),
+    inForce.filter(([key, { version }]) => version === digestOf(wanted.accepted[key] ?? wanted.guards[key])),
   );
   for (const { until, message } of refusals.values()) if (until > timers.now) timers.until(until, message);
   const buildWithout = (keys: readonly IngressKey[]): Promise<Build> =>

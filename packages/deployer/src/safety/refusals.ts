@@ -1,22 +1,19 @@
 // A version that AWS refuses would block its siblings' steps, so its member goes back to its previous version.
 // It stays there until it is edited, or until a trial shows that AWS now takes the refused call.
 import { addressOf, equal, type Outcome, type Step } from "@albedo/engine";
-import type { Contribution, IngressKey } from "@albedo/model";
+import { shortHash, type Contribution, type IngressKey } from "@albedo/model";
 import { hasCode, isCausedByInput } from "../aws/errors.ts";
 import type { Changes } from "../group/changes.ts";
-import type { GroupRecord } from "../group/record.ts";
+import type { GroupRecord, RefusedVersion } from "../group/record.ts";
+import { matchKey } from "../rules/canonical.ts";
+import type { RuleWrite } from "../rules/writes.ts";
 
-export interface Refusal {
-  readonly version: Contribution | undefined;
-  readonly step: Step;
-  readonly message: string;
+export interface Refusal extends RefusedVersion {
   /** When the refused call is tried again: what AWS lacked may have been provided. */
   readonly until: number;
   readonly times: number;
-  /** How many rules the ALB had when AWS said that it was full. It stands in for a quota that cannot be read. */
-  readonly ruleLimit?: number;
-  /** Its member was served before it had a record, as at a takeover, so it has no version to go back to. */
-  readonly wasUnrecorded: boolean;
+  /** Its member has no version to go back to, as at a takeover, so what it has in AWS is kept as it is. */
+  readonly hasNoFallback: boolean;
   /** The trial has passed. The refusal is remembered for a while, so that a repeat waits longer. */
   readonly isLifted?: boolean;
   /** It was lifted by calls that AWS took, and not because there was nothing to try. */
@@ -58,18 +55,46 @@ const SLOWEST_RETRY_MS = 5 * 60_000;
 /** A trial of many calls holds up the group's other edits, so such a trial is rare. */
 const PAUSE_PER_TRIAL_CALL_MS = 5000;
 const PAUSE_AFTER_FALSE_TRIAL_MS = 60 * 60_000;
+const LONGEST_MESSAGE = 500;
 const NONE: GroupRefusals = { byMember: new Map(), addresses: new Set() };
 
 export function isBlocking({ kind, action }: Pick<Step, "kind"> & Partial<Step>): boolean {
   return BLOCKING_KINDS.has(kind) && action !== "delete";
 }
 
-/** Kept in memory: after a restart, trying once more finds it out again. */
+export function digestOf(version: Contribution | undefined): string {
+  return shortHash(JSON.stringify(version ?? null));
+}
+
+export function callOf({ kind, id, label, input, changes }: Step): Refusal["call"] {
+  const write = input as Partial<RuleWrite> | undefined;
+  const subject =
+    write && "conditions" in write ? matchKey(write.conditions ?? []) : JSON.stringify(changes[0]);
+  return { kind, id, label, subject: shortHash(subject ?? "") };
+}
+
+/** What the record keeps of the refusals in force. Times are left out, so that a trial does not rewrite the record. */
+export function refusalsToRecord(refusals: ReadonlyMap<IngressKey, Refusal>): GroupRecord["refused"] {
+  const entries = [...refusals].map(([key, { version, targetGroups, call, message, ruleLimit }]) => [
+    key,
+    { version, targetGroups, call, message: message.slice(0, LONGEST_MESSAGE), ruleLimit },
+  ]);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
 export class Refusals {
   readonly #byGroup = new Map<string, GroupRefusals>();
 
-  of(groupId: string): GroupRefusals {
-    return this.#byGroup.get(groupId) ?? NONE;
+  /** A process that knows of none starts from those in the record, whose trials are then due at once. */
+  of(groupId: string, record?: GroupRecord): GroupRefusals {
+    const known = this.#byGroup.get(groupId);
+    if (known || !record?.refused) return known ?? NONE;
+    const recorded = Object.entries(record.refused).map(
+      ([key, refusal]) => [key, { ...refusal, until: 0, times: 2, hasNoFallback: false }] as const,
+    );
+    const restored = { ...NONE, byMember: new Map(recorded) };
+    this.#byGroup.set(groupId, restored);
+    return restored;
   }
 
   /**
@@ -99,27 +124,29 @@ export class Refusals {
       if (!isCausedByInput(error)) return outcome;
       addresses.add(addressOf(step));
       const causes = changes.causesOf(step);
-      const suspects = position < attempt.ownSteps && isBlocking(step) ? suspectsAmong(causes, attempt) : [];
+      const suspects =
+        position < attempt.ownSteps && isBlocking(step) ? suspectsAmong(causes, step, attempt) : [];
       for (const [turn, key] of suspects.entries()) {
         const version = changes.versionOf(key);
         const last = byMember.get(key);
-        const times = last && equal(last.version, version) ? last.times + 1 : 1;
+        const times = last?.version === digestOf(version) ? last.times + 1 : 1;
         const ruleLimit = hasCode(error, "TooManyRules") ? rulesAfter(attempt.liveRules, all) : undefined;
         // Several suspects are tried one by one, and soon, so that the innocent get through.
         const delay = suspects.length > 1 ? FIRST_RETRY_MS * (times + turn / 2) : backoff(times);
         // A trial that passed although AWS still refuses tells nothing, and repeating it would keep moving requests.
         const pause =
-          times > 1 && last?.hasPassedTrial && isSameCall(last.step, step)
+          times > 1 && last?.hasPassedTrial && equal(last.call, callOf(step))
             ? PAUSE_AFTER_FALSE_TRIAL_MS
             : delay;
         byMember.set(key, {
-          version,
-          step,
+          version: digestOf(version),
+          targetGroups: version?.targetGroups.map(({ name }) => name) ?? [],
+          call: callOf(step),
           message: error.message,
           until: now + pause,
           times,
           ruleLimit,
-          wasUnrecorded: wasUnrecorded(key, attempt),
+          hasNoFallback: hasNoFallback(key, attempt),
         });
       }
       return { ...outcome, step: { ...step, askedBy: causes } };
@@ -136,17 +163,21 @@ export class Refusals {
 }
 
 /** The members to take back to their previous version. */
-function suspectsAmong(causes: readonly IngressKey[], attempt: Attempt): IngressKey[] {
+function suspectsAmong(causes: readonly IngressKey[], step: Step, attempt: Attempt): IngressKey[] {
   const { accepted = {}, newcomers = [] } = attempt.record ?? {};
-  const suspects = causes.filter((key) => attempt.changes.members.has(key));
+  // AWS can refuse a rule of a member that has not changed, as for a new client secret. The siblings' rules wait behind it.
+  const isItsRule = step.kind === "Routes" && causes.length === 1;
+  const suspects = causes.filter(
+    (key) => !attempt.refused.has(key) && (isItsRule || attempt.changes.members.has(key)),
+  );
   // A group's only member holds up nobody, and its step is simply retried if it has no version to go back to.
   const isAlone =
     Object.keys(accepted).length === 1 &&
-    suspects.every((key) => key in accepted && (newcomers.includes(key) || wasUnrecorded(key, attempt)));
+    suspects.every((key) => key in accepted && (newcomers.includes(key) || hasNoFallback(key, attempt)));
   return isAlone ? [] : suspects;
 }
 
-function wasUnrecorded(key: IngressKey, { record }: Attempt): boolean {
+function hasNoFallback(key: IngressKey, { record }: Attempt): boolean {
   return !record?.previous[key] && !record?.newcomers.includes(key);
 }
 
@@ -161,10 +192,6 @@ function afterTrial(refusal: Refusal, outcomes: readonly Outcome[], calls: numbe
     times,
     until: now + Math.max(backoff(times), calls * PAUSE_PER_TRIAL_CALL_MS),
   };
-}
-
-function isSameCall(left: Step, right: Step): boolean {
-  return addressOf(left) === addressOf(right) && left.label === right.label;
 }
 
 function backoff(times: number): number {

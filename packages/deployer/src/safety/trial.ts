@@ -7,11 +7,10 @@ import type { Estate } from "../group/stack.ts";
 import type { Versions } from "../group/versions.ts";
 import { effectOf } from "../kinds/index.ts";
 import { keptLoadBalancer } from "../kinds/load-balancer.ts";
-import { matchKey } from "../rules/canonical.ts";
 import type { RuleTrial } from "../rules/trial.ts";
 import { targetGroupsIn } from "../rules/wire.ts";
 import type { RuleWrite } from "../rules/writes.ts";
-import { isBlocking, type Refusal } from "./refusals.ts";
+import { callOf, isBlocking, type Refusal } from "./refusals.ts";
 import type { Timers } from "./timers.ts";
 import { usageOf } from "./traffic.ts";
 
@@ -52,9 +51,7 @@ export async function dueTrial(
 
 /** A refused version's target groups are not deleted, or each trial would have to create them again. */
 export function keepRefusedTargetGroups(plan: Plan, refusals: Versions["refusals"], owned: Estate): Plan {
-  const names = new Set(
-    [...refusals.values()].flatMap(({ version }) => version?.targetGroups ?? []).map((it) => it.name),
-  );
+  const names = new Set([...refusals.values()].flatMap(({ targetGroups }) => targetGroups));
   const kept = owned.targetGroups
     .filter((it) => names.has(it.TargetGroupName ?? ""))
     .map(({ handle }) => handle);
@@ -66,7 +63,7 @@ function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances
   const { ruleLimit, times } = refusal;
   // The version fits, and only its way there did not. The next plan knows the limit, and takes another way.
   const fitsNow = ruleLimit !== undefined && circumstances.wantedRules <= ruleLimit && times === 1;
-  const step = fitsNow ? undefined : repeatOf(refusal.step, member, plan);
+  const step = fitsNow ? undefined : repeatOf(refusal.call, member, plan);
   if (!step) return { plan: { ...plan, steps: [] }, calls: 0 };
 
   const needed = new Set([step]);
@@ -100,27 +97,17 @@ function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances
 }
 
 /** The step of this plan that makes the same call. */
-function repeatOf(refused: Step, member: IngressKey, { steps }: Plan): Step | undefined {
+function repeatOf(refused: Refusal["call"], member: IngressKey, { steps }: Plan): Step | undefined {
   const alike = steps.filter(
     ({ kind, id, askedBy, held }) =>
       kind === refused.kind && id === refused.id && askedBy.includes(member) && held === undefined,
   );
-  const write = ruleWriteIn(refused);
-  if (!write) {
-    const same = alike.filter(({ label }) => label === refused.label);
-    const first = JSON.stringify(refused.changes[0]);
-    return same.find(({ changes }) => JSON.stringify(changes[0]) === first) ?? same[0];
-  }
   // The refused rule may have been one that only staging needs. Then any of the member's rules tells as much.
-  const writes = alike.filter(ruleWriteIn);
-  return writes.find((step) => matchOf(ruleWriteIn(step)) === matchOf(write)) ?? writes[0];
+  const candidates = alike.filter((step) => step.label === refused.label || ruleWriteIn(step));
+  return candidates.find((step) => callOf(step).subject === refused.subject) ?? candidates[0];
 }
 
 function ruleWriteIn({ kind, input }: Step): RuleTrial["trial"] | undefined {
   const write = input as RuleWrite;
   return kind === "Routes" && "actions" in write ? write : undefined;
-}
-
-function matchOf(write: RuleTrial["trial"] | undefined): string {
-  return matchKey(write && "conditions" in write ? write.conditions : []);
 }
