@@ -99,6 +99,7 @@ export function annotationsPage(): string {
         ["ALB rules that one path is split into", limits.rulesPerPath],
         ["ALB rules of one Ingress on one listener", limits.rulesPerIngress],
         ["Ports of one group", limits.listeners],
+        ["Groups whose finalizers count on one Ingress", limits.groupsPerIngress],
         ["Target groups of one Service that give its pods a readiness gate", limits.gatesPerService],
         [
           "Bytes of the guards of refused Ingresses that count for a new ALB, smallest first",
@@ -129,7 +130,7 @@ export function annotationsPage(): string {
       "- Only an Ingress that is already served can make a small edit. An edit that adds no rules or bytes always fits those two limits.",
       "- In the record, an ordinary Ingress takes about 0.6 KiB, and each backend 1 KiB. Each path takes 0.25 KiB, plus its response body or authentication settings. " +
         "Half of the ConfigMap's 1 MiB is left for the previous versions that it holds during edits. If they still do not fit, the largest are left out, and those Ingresses are not rolled back if AWS refuses their edits.",
-      "- In units of input, an Ingress counts 8, a backend 4, and a path 2 plus its number of ports, or 6 more if it is a regular expression. An annotation counts 3, plus 1 for each item between commas and for each 200 characters. " +
+      "- In units of input, an Ingress counts 8, a backend 4, and a path 2 plus its number of ports, or 20 more if it is a regular expression. An annotation counts 3, or 23 if it is unknown, plus 1 for each item between commas and for each 200 characters. " +
         "An annotation that applies to each path, backend or port counts again in part for each. When a group has too much, each namespace gets an equal part, which goes first to its Ingresses that are served and then to the smallest.",
       "- When edits do not fit together, those of served Ingresses go before newcomers, small ones before large ones, and namespaces take turns. " +
         "Only so many are tried alone: a few in a very large group, and hundreds in a small one. The rest keep the error that they got together.",

@@ -6,6 +6,7 @@ import type { IngressClassParams } from "./class-params.ts";
 import { classifier, CONTROLLER, type Classification, type ClassSources } from "./classes.ts";
 import { unique } from "./collections.ts";
 import type { Hold, Problem } from "./diagnostic.ts";
+import { limits } from "./limits.ts";
 import { keyOf, type Ingress } from "./objects.ts";
 import type { Settings } from "./settings.ts";
 import { compare } from "./text.ts";
@@ -96,12 +97,14 @@ export function assignGroups(
 
 /** The groups whose finalizers it bears. */
 export function joinedGroups(ingress: Ingress): string[] {
-  return unique(ingress.finalizers).flatMap((finalizer) => {
+  const joined = unique(ingress.finalizers).flatMap((finalizer) => {
     if (finalizer === IMPLICIT_FINALIZER) return [keyOf(ingress)];
     return finalizer.startsWith(GROUP_FINALIZER_PREFIX)
       ? [finalizer.slice(GROUP_FINALIZER_PREFIX.length)]
       : [];
   });
+  // Anyone can add thousands of finalizers, and each group costs a pass.
+  return joined.slice(0, limits.groupsPerIngress);
 }
 
 function staysIn(id: string, wish: Wish): boolean {

@@ -26,6 +26,8 @@ export const limits = {
   refusedGuardBytes: 32 * KIB,
   /** Target groups of one Service that give its pods a readiness gate. */
   gatesPerService: 1000,
+  /** Groups whose finalizers count on one Ingress. A move takes two. */
+  groupsPerIngress: 20,
   /** Ports of one ALB. */
   listeners: 100,
 } as const;

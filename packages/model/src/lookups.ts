@@ -1,9 +1,9 @@
 // Finding AWS resources by name, and certificates by host. While a fact is absent, a stand-in is given.
 
-import { unique } from "./collections.ts";
+import { append, groupBy, rememberWeakly, unique } from "./collections.ts";
 import type { Context } from "./context.ts";
 import type { Problem } from "./diagnostic.ts";
-import type { FactReader } from "./facts.ts";
+import type { Certificate, FactReader, NamedResource } from "./facts.ts";
 import { compare, nearest, quote } from "./text.ts";
 
 /** Why nothing was found. The cause lies in AWS, or may be mended there. */
@@ -20,6 +20,17 @@ const NAMED = {
   webAcls: { noun: "regional web ACL", code: "WebAclNotFound", api: "WAFv2" },
 } as const;
 
+const byName = rememberWeakly((all: readonly NamedResource[]) => groupBy(all, ({ name }) => name));
+
+/** For one build. A suggestion compares the name with every name in the region, and there may be thousands. */
+const suggestionsOf = rememberWeakly((_facts: FactReader) => ({ left: 20 }));
+
+const certificatesByName = rememberWeakly((all: readonly Certificate[]) => {
+  const index = new Map<string, Certificate[]>();
+  for (const certificate of all) for (const name of certificate.names) append(index, name, certificate);
+  return index;
+});
+
 export function findArn(
   kind: keyof typeof NAMED,
   name: string,
@@ -30,12 +41,10 @@ export function findArn(
   const fact = facts.read(kind);
   if (fact === undefined) return { arn: name };
   if ("error" in fact) return unreadable(`The ${noun}s`, api, fact.error);
-  const found = fact.value.find((each) => each.name === name);
+  const [found] = byName(fact.value).get(name) ?? [];
   if (found) return { arn: found.arn };
-  const meant = nearest(
-    name,
-    fact.value.map((each) => each.name),
-  );
+  const isAffordable = suggestionsOf(facts).left-- > 0;
+  const meant = isAffordable ? nearest(name, [...byName(fact.value).keys()]) : undefined;
   return {
     code,
     message: `No ${noun} is named ${quote(name)}.`,
@@ -52,9 +61,9 @@ export function discoverCertificates(hosts: readonly string[], { facts, settings
 
   const authorities = settings.allowedCertificateAuthorityArns;
   const wanted = new Set(hosts.flatMap(namesThatFit));
-  const fitting = fact.value
-    .filter(({ authorityArn = "" }) => authorities.length === 0 || authorities.includes(authorityArn))
-    .filter(({ names }) => names.some((name) => wanted.has(name)));
+  const fitting = unique(
+    [...wanted].flatMap((name) => certificatesByName(fact.value).get(name) ?? []),
+  ).filter(({ authorityArn = "" }) => authorities.length === 0 || authorities.includes(authorityArn));
   const offered = new Set(fitting.flatMap(({ names }) => names));
   const bare = unique(hosts).filter((host) => !namesThatFit(host).some((name) => offered.has(name)));
   if (bare.length === 0) return { ids: fitting.map(({ arn }) => arn).sort(compare) };

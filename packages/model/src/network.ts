@@ -1,8 +1,8 @@
 // Subnets and security groups: finding the named ones, and discovering subnets when none is named.
 
-import { unique } from "./collections.ts";
+import { groupBy, rememberWeakly, unique } from "./collections.ts";
 import type { Context } from "./context.ts";
-import { FactReader, type Facts, type Subnet } from "./facts.ts";
+import { FactReader, type Facts, type FactTypes, type Subnet } from "./facts.ts";
 import { unreadable, type Lookup } from "./lookups.ts";
 import type { Settings } from "./settings.ts";
 import type { LoadBalancerSpec, Scheme } from "./spec.ts";
@@ -16,6 +16,11 @@ const ROLE_TAG: Readonly<Record<Scheme, string>> = {
   internal: "kubernetes.io/role/internal-elb",
 };
 
+const indexOf = rememberWeakly((groups: FactTypes["securityGroups"]) => ({
+  byId: groupBy(groups, ({ id }) => id),
+  byName: groupBy(groups, ({ tags }) => tags["Name"]),
+}));
+
 export function findSecurityGroups(names: readonly string[], facts: FactReader): Lookup {
   if (names.length === 0) return { ids: [] };
   const fact = facts.read("securityGroups");
@@ -23,8 +28,7 @@ export function findSecurityGroups(names: readonly string[], facts: FactReader):
   if ("error" in fact) return unreadable("The VPC's security groups", "EC2", fact.error);
 
   const idsOf = (name: string): string[] =>
-    fact.value
-      .filter(({ id, tags }) => name === (name.startsWith("sg-") ? id : tags["Name"]))
+    (indexOf(fact.value)[name.startsWith("sg-") ? "byId" : "byName"].get(name) ?? [])
       .map(({ id }) => id)
       .sort(compare);
   const missing = names.filter((name) => idsOf(name).length === 0);
@@ -37,7 +41,7 @@ export function findUnmanagedSecurityGroups(names: readonly string[], facts: Fac
   const ids = names.filter((name) => name.startsWith("sg-"));
   const fact = ids.length < names.length ? facts.read("securityGroups") : undefined;
   if (fact && "error" in fact) return unreadable("The VPC's security groups", "EC2", fact.error);
-  const named = (fact?.value ?? []).filter(({ tags }) => names.some((name) => name === tags["Name"]));
+  const named = names.flatMap((name) => (fact && indexOf(fact.value).byName.get(name)) ?? []);
   return { ids: unique([...ids, ...named.map(({ id }) => id)]).sort(compare) };
 }
 
@@ -224,7 +228,7 @@ function layoutFlaw(subnets: readonly Subnet[], { featureGates }: Settings): str
 function notFound(code: string, noun: string, names: readonly string[]): Lookup {
   return {
     code,
-    message: `No ${noun} in the VPC has the id or Name tag ${unique(names).map(quote).join(" or ")}.`,
+    message: `No ${noun} in the VPC has the id or Name tag ${unique(names).slice(0, MOST_REFUSALS_SHOWN).map(quote).join(" or ")}.`,
     fix: `Correct the annotation, or create the ${noun}.`,
   };
 }

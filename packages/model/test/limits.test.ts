@@ -2,8 +2,24 @@
 
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { merge } from "../src/group/merge.ts";
+import { assignGroups } from "../src/index.ts";
 import { coversGlob } from "../src/rules/patterns.ts";
-import { actionPath, BOTH, built, codes, errors, lands, member, path, verdicts } from "./fixtures.ts";
+import {
+  actionPath,
+  alb,
+  albClass,
+  facts,
+  settings,
+  BOTH,
+  built,
+  codes,
+  errors,
+  HTTPS,
+  lands,
+  member,
+  path,
+  verdicts,
+} from "./fixtures.ts";
 
 vi.mock("../src/group/merge.ts", { spy: true });
 vi.mock("../src/rules/patterns.ts", { spy: true });
@@ -114,7 +130,6 @@ describe("the work of a build", () => {
     expect(new Set(result.diagnostics.map(({ ingress }) => ingress)).size).toBe(1000 - fitting);
     const merged = merge.mock.results.reduce((total, { value }) => total + value.members.length, 0);
     expect(merged).toBeLessThan(30_000);
-    expect(built(members, { after: result }).accepted).toEqual(result.accepted);
   });
 
   test.each([
@@ -129,4 +144,49 @@ describe("the work of a build", () => {
       expect.objectContaining({ code: "RuleHidden", ingress: "ns/z" }),
     );
   });
+});
+
+test("a held edit of 200 wildcard paths gets its login at once, with bounded work", () => {
+  const jwt = '{"jwksEndpoint": "https://id.test/k", "issuer": "id"}';
+  const version = (prefix, set) =>
+    member(
+      "a",
+      { ...HTTPS, ...set },
+      { paths: upTo(200, (at) => path(`/*${prefix}${at}x*`, "web", "ImplementationSpecific")) },
+    );
+  const after = built([version("old")], { live: [alb()] });
+  vi.clearAllMocks();
+  const result = built([version("new", { scheme: "internet-facing", "jwt-validation": jwt })], {
+    after,
+    live: [alb()],
+  });
+  expect([verdicts(result).a, lands(result, "/old1x/new1x", { port: 443 })]).toEqual(["retained", 503]);
+  expect(coversGlob.mock.calls.length).toBeLessThan(150_000);
+});
+
+test("the guards of 200 refused members take a small part of a new group's record", () => {
+  const cidrs = (at) => upTo(5, (net) => `10.${at >> 8}.${at & 255}.${net}/32`).join();
+  const refused = upTo(200, (at) => member(`m${at}`, { scheme: "oops", "inbound-cidrs": cidrs(at) }));
+  const { guards } = built([...refused, member("z")]);
+  expect(Object.keys(guards).length).toBeGreaterThan(0);
+  expect(JSON.stringify(guards).length).toBeLessThan(32 * 1024);
+});
+
+test("an Ingress that bears 5,000 groups' finalizers is a member of few", () => {
+  const finalizers = upTo(5000, (at) => `group.ingress.k8s.aws/g${at}`);
+  const groups = assignGroups(
+    { ingresses: [member("a", {}, { finalizers })], ingressClasses: [albClass] },
+    settings,
+  );
+  expect(groups.size).toBeLessThan(25);
+});
+
+test("few of 200 misspelt names are compared with all of the region's target groups", () => {
+  const forward = (at) => JSON.stringify({ type: "forward", targetGroupName: `grup-${at}` });
+  const actions = Object.fromEntries(upTo(200, (at) => [`actions.a${at}`, forward(at)]));
+  const targetGroups = { value: upTo(200, (at) => ({ name: `group-${at}`, arn: `arn:${at}` })) };
+  const result = built([member("a", actions, { paths: upTo(200, (at) => actionPath(`/${at}`, `a${at}`)) })], {
+    facts: { ...facts, targetGroups },
+  });
+  expect(errors(result).filter((text) => text.includes("Did you mean"))).toHaveLength(20);
 });

@@ -157,8 +157,8 @@ export const cases: readonly Case[] = [
   large("1,000 ports with 1,000 paths", [1, 1000], plain, () => ports(1000)),
   large("300 backends, all edited", [1, 300], (id) => ({ ...plain(id), service: `s${id}` })),
   large(
-    "10 members of 1,000 regular expressions",
-    [10, 1000],
+    "10 members of 600 regular expressions",
+    [10, 600],
     (id) => ({ path: `/${id}${"(a|b+)[c-z]?".repeat(9)}`, ...WILDCARDS }),
     () => ({
       "use-regex-path-match": "true",

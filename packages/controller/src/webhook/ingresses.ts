@@ -7,7 +7,6 @@ import type { AdmissionRequest, Advice } from "./server.ts";
 
 /** The API server cuts warnings short once they pass 4,096 characters in all. */
 const MOST_WARNINGS = 8;
-const MOST_GROUPS = 4;
 
 export async function warnAboutIngress(
   { view, neighbourhoods, settings }: Pick<Surroundings, "view" | "neighbourhoods" | "settings">,
@@ -47,8 +46,7 @@ export async function warnAboutIngress(
     members.some(({ ingress }) => ingress === incoming),
   );
   const findings: string[] = [];
-  // An Ingress is a member of each group whose finalizer it bears, and anyone can add any number of those.
-  for (const group of joined.slice(0, MOST_GROUPS)) {
+  for (const group of joined) {
     // What is there already goes first, so that a conflict is laid at the newcomer's door.
     const { accepted } = await build(before.get(group.id) ?? model.emptyGroup(group.id), {});
     const { diagnostics, holds } = await build(group, accepted);

@@ -60,6 +60,7 @@ export async function draft(
   const wanted = named ? stackKinds.flatMap((kind) => kind.desire(named, scope)) : [];
   const live = isLeftAlone ? [] : await observe(stack);
 
+  await awaitTurn(input.group, build.accepted);
   const ordered = spec ? sequence(wanted, live, spec, stack) : wanted;
   const desired = hasUnrecorded ? keepUnrecordedResources(build, ordered, live, stack) : ordered;
   const whole = plan(stackKinds, desired, { live, unread: stack.unread });

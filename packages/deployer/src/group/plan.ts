@@ -22,6 +22,7 @@ import { recordCreates, recordListed, unseenCreates, type Unseen } from "../safe
 import { vanishedFrom } from "../safety/vanished.ts";
 import type { Cloud } from "../state/cloud.ts";
 import { listeners } from "../state/listeners.ts";
+import { awaitTurn } from "../turns.ts";
 import { bind, type Binding } from "./bindings.ts";
 import { Changes } from "./changes.ts";
 import { decide } from "./decide.ts";
@@ -142,6 +143,7 @@ async function planOnce(
   // The steps, in an order that costs no request.
   const draftOf = async (of: Build, spec = of.spec): Promise<Draft> => {
     const drafted = await draft(newStack(), input, of, spec, backend);
+    await awaitTurn(group, of.accepted);
     const current = keptLoadBalancer(drafted.plan, owned);
     const room = current && (await usageOf(drafted.stack, current.handle)).room;
     return room ? { ...drafted, plan: orderByTraffic(drafted.plan, changes, room) } : drafted;

@@ -1,13 +1,22 @@
 import { NOWHERE, reachesOverlap, reachOfPatterns, rememberWeakly } from "@albedo/model";
 import type { WireCondition } from "./wire.ts";
 
-/** False only if no request can match both. Regexes, and conditions other than host and path, count as matching all. */
-export function mayOverlap(left: readonly WireCondition[], right: readonly WireCondition[]): boolean {
-  return reachesOverlap(reachOf(left), reachOf(right));
-}
-
-export function matchesNothing(conditions: readonly WireCondition[]): boolean {
-  return conditions.some(({ SourceIpConfig }) => SourceIpConfig?.Values?.join() === NOWHERE);
+/**
+ * Gives a function that finds, in order, those of the rules that a request could match as well as the conditions.
+ * Regexes, and conditions other than host and path, count as matching all.
+ */
+export function overlapFinder<Rule extends { readonly conditions: readonly WireCondition[] }>(
+  rules: readonly Rule[],
+): (conditions: readonly WireCondition[]) => Rule[] {
+  // A rule that only attaches a staged target group matches no request.
+  const live = rules.filter(
+    ({ conditions }) => !conditions.some(({ SourceIpConfig }) => SourceIpConfig?.Values?.join() === NOWHERE),
+  );
+  const reaches = live.map(({ conditions }) => reachOf(conditions));
+  return (conditions) => {
+    const reach = reachOf(conditions);
+    return live.filter((_, at) => reachesOverlap(reach, reaches[at] ?? reach));
+  };
 }
 
 const reachOf = rememberWeakly((conditions: readonly WireCondition[]) =>

@@ -1,7 +1,7 @@
 // The safe order creates before it deletes, which needs spare rule quota. This is what happens without it.
 import { UNAUTHENTICATED } from "@albedo/model";
 import { actionsKey } from "./canonical.ts";
-import { matchesNothing, mayOverlap } from "./overlap.ts";
+import { overlapFinder } from "./overlap.ts";
 import { transition, type Keyed, type Placed, type Transition } from "./transition.ts";
 import type { RuleContent } from "./wire.ts";
 
@@ -29,11 +29,11 @@ export function transitionWithin<Live extends Placed & RuleContent, Wanted exten
   if (shortfall <= 0 && closed.length === 0) return { ...safe, early: [], isLossless: true };
 
   const ordered = live.toSorted((left, right) => left.priority - right.priority);
+  const [liveOverlaps, wantedOverlaps] = [overlapFinder(ordered), overlapFinder(wanted)];
   /** If nothing else changes for its requests, they fall to where the edit sends them. */
   const isOnlyChange = (rule: Live): boolean => {
-    const othersIn = (rules: readonly (Keyed & RuleContent)[]): readonly Keyed[] =>
-      rules.filter((it) => it !== rule && overlaps(rule, it));
-    const [before, after] = [othersIn(ordered), othersIn(wanted)];
+    const before = liveOverlaps(rule.conditions).filter((it) => it !== rule);
+    const after = wantedOverlaps(rule.conditions);
     return (
       !fallback.changes &&
       before.length === after.length &&
@@ -56,26 +56,24 @@ export function transitionWithin<Live extends Placed & RuleContent, Wanted exten
   const surplus = closed.slice(0, creations).filter(isOnlyChange);
   if (surplus.length >= shortfall) return without(surplus, true);
 
-  const forwarding = ordered.filter(forwards);
+  const forwardingOverlaps = overlapFinder(ordered.filter(forwards));
   const opensAPath = (rule: Live): boolean => {
     if (guardsOf(rule).length === 0) return false;
     // The edits that follow send each request where the remaining rules or the new ones do, so only live rules count.
-    const behind = [...forwarding.filter(({ priority }) => priority > rule.priority), fallback.live];
-    return behind.some((other) => overlaps(rule, other) && bypasses(other, rule)) && !isOnlyChange(rule);
+    const behind = [
+      ...forwardingOverlaps(rule.conditions).filter(({ priority }) => priority > rule.priority),
+      fallback.live,
+    ];
+    return behind.some((other) => bypasses(other, rule)) && !isOnlyChange(rule);
   };
   // A rule whose requests no new rule wants is only losing its last moments.
   const early = doomed
     .filter((rule) => !opensAPath(rule))
-    .map((rule) => ({ rule, isMissed: wanted.some((other) => overlaps(rule, other)) }))
+    .map((rule) => ({ rule, isMissed: wantedOverlaps(rule.conditions).length > 0 }))
     .toSorted((left, right) => Number(left.isMissed) - Number(right.isMissed))
     .slice(0, shortfall)
     .map(({ rule }) => rule);
   return early.length < shortfall ? { ...safe, early: undefined, isLossless: true } : without(early, false);
-}
-
-/** A rule that only attaches a staged target group matches no request. */
-function overlaps(rule: RuleContent, other: RuleContent): boolean {
-  return mayOverlap(rule.conditions, other.conditions) && !matchesNothing(other.conditions);
 }
 
 /** Whether the rule stands in for authentication that cannot be built. */

@@ -11,7 +11,7 @@ import { servicePortsOf } from "../references.ts";
 import { lookUp } from "../text.ts";
 
 /** A unit of size takes about as long to read as one item of a list. */
-const SIZE = { ingress: 8, annotation: 3, path: 2, backend: 4, regex: 6 };
+const SIZE = { ingress: 8, annotation: 3, unknownAnnotation: 20, path: 2, backend: 4, regex: 20 };
 const CHARACTERS_PER_UNIT = 200;
 
 export const TOO_MANY_RULES: Problem = {
@@ -105,7 +105,10 @@ const annotationSizes = rememberWeakly((object: Ingress | Service) => {
     const items = read.split(",").length + read.length / CHARACTERS_PER_UNIT;
     const isRegexes = name === "transforms.*" || (name === "conditions.*" && /regex/i.test(read));
     sizes.all += SIZE.annotation + items + (isRegexes ? items * 2 + read.length / 20 : 0);
-    if (name === undefined) continue;
+    if (name === undefined) {
+      sizes.all += SIZE.unknownAnnotation;
+      continue;
+    }
     const { scope } = annotations[name];
     const again = items / 4;
     if (scope === "rule" && name.endsWith("*")) {

@@ -11,6 +11,8 @@ import { nearest } from "../text.ts";
 import type { Subject } from "./subject.ts";
 
 const MOST_SUFFIXES_SHOWN = 5;
+/** Each is compared with the name of every backend, to suggest the nearest. */
+const MOST_STRAYS_SHOWN = 20;
 
 interface Family {
   readonly suffixes: readonly string[];
@@ -31,11 +33,15 @@ const SWITCHES: { readonly [N in Name]?: readonly [isOn: (settings: Settings) =>
 export function unusedIn(subject: Subject): Problem[] {
   const { texts, fromClass, context } = subject;
   const families = familiesOf(subject);
+  let strays = 0;
   const ofNames = Object.keys(texts).flatMap((key) => {
     const name = nameOf(key);
     if (name === undefined) return [];
     const family = families[name];
-    if (family) return straySuffix(key, name, family);
+    if (family) {
+      const isStray = !family.suffixes.includes(key.slice(name.length - "*".length));
+      return isStray && ++strays <= MOST_STRAYS_SHOWN ? straySuffix(key, name, family) : [];
+    }
     const [isOn, flag] = SWITCHES[name] ?? [];
     if (isOn?.(context.settings) !== false) return [];
     const problem = unusedAnnotation(
@@ -80,7 +86,6 @@ function familiesOf({ ingress, texts, ports }: Subject): { readonly [N in Name]?
 
 function straySuffix(key: string, name: Name, { suffixes, what }: Family): Problem[] {
   const suffix = key.slice(name.length - "*".length);
-  if (suffixes.includes(suffix)) return [];
   const meant = nearest(suffix, suffixes) ?? unique(suffixes).slice(0, MOST_SUFFIXES_SHOWN).join(" or ");
   return [
     unusedAnnotation(
