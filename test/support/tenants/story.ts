@@ -292,12 +292,16 @@ function hugeEdit(author) {
   const { random, quota } = author;
   const before = author.anyTenant();
   const isRuleQuotaKnown = quota?.isReadable ?? true;
-  if (isRuleQuotaKnown && random.chance(0.5))
-    return author.offend(
-      ["a huge Ingress"],
-      withMorePaths(before, random.pick([MANY_PATHS, 900])),
-      "refused",
-    );
+  if (isRuleQuotaKnown && random.chance(0.5)) {
+    const version = withMorePaths(before, random.pick([MANY_PATHS, 900]));
+    const membersWith = (versions) => membersOf({ ...versions, [version.tenant]: version }, HOME_GROUP);
+    // Under ssl-redirect an Ingress without an HTTPS port makes no rules, so it may fit.
+    const isOver = (versions) => quotaUse(membersWith(versions)).rulesPerLoadBalancer >= MANY_PATHS;
+    const wasOver = isOver(author.versions);
+    const constraint = (after) => isOver(after) === wasOver && (wasOver || agree(membersWith(after)));
+    if (!wasOver && author.quota) return undefined;
+    return author.offend(["a huge Ingress"], version, wasOver ? "refused" : "either", { constraint });
+  }
   const kind = "a huge Ingress whose authentication cannot be built";
   return offendWithoutSecret(author, kind, withMorePaths(GUARDS.login(before), MANY_PATHS));
 }
