@@ -209,14 +209,15 @@ export function boundConditionOf({ status }: TargetGroupBinding): Condition | un
   return status.conditions?.find(({ type }) => type === BOUND);
 }
 
-/** That condition for a binding that is served on `arn`. One that was never edited or is in order has been so from the start. */
-export function boundCondition(binding: TargetGroupBinding, arn: string, now: number): Condition {
+/**
+ * The `Bound` condition for a binding that is served on `arn`, with `now` in ISO 8601. A binding with no such condition
+ * counts as bound since its creation, unless it has an edit that has not been served yet.
+ */
+export function boundCondition(binding: TargetGroupBinding, arn: string, now: string): Condition {
   const before = boundConditionOf(binding);
   if (before?.message === arn) return before;
   const isFromStart = !before && [1, binding.status.observedGeneration].includes(binding.generation);
-  const lastTransitionTime = isFromStart
-    ? binding.createdAt
-    : new Date(now).toISOString().replace(/\.\d+/, "");
+  const lastTransitionTime = isFromStart ? binding.createdAt : now.replace(/\.\d+/, "");
   return { type: BOUND, status: "True", reason: "TargetGroupBound", message: arn, lastTransitionTime };
 }
 

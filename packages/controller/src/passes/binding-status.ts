@@ -32,7 +32,7 @@ export async function report(
   const servedOn = ledger.standaloneBinding(keyOf(object))?.arn;
   // A binding whose edit was refused before a restart is not served, but its targets stay, and so does its claim.
   const kept = reason === "TargetGroupConflict" ? undefined : boundConditionOf(object);
-  const bound = servedOn === undefined ? kept : boundCondition(object, servedOn, Date.now());
+  const bound = servedOn === undefined ? kept : boundCondition(object, servedOn, new Date().toISOString());
   if (isShown && bound === boundConditionOf(object)) return;
 
   if (trouble && !isShown) log.warn(message, { binding: keyOf(object) });
