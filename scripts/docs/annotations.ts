@@ -117,6 +117,7 @@ export function annotationsPage(): string {
       ["What", "One Ingress", "One group", "One group, for a small edit"],
       [
         sizeRow("Rules times ports, served or not", limits.rulesOnAllPorts, String),
+        sizeRow("Attributes that Albedo does not know, on all resources", limits.unknownAttributes, String),
         sizeRow("The group's record", limits.recordBytes, (bytes) => `${bytes / 1024} KiB`),
         [
           "Input to be read, in units",
@@ -127,7 +128,7 @@ export function annotationsPage(): string {
       ],
     ),
     [
-      "- Only an Ingress that is already served can make a small edit. An edit that adds no rules or bytes always fits those two limits.",
+      "- Only an Ingress that is already served can make a small edit. Each of the first three limits lets an edit through that adds nothing to its count.",
       "- In the record, an ordinary Ingress takes about 0.6 KiB, and each backend 1 KiB. Each path takes 0.25 KiB, plus its response body or authentication settings. " +
         "Half of the ConfigMap's 1 MiB is left for the previous versions that it holds during edits. If they still do not fit, the largest are left out, and those Ingresses are not rolled back if AWS refuses their edits.",
       "- In units of input, an Ingress counts 8, a backend 4, and a path 2 plus its number of ports, or 20 more if it is a regular expression. An annotation counts 3, or 23 if it is unknown, plus 1 for each item between commas and for each 200 characters. " +

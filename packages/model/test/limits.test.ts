@@ -95,10 +95,19 @@ test.each([
   ["12,000 paths", {}, 12_000, "TooManyRules"],
   ["101 ports", { "listen-ports": ports(101) }, 1, "TooLarge"],
   ["50 ports with 50 paths", { "listen-ports": ports(50) }, 50, "TooLarge"],
+  [
+    "300 unknown attributes",
+    { "target-group-attributes": upTo(300, (at) => `key${at}=1`).join() },
+    1,
+    "TooLarge",
+  ],
   ["5,000 annotations", Object.fromEntries(upTo(5000, (at) => [`unknown-${at}`, "x"])), 1, "TooLarge"],
 ])("an Ingress with %s is refused with one error", (_, set, count, code) => {
   const result = built([member("a", set, { paths: upTo(count, (at) => path(`/a${at}`)) }), member("z")]);
-  expect([verdicts(result), codes(result)]).toEqual([{ a: "refused", z: "accepted" }, [code]]);
+  expect([verdicts(result), codes(result).filter((each) => each !== "UnknownAttribute")]).toEqual([
+    { a: "refused", z: "accepted" },
+    [code],
+  ]);
 });
 
 test("an Ingress with 1,000 mistakes is told of 100", () => {

@@ -197,8 +197,8 @@ export const cases: readonly Case[] = [
     "target-group-attributes": list(3000, (at) => `unknown.key.${at}=1`),
     "albedo.ingress/unmanaged-attributes": list(3000, (at) => `other.key.${at}.*`),
   })),
-  large("4,000 attributes beside 4,000 unmanaged keys", [4, 1], plain, () => ({
-    "load-balancer-attributes": list(4000, (at) => `k${at}=1`),
+  large("100 unknown attributes beside 4,000 unmanaged keys", [4, 1], plain, () => ({
+    "load-balancer-attributes": list(100, (at) => `k${at}=1`),
     "albedo.ingress/unmanaged-attributes": list(4000, (at) => `u${at}*`),
   })),
   large(
@@ -252,7 +252,7 @@ export const cases: readonly Case[] = [
           `m${at}`,
           {
             ...page(""),
-            "load-balancer-attributes": `key${at}=v`,
+            tags: at % 2 === 0 && edition > 0 ? `team=${at}` : "team=a",
             ...(edition > 0 && at % 2 === 0 && { scheme: "oops" }),
           },
           [{ path: `/${at}`, ...PAGE }],

@@ -10,12 +10,30 @@ interface Place {
   readonly children: Map<string, Place>;
 }
 
+const NO_CHILDREN = new Map<string, Place>();
+
+/** A document's places take many times the memory of its text, so only those of the latest documents are kept. */
+const MOST_CHARACTERS_KEPT = 1_000_000;
+const roots = new Map<string, Place>();
+let charactersKept = 0;
+
+function rootOf(text: string): Place {
+  const known = roots.get(text);
+  if (known) return known;
+  charactersKept += text.length;
+  if (charactersKept > MOST_CHARACTERS_KEPT) {
+    roots.clear();
+    charactersKept = text.length;
+  }
+  const root = placesIn(text);
+  roots.set(text, root);
+  return root;
+}
+
 /** A path starts with the index of the document. */
 export function offsetFinder(text: string): (path: Path) => number {
-  let root: Place | undefined;
   return (path) => {
-    root ??= placesIn(text);
-    let place = root;
+    let place = rootOf(text);
     for (const step of path) {
       const child = childOf(place, String(step));
       if (child === undefined) break;
@@ -51,7 +69,7 @@ function placesIn(text: string): Place {
     const anchor = text.slice(event.anchorStart, event.anchorEnd);
     if (event.type === yaml.EVENT_ALIAS)
       return { offset: event.anchorStart, children: anchors.get(anchor)?.children ?? children };
-    if (event.type === yaml.EVENT_SCALAR) return { offset: event.valueStart, children };
+    if (event.type === yaml.EVENT_SCALAR) return { offset: event.valueStart, children: NO_CHILDREN };
 
     while (isOpen()) {
       const first = events[next];

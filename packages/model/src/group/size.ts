@@ -1,22 +1,25 @@
 // Albedo's own limits on a group. They are checked before any costly work, and hold whether or not quotas are known.
 
 import { annotationField, declared } from "../annotations/read.ts";
+import { listenerAttributes, loadBalancerAttributes, targetGroupAttributes } from "../attributes/rows.ts";
 import { rememberWeakly, sum } from "../collections.ts";
 import { answersOf, type Contribution } from "../contribution.ts";
 import { diagnose, type Diagnostic, type Problem } from "../diagnostic.ts";
 import { limits } from "../limits.ts";
-import { isHttps } from "../ports.ts";
+import { isHttps, suffixOf } from "../ports.ts";
 import { partsOf } from "../rules/split.ts";
+import type { TextMap } from "../text.ts";
 import type { Versions } from "./admit.ts";
 import { ruleCount } from "./kept-rules.ts";
 
-const MEASURES = ["recordBytes", "rulesOnAllPorts"] as const;
+const MEASURES = ["recordBytes", "rulesOnAllPorts", "unknownAttributes"] as const;
 type Measure = (typeof MEASURES)[number];
 type Size = Readonly<Record<Measure, number>>;
 
 const DESCRIBED: Readonly<Record<Measure, (amount: number) => string>> = {
   recordBytes: (bytes) => `${Math.ceil(bytes / 1024)} KiB of the group's record`,
   rulesOnAllPorts: (rules) => `${rules} rules on all ports together`,
+  unknownAttributes: (count) => `${count} calls to set attributes that Albedo does not know`,
 };
 
 /** What the record holds besides the version, in bytes: ARNs, names and timers, and two digests for each OIDC rule. */
@@ -39,7 +42,16 @@ export const sizeOf = rememberWeakly((version: Contribution): Size => {
     ),
     sum(oidcRules) * ports.filter(isHttps).length * OVERHEAD.oidcRule,
   ]);
-  return { recordBytes, rulesOnAllPorts: ports.length * Math.max(1, ruleCount(rules)) };
+  const unknownIn = (table: { readonly rows: object }, attributes: TextMap = {}): number =>
+    Object.keys(attributes).filter((key) => !Object.hasOwn(table.rows, key)).length;
+  const unknownAttributes = sum([
+    unknownIn(loadBalancerAttributes, declared("load-balancer-attributes", [claims])),
+    ...ports.map((port) =>
+      unknownIn(listenerAttributes, declared("listener-attributes.*", [claims], suffixOf(port))),
+    ),
+    ...targetGroups.map(({ attributes }) => unknownIn(targetGroupAttributes, attributes)),
+  ]);
+  return { recordBytes, rulesOnAllPorts: ports.length * Math.max(1, ruleCount(rules)), unknownAttributes };
 });
 
 function bytesOf(value: unknown): number {
@@ -51,7 +63,7 @@ function bytesOf(value: unknown): number {
  * fits, so a group that is already too large can still be edited.
  */
 export function tooLarge(inForce: Versions, candidates: readonly Contribution[]): Diagnostic[] {
-  const totals = { recordBytes: 0, rulesOnAllPorts: 0 };
+  const totals = { recordBytes: 0, rulesOnAllPorts: 0, unknownAttributes: 0 };
   const usersOfPort = new Map<number, number>();
   const count = (version: Contribution | undefined, sign: 1 | -1): void => {
     if (version === undefined) return;

@@ -5,7 +5,7 @@ import { reachesOverlap, reachOf } from "./reach.ts";
 const lengthOf = rememberWeakly((match: Match) => keyOfMatch(match).length);
 
 /** Matching wildcards takes time in proportion to the product of the two lengths. */
-const CHARACTER_PAIRS_PER_STEP = 256;
+const CHARACTER_PAIRS_PER_STEP = 96;
 
 /**
  * Compares rules for a limited number of steps, since comparing each rule with every other can take many seconds.

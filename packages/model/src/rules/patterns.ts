@@ -34,6 +34,13 @@ export function matchesGlob(pattern: string, text: string): boolean {
 /** True only if `wide` matches all that `narrow` does. */
 export function coversGlob(wide: string, narrow: string): boolean {
   if (!wide.includes("*") && !wide.includes("?")) return wide === narrow;
+  // Most pairs fail this search, which is many times faster than matching.
+  let from = 0;
+  for (const piece of wide.split(/[*?]/)) {
+    const at = narrow.indexOf(piece, from);
+    if (at < 0) return false;
+    from = at + piece.length;
+  }
   return glob(wide, narrow, (character) => character !== "*");
 }
 
