@@ -1,5 +1,13 @@
-import { NOWHERE, reachesOverlap, reachOfPatterns, rememberWeakly } from "@albedo/model";
+import { NOWHERE, reachesOverlap, reachOfPatterns, rememberWeakly, sum } from "@albedo/model";
 import type { WireCondition } from "./wire.ts";
+
+/** Comparing more pairs of patterns would hold up the event loop. After that, all rules count as overlapping. */
+const MOST_PAIRS = 4_000_000;
+
+/** A long pattern counts as several. */
+function patternsIn({ hosts, paths }: ReturnType<typeof reachOf>): number {
+  return sum([...hosts, ...paths].map(({ head, tail }) => 1 + (head.length + tail.length) / 128));
+}
 
 /**
  * Gives a function that finds, in order, those of the rules that a request could match as well as the conditions.
@@ -13,8 +21,12 @@ export function overlapFinder<Rule extends { readonly conditions: readonly WireC
     ({ conditions }) => !conditions.some(({ SourceIpConfig }) => SourceIpConfig?.Values?.join() === NOWHERE),
   );
   const reaches = live.map(({ conditions }) => reachOf(conditions));
+  const patterns = sum(reaches.map(patternsIn));
+  let pairs = 0;
   return (conditions) => {
     const reach = reachOf(conditions);
+    pairs += patternsIn(reach) * patterns;
+    if (pairs > MOST_PAIRS) return live;
     return live.filter((_, at) => reachesOverlap(reach, reaches[at] ?? reach));
   };
 }

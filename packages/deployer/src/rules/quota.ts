@@ -1,5 +1,5 @@
 // The safe order creates before it deletes, which needs spare rule quota. This is what happens without it.
-import { UNAUTHENTICATED } from "@albedo/model";
+import { rememberWeakly, UNAUTHENTICATED } from "@albedo/model";
 import { actionsKey } from "./canonical.ts";
 import { overlapFinder } from "./overlap.ts";
 import { transition, type Keyed, type Placed, type Transition } from "./transition.ts";
@@ -85,11 +85,13 @@ function guardsOf({ actions }: RuleContent): RuleContent["actions"] {
   return actions.filter(({ Type }) => Type !== "forward");
 }
 
+const keyOfGuards = rememberWeakly((rule: RuleContent) => actionsKey(guardsOf(rule)));
+
 function forwards({ actions }: RuleContent): boolean {
   return actions.some(({ Type }) => Type === "forward");
 }
 
 /** Whether `other` may pass to a backend a request that `rule` answers itself, or would have authenticated first. */
 function bypasses(other: RuleContent, rule: RuleContent): boolean {
-  return forwards(other) && actionsKey(guardsOf(rule)) !== actionsKey(guardsOf(other));
+  return forwards(other) && keyOfGuards(rule) !== keyOfGuards(other);
 }

@@ -3,7 +3,7 @@
 import { NO_WEB_ACL } from "../annotations/values.ts";
 import { inGroupOrder, type Contribution } from "../contribution.ts";
 import { hasPort, isHttps, type ListenPort } from "../ports.ts";
-import { containsSource } from "../rules/intersect.ts";
+import { admittedBy } from "../rules/intersect.ts";
 import type { Settings } from "../settings.ts";
 import type { Scheme } from "../spec.ts";
 import { sharers } from "./merge.ts";
@@ -85,8 +85,7 @@ export function lostGuards(before: Access, after: Access): LostGuard[] {
     // A new port is compared with all the old ones, since it offers the same routes.
     const same = before.ports.filter(({ port }) => port === now.port);
     for (const { sources, redirects, sslPolicy, trustStore } of same.length > 0 ? same : before.ports) {
-      const isAdmitted = (source: string): boolean => sources.some((wide) => containsSource(wide, source));
-      const isWider = now.sources.length === 0 || !now.sources.every(isAdmitted);
+      const isWider = now.sources.length === 0 || !now.sources.every(admittedBy(sources));
       check("sources", sources.length > 0 && isWider, `the limit to clients in ${sources.join(", ")}`);
       if (now.redirects) continue;
       check("redirect", redirects && !isHttps(now), "the redirect to HTTPS");

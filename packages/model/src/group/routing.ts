@@ -62,7 +62,7 @@ export function routingsOf(
   return merged.listeners.map((listener) => routingOf(listener, drafts, room));
 }
 
-export function routingOf(
+function routingOf(
   listener: Listener,
   drafts: readonly Contribution[],
   room: GuardRoom = UNSHARED_ROOM,

@@ -1,7 +1,7 @@
 // The requests that two rules have in common, as the conditions of a third rule.
 
 import ipaddr from "ipaddr.js";
-import { uniqueBy } from "../collections.ts";
+import { unique, uniqueBy } from "../collections.ts";
 import type { Condition } from "../spec.ts";
 import { Comparisons } from "./comparisons.ts";
 import { covers, isRegex, type Match } from "./matches.ts";
@@ -135,8 +135,19 @@ function networkOf(source: string): string | undefined {
 
 /** The sources that admit just those clients which both lists admit. */
 export function commonSources(left: readonly string[], right: readonly string[]): string[] {
-  const within = (sources: readonly string[], others: readonly string[]): string[] =>
-    sources.filter((source) => others.some((other) => containsSource(other, source)));
-  const fromLeft = within(left, right);
-  return [...fromLeft, ...within(right, left).filter((source) => within([source], fromLeft).length === 0)];
+  const fromLeft = left.filter(admittedBy(right));
+  const isListed = admittedBy(fromLeft);
+  return [...fromLeft, ...right.filter(admittedBy(left)).filter((source) => !isListed(source))];
+}
+
+/** As `containsSource` for any of the sources, with one lookup for each length of prefix among them. */
+export function admittedBy(sources: readonly string[]): (source: string) => boolean {
+  const listed = new Set(sources);
+  const outer = new Set(sources.flatMap((source) => networkOf(source) ?? []));
+  const lengths = unique([...outer].map(({ length }) => length));
+  return (source) => {
+    const inner = networkOf(source);
+    if (inner === undefined) return listed.has(source) || listed.has("0.0.0.0/0");
+    return lengths.some((length) => outer.has(inner.slice(0, length)));
+  };
 }

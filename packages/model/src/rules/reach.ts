@@ -41,10 +41,16 @@ function anyOverlap(ours: readonly Ends[], theirs: readonly Ends[]): boolean {
 
 function endsOverlap(one: Ends, other: Ends): boolean {
   if (one.isLiteral && other.isLiteral) return one.head === other.head;
-  if (one.isLiteral) return one.head.startsWith(other.head) && one.tail.endsWith(other.tail);
+  if (one.isLiteral) return startsWith(one.head, other.head) && one.tail.endsWith(other.tail);
   if (other.isLiteral) return endsOverlap(other, one);
   return (
-    (one.head.startsWith(other.head) || other.head.startsWith(one.head)) &&
+    (startsWith(one.head, other.head) || startsWith(other.head, one.head)) &&
     (one.tail.endsWith(other.tail) || other.tail.endsWith(one.tail))
   );
+}
+
+/** For long texts that begin alike, this is many times faster than the method of strings. */
+function startsWith(text: string, head: string): boolean {
+  const last = head.length - 1;
+  return last < 0 || (text[last] === head[last] && text.slice(0, head.length) === head);
 }
