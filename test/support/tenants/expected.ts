@@ -59,7 +59,7 @@ export const membersOf = (versions, group) =>
 const listeningOn = (members, port) => members.filter(({ ports }) => ports.includes(port));
 const cidrsOf = (listening) => listening.find(({ cidrs }) => cidrs)?.cidrs ?? ["0.0.0.0/0"];
 const isRedirected = (members, port) => !isHttps(port) && members.some(({ redirect }) => redirect);
-export const portsOf = (members): number[] => [...new Set(members.flatMap(({ ports }) => ports))];
+const portsOf = (members): number[] => [...new Set(members.flatMap(({ ports }) => ports))];
 export const schemeOf = (members) => members.find(({ scheme }) => scheme)?.scheme ?? "internal";
 
 /**

@@ -37,6 +37,8 @@ export class Monitor {
   #overdue = new Set();
   /** By DNS name, each ALB that an Ingress's status has named. */
   #albs = new Map();
+  /** A version that AWS refuses, during its first attempt. */
+  #refusedByAws;
   #hostnames = {};
   #observer = new Observer();
   #aws;
@@ -73,11 +75,12 @@ export class Monitor {
     this.#forgetExpectations();
   }
 
-  /** `isPossible` says whether requests may follow the version. */
-  submit(tenant, version, isPossible) {
+  /** story.ts explains the outcomes. */
+  submit(tenant, version, outcome) {
+    if (outcome === "refused by AWS") this.#refusedByAws = version;
     this.#waiting[tenant] = [...(this.#waiting[tenant] ?? []), version];
     this.#closed = this.#closed.filter((each) => each.tenant !== tenant);
-    if (isPossible) {
+    if (outcome !== "refused") {
       const [before] = this.#possible[tenant];
       this.#possible[tenant] = distinct([...this.#possible[tenant], version]);
       this.#guarding[tenant] = distinct([...this.#guarding[tenant], version]);
@@ -109,6 +112,7 @@ export class Monitor {
 
   /** From now on requests follow only this version of the tenant's Ingress. */
   settle(tenant, version) {
+    if (this.#refusedByAws?.tenant === tenant) this.#refusedByAws = undefined;
     this.#possible[tenant] = [version];
     this.#guarding[tenant] = [version];
     if (this.#waiting[tenant]?.at(-1) === version) delete this.#waiting[tenant];
@@ -228,6 +232,13 @@ export class Monitor {
   #isAllowed(alb, memberLists, answers, probe, actual) {
     const [before] = answers;
     const isAlwaysServed = answers.every(({ isServed }) => isServed);
+    // A redirect that would cut off a request waits for the rest of its version, so a refused one cuts off none.
+    const isRefusedRedirect = ({ tenant, redirect }) => redirect && tenant === this.#refusedByAws?.tenant;
+    const isServedOtherwise = answers.every(
+      ({ isServed, redirect }, at) => (isServed && !redirect) || memberLists[at].some(isRefusedRedirect),
+    );
+    if (actual.redirect && !actual.isServed && isServedOtherwise && before.isServed && !before.redirect)
+      return false;
     // Unless a served request could be lost, the redirect is the answer, and what follows is a probe of its own.
     if (actual.redirect && !isAlwaysServed && answers.some(({ redirect }) => redirect)) return true;
     const later = alb.isReplaced ? [] : (alb.leaving[before.tenant] ?? []).slice(1);
@@ -240,7 +251,14 @@ export class Monitor {
       webAcl: versions.some(({ webAcl }) => webAcl),
       login: versions.some(({ tenant, secret }) => secret && tenant === actual.tenant),
     };
-    if (isOldOrNew(actual, [...answers, ...guardsElsewhere, guardsAsked])) {
+    // A client that the moving Ingress no longer serves gets what it will get once that Ingress has left.
+    const afterLeaving = (elsewhere.every(({ isServed }) => isServed) ? [] : memberLists).map((members) =>
+      expectedAnswer(
+        members.map((each) => (each.tenant === before.tenant ? { ...each, routes: [] } : each)),
+        probe,
+      ),
+    );
+    if (isOldOrNew(actual, [...answers, ...afterLeaving, ...guardsElsewhere, guardsAsked])) {
       if (!actual.failure || this.#overdue.has(actual.tenant)) return true;
       if (actual.failure === NO_CERTIFICATE && !isAlwaysServed) return true;
       // A route that served nobody before may start before its targets are registered.

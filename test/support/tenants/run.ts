@@ -225,7 +225,7 @@ export class Run {
     if (takeover) await this.#handOver(takeover);
     for (const { tenant, version, outcome } of changes) {
       this.#offenders[outcome === "lands" ? "delete" : "add"](tenant);
-      this.#monitor.submit(tenant, version, outcome !== "refused");
+      this.#monitor.submit(tenant, version, outcome);
       const [before, after] = [this.#inForce, { ...this.#inForce, [tenant]: version }].map((versions) =>
         membersOf(versions, version?.group),
       );
