@@ -14,9 +14,10 @@ export function combinations(options) {
 }
 
 /** The later version, but sending requests only where the earlier did: while it is staged, or on an old ALB. */
-export function withBackendsOf(earlier, later) {
+export function withBackendsOf(earlier, later, { getsNewRoutes }) {
   const routes = later.routes.flatMap((route) => {
-    const to = route.to === DENY ? DENY : earlier.routes.find((each) => keyOf(each) === keyOf(route))?.to;
+    const isEarlier = (each) => (getsNewRoutes ? covers(each, route) : keyOf(each) === keyOf(route));
+    const to = route.to === DENY ? DENY : earlier.routes.find(isEarlier)?.to;
     return to ? [{ ...route, to }] : [];
   });
   return { ...later, group: earlier.group, routes };

@@ -336,10 +336,16 @@ export class Monitor {
 }
 
 /** What a moving Ingress asks of the whole ALB must not reach the members that stay on its old one. */
-function hybridOn({ group }, earlier, later) {
+function hybridOn({ group, leaving }, earlier, later) {
   const { redirect, cidrs, webAcl } = later.group === group ? later : earlier;
   const ports = later.group === group ? later.ports : earlier.ports;
-  return { ...withBackendsOf(earlier, later), redirect, cidrs, webAcl, ports };
+  return {
+    ...withBackendsOf(earlier, later, { getsNewRoutes: !leaving[earlier.tenant] }),
+    redirect,
+    cidrs,
+    webAcl,
+    ports,
+  };
 }
 
 function isSameAnswer(left, right) {
