@@ -119,7 +119,8 @@ test("a frozen, a killed and a stopped leader each hand over", STORY, async ({ s
   first.signal("SIGCONT");
   await expect.poll(() => first.output()).toContain("Lost the lease");
   expect(await first.leads()).toBe(false);
-  expect(await first.isReady()).toBe(true);
+  // It is unready until its watches, which were cut, answer again.
+  await expect.poll(first.isReady).toBe(true);
   expect((await lease()).holderIdentity).toBe(firstOfSecond.holderIdentity);
   expect(first.writes().slice(writtenBefore)).toEqual([]);
 

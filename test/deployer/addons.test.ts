@@ -10,7 +10,7 @@ const addOnsOf = (site) => {
 const addOnCalls = (site) =>
   site.calls().filter(({ operation }) => /WebACL|Protection|Subscription|Capacity|IpPools/.test(operation));
 
-test("add-ons wait for AWS without holding up traffic, are kept in place, and go with their annotations", async ({
+test("add-ons wait for AWS without failing, are kept in place, and go with their annotations", async ({
   site,
 }) => {
   const { network, timings } = site.aws;
@@ -30,12 +30,14 @@ test("add-ons wait for AWS without holding up traffic, are kept in place, and go
   );
   const others = { shield: "managed by aws-load-balancer-controller", capacityUnits: 100, pool };
   await expect.poll(() => addOnsOf(site)).toEqual(others);
-  await expect.poll(() => site.lands("main")).toBe("web");
+  await site.swept();
   expect(await site.status("main")).toMatchObject({ state: "Progressing" });
+  expect(await site.hostname("main"), "the hostname, before the web ACL guards it").toBeUndefined();
 
   timings.wafUnavailableMs = 0;
   await site.reaches("main", "Ready");
   expect(addOnsOf(site)).toEqual({ webAcl, ...others });
+  expect(await site.lands("main")).toBe("web");
   expect((await site.events("main")).filter((event) => event.includes("DeployFailed"))).toEqual([]);
   expect(site.calls("ModifyIpPools")).toEqual([]);
 

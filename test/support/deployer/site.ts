@@ -20,7 +20,7 @@ const CLUSTER_NAME = "sandbox";
 const CONTROLLER_KEY = "albedo";
 
 /** AWS's lags, of the order that its users report. */
-export const LAGS = {
+const LAGS = {
   provisioningMs: 30 * SECOND,
   targetGroupLingerMs: 3 * SECOND,
   interfaceLingerMs: 20 * SECOND,

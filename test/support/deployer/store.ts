@@ -6,7 +6,7 @@ import { ApiError } from "../../../packages/sandbox/src/cluster/api.ts";
 import { admit, isNamespaced } from "./admission.ts";
 import { mergePatch } from "./patches.ts";
 
-export const now = () => new Date(Date.now()).toISOString().replace(/\.\d+Z$/, "Z");
+const now = () => new Date(Date.now()).toISOString().replace(/\.\d+Z$/, "Z");
 
 const keyOf = (kind, { namespace, name }) => (isNamespaced(kind) ? `${namespace}/${name}` : name);
 

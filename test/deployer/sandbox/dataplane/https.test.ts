@@ -222,14 +222,14 @@ describe("authentication", () => {
   test.for([
     [302, "https://id.example.com/authorize?client_id=web&redirect_uri=https%3A%2F%2Fa.io%2F", login()],
     [302, "https://shop.auth.eu-west-1.amazoncognito.com/oauth2/authorize?client_id=web", cognito],
-    [401, "", login({ OnUnauthenticatedRequest: "deny", SessionCookieName: "id" }), "id"],
-    [200, "", login({ OnUnauthenticatedRequest: "allow" })],
+    [401, undefined, login({ OnUnauthenticatedRequest: "deny", SessionCookieName: "id" }), "id"],
+    [200, undefined, login({ OnUnauthenticatedRequest: "allow" })],
   ])("a stranger gets %i %s, and a session passes", async ([status, location, action, name]) => {
     const { aws, TargetGroupArn, route, echo, request, seen } = await secureSite();
     await echo("web");
     await route(action, { ...forward(TargetGroupArn), Order: 2 });
     const reply = await request({ host: "a.io", headers: { cookie: aws.sessionCookie("other") } });
-    expect([reply.status, reply.headers.location ?? ""]).toEqual([status, expect.stringContaining(location)]);
+    expect([reply.status, reply.headers.location?.slice(0, location?.length)]).toEqual([status, location]);
     const { headers } = await seen({ headers: { cookie: `a=b; ${aws.sessionCookie(name)}` } });
     expect(headers["x-amzn-oidc-identity"]).toBe("sandbox-user");
   });
