@@ -33,9 +33,10 @@ export function prune(
     return removal;
   };
 
+  const stillUsed = new Map<Match, ReadonlySet<string | Ref>>();
   for (const user of observed.live) {
     const usersRemoval = removalOf(user);
-    for (const handle of references(kindOf(user), specOf(user))) {
+    for (const handle of new Set(references(kindOf(user), specOf(user)))) {
       const used = byHandle.get(handle);
       const removal = used && removalOf(used);
       if (!removal || removal === usersRemoval) continue;
@@ -47,8 +48,10 @@ export function prune(
 
   function stepsThatRelease(user: Live, handle: string | Ref): readonly Draft[] {
     const match = matches.get(addressOf(user));
-    if (match?.current !== user || references(match.kind, match.spec).includes(handle)) return [];
-    return updates.get(addressOf(user)) ?? [];
+    if (match?.current !== user) return [];
+    const used = stillUsed.get(match) ?? new Set(references(match.kind, match.spec));
+    stillUsed.set(match, used);
+    return used.has(handle) ? [] : (updates.get(addressOf(user)) ?? []);
   }
 
   const drafts = [...new Set(deletes.values())].filter((draft) => draft !== undefined);
