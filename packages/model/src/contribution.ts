@@ -31,6 +31,8 @@ export interface Contribution {
   readonly rules: readonly Route[];
   readonly defaultBackend?: Answer;
   readonly targetGroups: readonly DeclaredTargetGroup[];
+  /** Present while a held or moving member's new guards are applied: its version without them. */
+  readonly untightened?: Contribution;
 }
 
 /** What becomes of a request. */

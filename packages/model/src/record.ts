@@ -150,7 +150,7 @@ const targetGroup = z.object({
 // A claim that is skipped could be the one that restricts access.
 const claims = textMap.refine(areReadable, "A claim is not a valid annotation");
 
-const contribution = z
+const version = z
   .object({
     ingress: text,
     uid: text,
@@ -163,6 +163,8 @@ const contribution = z
     targetGroups: z.array(targetGroup),
   })
   .refine(holdsItsTargets, "An action forwards to a target group that is not recorded");
+
+const contribution = version.safeExtend({ untightened: version.optional() });
 
 export const acceptedSchema: z.ZodType<Accepted> = z
   .record(text, contribution)
@@ -196,9 +198,9 @@ function isDeployable(conditions: readonly Condition[]): boolean {
   return [...parsed, split(conditions)].every((each) => "value" in each);
 }
 
-function holdsItsTargets(version: Contribution): boolean {
-  const ids = new Set(version.targetGroups.map(({ id }) => id));
-  return answersOf(version)
+function holdsItsTargets(stored: Contribution): boolean {
+  const ids = new Set(stored.targetGroups.map(({ id }) => id));
+  return answersOf(stored)
     .flatMap((each) => targetsIn(each.action))
     .every((target) => "arn" in target || ids.has(target.targetGroup));
 }

@@ -8,6 +8,8 @@ export class Changes {
   readonly members: ReadonlySet<IngressKey>;
   readonly #before: Accepted;
   readonly #after: Accepted;
+  /** The members whose edit sets, changes or removes ssl-redirect. */
+  readonly #redirecters: readonly IngressKey[];
   readonly #named = new Map<IngressKey, ReadonlySet<string>>();
 
   /** `before` has the versions that were last wholly in AWS. */
@@ -15,6 +17,9 @@ export class Changes {
     this.#before = before;
     this.#after = after;
     this.members = new Set(Object.keys(after).filter((key) => !equal(before[key], after[key])));
+    this.#redirecters = [...this.members].filter(
+      (key) => before[key]?.claims["ssl-redirect"] !== after[key]?.claims["ssl-redirect"],
+    );
   }
 
   versionOf(key: IngressKey): Contribution | undefined {
@@ -32,6 +37,9 @@ export class Changes {
   /** The members that name a value which the step sets; else those whose edit can have led to it; else all that ask. */
   causesOf(step: Step): readonly IngressKey[] {
     const { askedBy } = step;
+    // ssl-redirect also changes the HTTP listeners that the member which sets it does not use.
+    const redirecters = step.kind === "Routes" && step.label === "ModifyListener" ? this.#redirecters : [];
+    if (redirecters.length > 0) return redirecters;
     if (askedBy.length <= 1) return askedBy;
     const values = valuesSetBy(step);
     const declarers = askedBy.filter((key) => values.some((value) => this.#namedBy(key).has(value)));

@@ -10,10 +10,10 @@ import { orderByTraffic } from "../safety/order.ts";
 import { pausedNewcomers, pauseOf } from "../safety/pause.ts";
 import { recheckAndRecordClaims } from "../safety/rechecks.ts";
 import { refusalsToRecord, type Attempt, type GroupRefusals } from "../safety/refusals.ts";
-import { guardReplaced } from "../safety/replaced.ts";
+import { guardReplaced, missingSecurityGroups } from "../safety/replaced.ts";
 import { Retirement } from "../safety/retirement.ts";
 import { awaitAdmission } from "../safety/sequence.ts";
-import { NO_STAGING, stagingFor } from "../safety/staging.ts";
+import { NO_STAGING, stagingFor, waitsForCutover } from "../safety/staging.ts";
 import { Timers } from "../safety/timers.ts";
 import { usageOf } from "../safety/traffic.ts";
 import { dueTrial, keepRefusedTargetGroups } from "../safety/trial.ts";
@@ -177,15 +177,19 @@ async function planOnce(
     if (pause) return pause;
     if (step.action === "delete")
       return draining?.waits.get(step.handle ?? "") ?? reprieves?.get(step.handle ?? "");
+    if (waitsForCutover(step, drafted, staging.members, changes))
+      return timers.until(timers.comeBackAt, "The old backend still gets the requests that it would let in.");
     return step.label === "SetSecurityGroups" ? admission : undefined;
   });
 
   // The steps for replaced ALBs, and for a trial of what AWS refused.
   const replaced: Plan[] = [];
+  const unguarded: Finding[] = [];
   let deployed = own;
   for (const old of owned.loadBalancers.filter(({ handle }) => reprieves?.has(handle))) {
-    const guards = build.spec && (await guardReplaced(old, build.spec, chosen));
-    if (!guards) continue;
+    if (!build.spec) continue;
+    const guards = await guardReplaced(old, build.spec, chosen);
+    unguarded.push(...missingSecurityGroups(old, build.spec));
     replaced.push(guards);
     const { room } = await usageOf(stack, old.handle);
     deployed = append(deployed, orderByTraffic(guards, changes, room), ` of ${old.name}`);
@@ -261,6 +265,7 @@ async function planOnce(
       ...staging.warnings,
       ...retirement.warnings,
       ...vanished.warnings,
+      ...unguarded,
       ...contestedSettings(build),
     ],
     bindings: isLeftAlone

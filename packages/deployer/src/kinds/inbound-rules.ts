@@ -51,8 +51,11 @@ export const inboundRules = defineStackKind<RulesSpec, InboundEdit>({
       if (present.length === 0) return "opens";
       return present.some(({ source }) => containsSource(source, added.source)) ? "restricts" : "widens";
     };
-    const effectOfRevoke = (removed: Permission): InboundEdit["effect"] =>
-      onPortOf(removed, wanted).length > 0 ? "restricts" : "closes";
+    const effectOfRevoke = (removed: Permission): InboundEdit["effect"] => {
+      const staying = onPortOf(removed, wanted);
+      if (staying.length === 0) return "closes";
+      return staying.some(({ source }) => containsSource(source, removed.source)) ? "widens" : "restricts";
+    };
     // A grant comes before its revoke, so that clients whom both versions admit are never refused in between.
     return (["restricts", "widens", "opens", "closes"] as const).map((effect) =>
       [

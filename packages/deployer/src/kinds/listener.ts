@@ -178,7 +178,8 @@ const listener = defineStackKind<Spec, Modification>({
   effectOf({ action, id }, input) {
     const ports = [Number(id)];
     if (action !== "move") return { type: action === "create" ? "listens" : "closes", ports };
-    return { type: input?.mutualTls && input.mutualTls.Mode !== "verify" ? "widens" : "restricts", ports };
+    const endsMutualTls = !input?.protocol && input?.mutualTls && input.mutualTls.Mode !== "verify";
+    return { type: endsMutualTls ? "widens" : "restricts", ports };
   },
 
   async create(cloud, spec) {

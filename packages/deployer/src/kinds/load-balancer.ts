@@ -199,6 +199,9 @@ const loadBalancer = defineStackKind<Spec, Setting>({
     return [desired.ipAddressType === "ipv4" ? addressing.toReversed() : addressing, set("securityGroups")];
   },
 
+  // What a user's own security group admits is not known here, so a change of groups is taken to be a new guard.
+  effectOf: (_, setting) => (setting?.securityGroups ? { type: "restricts" } : undefined),
+
   async move(cloud, setting) {
     await change(cloud, setting).catch((error: unknown) => {
       if (!hasCode(error, "CapacityReservationPending")) throw error;

@@ -95,15 +95,21 @@ function toMove(edit: Edit<LiveRule, WantedRule>, before: Spec, after: Spec): Mo
     const owners = before.live?.owners.ofRule(rule);
     return owners?.length ? owners : undefined;
   };
-  // The change is posted in the new owner's namespace, which must not learn another member's hosts and backends.
+  // A change is posted in the namespace of the member that asks for it, which must not learn another's hosts and backends.
+  const textFor = (askedBy: readonly string[] | undefined, rule: RuleContent, text: unknown): unknown =>
+    askedBy && ownersOf(rule)?.every((owner) => !askedBy.includes(owner))
+      ? "a route of another Ingress"
+      : text;
   const changeFor = (
     field: string,
     live: DigestedRule,
     wanted: DigestedRule,
-    to?: readonly string[],
+    askedBy?: readonly string[],
   ): Change => {
-    const isAnothers = to && ownersOf(live)?.every((owner) => !to.includes(owner));
-    return { ...changeOf(field, live, wanted), ...(isAnothers && { before: "a rule of another Ingress" }) };
+    const change = changeOf(field, live, wanted);
+    const shown =
+      forwardsOf(wanted.actions).length > 0 ? textFor(askedBy, wanted, change.after) : change.after;
+    return { field, before: textFor(askedBy, live, change.before), after: shown };
   };
   const move = (input: RuleWrite, changes: Change[], askedBy?: readonly string[]): Move<RuleWrite> => ({
     label: input.operation,
@@ -118,7 +124,9 @@ function toMove(edit: Edit<LiveRule, WantedRule>, before: Spec, after: Spec): Mo
       const { wanted, priority } = edit;
       const content = contentOf(writable(wanted));
       const tags = wanted.tags && { ...wanted.tags, [TAG.resource]: `${port}:${priority}` };
-      const changes = [{ field: `rule ${priority}`, after: describeRule(content) }];
+      const text = describeRule(content);
+      const shown = forwardsOf(content.actions).length > 0 ? textFor(wanted.askedBy, content, text) : text;
+      const changes = [{ field: `rule ${priority}`, after: shown }];
       return move({ operation: "CreateRule", listener, priority, ...content, tags }, changes, wanted.askedBy);
     }
     case "modify": {

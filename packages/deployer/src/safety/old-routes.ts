@@ -16,9 +16,10 @@ import { foundListeners } from "../kinds/listener.ts";
 import { actionsKey } from "../rules/canonical.ts";
 import { fromWireRule, type Routed } from "../rules/from-wire.ts";
 import { forwardsOf, toWireAction, toWireTransform, type RuleContent } from "../rules/wire.ts";
+import type { LoadBalancer } from "../state/inventory.ts";
 import { rules, type Listener } from "../state/listeners.ts";
 
-interface OldRule extends Routed {
+export interface OldRule extends Routed {
   readonly key: string;
   /** The ARNs of the target groups that it forwards to. */
   readonly targetGroups: readonly string[];
@@ -36,9 +37,13 @@ export interface OldListener {
 /** A rule of a spec. The default action is one with no conditions. */
 export type Wanted = Omit<RuleSpec, "tags"> & Partial<Pick<RuleSpec, "tags">>;
 
+export interface Part extends Wanted {
+  readonly old: OldRule;
+}
+
 export interface OldAnswers {
   /** The parts of the wanted rule's requests, each with the answer that it gets now. */
-  readonly parts: readonly (Wanted & { readonly old: OldRule })[];
+  readonly parts: readonly Part[];
   /** False if some of its requests are missing from `parts`, because no ALB conditions describe them. */
   readonly isExact: boolean;
 }
@@ -56,11 +61,12 @@ export async function oldListenersOf(
   const toOldRule = (content: RuleContent): OldRule => {
     const rule = fromWireRule(content, { targetGroupId, secretOf: owners.secretOf.bind(owners) });
     const targetGroups = forwardsOf(content.actions);
+    let found: readonly IngressKey[] | undefined;
     return {
       ...rule,
       key: keyOfConditions(rule.conditions),
       targetGroups,
-      owners: () => owners.ofRule(content),
+      owners: () => (found ??= owners.ofRule(content)),
     };
   };
   const listeners = (await foundListeners(stack)).filter((it) => it.LoadBalancerArn === loadBalancer);
@@ -89,12 +95,13 @@ export function rulesOf({ rules: wanted, defaultActions, askedBy }: ListenerSpec
 /**
  * Gives a function that tells what answers the requests of the listener's rule at a position.
  * Where this port forwards none of them, the member's own routes on one of the `otherPorts` count instead, as when
- * an edit moves it from HTTP to HTTPS.
+ * an edit moves it from HTTP to HTTPS. Old rules that fail `counts` are taken not to exist.
  */
 export function oldAnswersOn(
   listener: ListenerSpec,
   old: readonly OldListener[],
-  otherPorts: (port: number, rule: Wanted) => boolean,
+  otherPorts: (source: OldListener, rule: Wanted) => boolean,
+  counts: (old: OldRule, rule: Wanted) => boolean = () => true,
 ): (position: number) => OldAnswers {
   const wanted = rulesOf(listener);
   const positions = new Map(
@@ -107,7 +114,9 @@ export function oldAnswersOn(
 
   const answersFrom = (source: OldListener, position: number): OldAnswers => {
     const rule = wanted[position] as Wanted;
-    const reachable = source.rules.filter(({ key }) => (positions.get(key) ?? position) >= position);
+    const reachable = source.rules.filter(
+      (it) => (positions.get(it.key) ?? position) >= position && counts(it, rule),
+    );
     const [first] = reachable;
     if (first && positions.get(first.key) === position)
       return { parts: [partOf(rule, rule.conditions, first)], isExact: true };
@@ -125,7 +134,7 @@ export function oldAnswersOn(
     const rule = wanted[position] as Wanted;
     const here = own ? answersFrom(own, position) : { parts: [], isExact: true };
     if (here.parts.some(({ old: before }) => before.targetGroups.length > 0)) return here;
-    for (const source of usable.filter((it) => it !== own && otherPorts(it.port, rule))) {
+    for (const source of usable.filter((it) => it !== own && otherPorts(it, rule))) {
       const { parts, isExact } = answersFrom(source, position);
       const ours = parts.filter(
         ({ old: before }) =>
@@ -137,7 +146,13 @@ export function oldAnswersOn(
   };
 }
 
-function partOf(rule: Wanted, conditions: RuleSpec["conditions"], old: OldRule): OldAnswers["parts"][number] {
+/** Whether the old rule is known to be another member's. */
+export function isForeign(old: OldRule, { askedBy }: Wanted): boolean {
+  const owners = old.owners();
+  return owners.length > 0 && !owners.some((owner) => askedBy.includes(owner));
+}
+
+function partOf(rule: Wanted, conditions: RuleSpec["conditions"], old: OldRule): Part {
   const authentication = stricterAuthentication(authenticationOf(rule), authenticationOf(old));
   return {
     askedBy: rule.askedBy,
@@ -170,6 +185,16 @@ function answerKey({ actions, transforms }: Routed): string {
   );
 }
 
+/** The sources that the ALB's own security group admits on a port. Undefined if it has no such group. */
+export function liveSourcesOn(
+  { owned }: Stack,
+  loadBalancer: LoadBalancer,
+  port: number,
+): string[] | undefined {
+  const group = owned.securityGroups.find(({ handle }) => loadBalancer.securityGroups.includes(handle));
+  return group?.permissions.flatMap(({ fromPort, source }) => (fromPort === port ? [source] : []));
+}
+
 export function authenticationOf({
   actions,
 }: {
@@ -199,4 +224,4 @@ export function withRules(
   };
 }
 
-const NOT_FOUND: Action = { type: "fixed-response", statusCode: "404", contentType: "text/plain" };
+export const NOT_FOUND: Action = { type: "fixed-response", statusCode: "404", contentType: "text/plain" };

@@ -19,7 +19,8 @@ type Test = (later: Effect, earlier: Effect) => boolean;
 /** How many more listeners and rules the ALB may have. */
 export type Room = Pick<Quotas, "listeners" | "rules">;
 
-export function orderByTraffic(plan: Plan, changes: Changes, room: Room): Plan {
+export function orderByTraffic(drafted: Plan, changes: Changes, room: Room): Plan {
+  const plan = withoutWaitsForWidening(drafted);
   const effects = plan.steps.flatMap((step): Effect[] => {
     const effect = effectOf(step);
     return effect ? [{ ...effect, step, members: changes.causesOf(step) }] : [];
@@ -42,6 +43,7 @@ export function orderByTraffic(plan: Plan, changes: Changes, room: Room): Plan {
       });
   };
   const dropsLogin: Test = ({ members }) => members.some((key) => changes.dropsAuthentication(key));
+  const addsLogin: Test = (_, { members }) => members.some((key) => changes.addsAuthentication(key));
   const mayAdmitMore: Test = ({ forwards = false, members }) =>
     forwards && !members.every((key) => changes.addsAuthentication(key));
   const isRedirectTarget: Test = ({ redirectsTo = 0, ports }, earlier) =>
@@ -55,25 +57,22 @@ export function orderByTraffic(plan: Plan, changes: Changes, room: Room): Plan {
     ...(shortOf.listeners ? waits(["listens"], ["closes"], (_, { step }) => step.action === "delete") : []),
     ...(shortOf.rules ? waits(["routes"], ["removes", "closes"], onOtherPort, isRuleCreate) : []),
 
-    ...waits(["routes"], ["listens", "routes", "opens"], isRedirectTarget, isRelated),
-    ...waits(
-      ["opens"],
-      ["listens", "routes"],
-      onSamePort,
-      (later, earlier) =>
-        earlier.type === "routes" || earlier.step.action === "create" || isRelated(later, earlier),
-    ),
+    ...waits(["routes"], ["listens", "routes", "opens"], isRedirectTarget, isNeededOrRelated),
+    ...waits(["opens"], ["listens", "routes"], onSamePort, isNeededOrRelated),
     ...waits(["restricts"], ["widens"], isRevoke, onSamePort, onSomePorts, (_, { step }) =>
       step.label.startsWith("Authorize"),
     ),
     // When one edit both swaps the CIDRs and changes routes, one of the two must come first. The order that leaves
     // more guards in force wins: a login is dropped last, and otherwise new clients are admitted last.
+    ...waits(["restricts"], ["routes"], ({ step }) => step.label === "SetSecurityGroups", addsLogin),
     ...waits(["routes"], ["restricts"], dropsLogin, onSamePort, isRelated),
     ...waits(["widens"], ["routes", "removes"], onSamePort, isRelated),
     ...waits(["widens", "opens"], ["restricts"], onSamePort, isRelated),
     ...waits(["routes"], ["restricts"], onSamePort, onSomePorts, isRelated),
     // WAF can take minutes to accept an association, so a new login or deny rule does not wait for one.
     ...waits(["routes"], ["restricts"], mayAdmitMore, onSamePort, isRelated),
+    // The rule that is removed may be a deny rule.
+    ...waits(["removes"], ["restricts"], onSamePort, isRelated),
     ...waits(["removes", "closes"], ["listens", "routes", "opens"], isRelated),
     ...waits(["closes"], ["removes"], onOtherPort, isRelated),
   ]);
@@ -84,6 +83,16 @@ export function orderByTraffic(plan: Plan, changes: Changes, room: Room): Plan {
   return {
     ...ordered,
     steps: ordered.steps.map((it) => (it === forced ? { ...it, warning: FORCED_ORDER } : it)),
+  };
+}
+
+/** The engine makes a listener's rules wait for its settings. But the end of mutual TLS must follow a new login. */
+function withoutWaitsForWidening(plan: Plan): Plan {
+  const isWidening = plan.steps.map((step) => step.kind === "Listener" && effectOf(step)?.type === "widens");
+  if (!isWidening.includes(true)) return plan;
+  return {
+    ...plan,
+    steps: plan.steps.map((step) => ({ ...step, after: step.after.filter((at) => !isWidening[at]) })),
   };
 }
 
@@ -103,6 +112,11 @@ function shortages({ steps }: Plan, room: Room): Record<keyof Room, boolean> {
 function isRelated(later: Effect, earlier: Effect): boolean {
   if (later.members.length === 0 || earlier.members.length === 0) return true;
   return later.members.some((key) => earlier.members.includes(key));
+}
+
+/** A port needs its listener and all its rules, whoever asks for them. It does not need a sibling's certificate. */
+function isNeededOrRelated(later: Effect, earlier: Effect): boolean {
+  return earlier.step.kind !== "Certificates" || isRelated(later, earlier);
 }
 
 function onSamePort({ ports }: Effect, earlier: Effect): boolean {

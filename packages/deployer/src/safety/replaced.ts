@@ -4,6 +4,7 @@ import { plan, type Desired, type Live, type Plan } from "@albedo/engine";
 import {
   commonSources,
   keyOfConditions,
+  sourcesOn,
   UNAUTHENTICATED,
   type AlbSpec,
   type ListenerSpec,
@@ -12,10 +13,14 @@ import type { Draft } from "../group/draft.ts";
 import { Memory } from "../group/memory.ts";
 import type { Stack } from "../group/stack.ts";
 import { kindOf, stackKinds } from "../kinds/index.ts";
+import type { Finding } from "../result.ts";
 import type { LoadBalancer, SecurityGroup } from "../state/inventory.ts";
 import {
   answersAlike,
   authenticationOf,
+  isForeign,
+  liveSourcesOn,
+  NOT_FOUND,
   oldAnswersOn,
   oldListenersOf,
   rulesOf,
@@ -25,6 +30,8 @@ import {
 } from "./old-routes.ts";
 import { sequence } from "./sequence.ts";
 import { isGuarding, isRouting, seesAllRoutes } from "./traffic.ts";
+
+const EVERYONE = ["0.0.0.0/0", "::/0"];
 
 /** The steps that put the spec's guards on the old ALB. */
 export async function guardReplaced(
@@ -51,42 +58,73 @@ export async function guardReplaced(
   return plan(stackKinds, sequence(desired, its, guarded, stack), { live: its, unread: stack.unread });
 }
 
+/** What a user's security groups admit is not known, so putting them on the old ALB could as well open it wider. */
+export function missingSecurityGroups(old: LoadBalancer, { loadBalancer }: AlbSpec): Finding[] {
+  const missing = loadBalancer.securityGroups.flatMap((it) =>
+    typeof it === "object" && !old.securityGroups.includes(it.id) ? [it.id] : [],
+  );
+  if (missing.length === 0) return [];
+  const message =
+    `The old ALB ${old.hostname} keeps its own security groups, and does not get ${missing.join(", ")}. ` +
+    "If those limit access, set them on the old ALB in AWS.";
+  return [{ code: "GuardNotOnOldAlb", message, askedBy: [] }];
+}
+
 function guardedSpec(
   spec: AlbSpec,
   old: LoadBalancer,
   listeners: readonly OldListener[],
   securityGroup: SecurityGroup | undefined,
-  { settings }: Stack,
+  stack: Stack,
 ): AlbSpec {
   // A member's routes follow it to another port only from a port that it leaves, as from HTTP to HTTPS.
-  const isLeft = (port: number, { askedBy }: Pick<Wanted, "askedBy">): boolean => {
+  const isLeft = ({ port, rules }: OldListener, { askedBy }: Pick<Wanted, "askedBy">): boolean => {
     const wanted = spec.listeners.find((it) => it.port === port);
     const redirects = wanted?.rules.length === 0 && wanted.defaultActions[0]?.type === "redirect";
-    return redirects || !askedBy.every((key) => wanted?.askedBy.includes(key));
+    const leaves = (key: string): boolean =>
+      askedBy.includes(key) && (redirects || !wanted?.askedBy.includes(key));
+    return rules.some((rule) => rule.owners().some(leaves));
   };
-  const sourceOf = (listener: ListenerSpec): OldListener | undefined =>
-    listeners.find(({ port }) => port === listener.port) ??
-    listeners.find(
-      (it) => isLeft(it.port, listener) && (listener.protocol === "HTTPS" || it.protocol === "HTTP"),
-    );
+  const originsOf = (listener: ListenerSpec): OldListener[] => [
+    ...listeners.filter(({ port }) => port === listener.port),
+    ...listeners.filter(
+      (it) =>
+        it.port !== listener.port &&
+        isLeft(it, listener) &&
+        (listener.protocol === "HTTPS" || it.protocol === "HTTP"),
+    ),
+  ];
+  // Routes never move from HTTPS to HTTP, so where the spec gives up HTTPS, the old HTTPS ports stay.
+  const [first] = spec.listeners;
+  const stranded = spec.listeners.some(({ protocol }) => protocol === "HTTPS")
+    ? []
+    : listeners.filter(
+        (it) => it.protocol === "HTTPS" && !spec.listeners.some(({ port }) => port === it.port),
+      );
 
-  const kept = spec.listeners.flatMap((listener) => {
-    const source = sourceOf(listener);
-    if (!source) return [];
-    const secured = withTls(listener, source, settings.defaultSslPolicy);
-    return [{ listener: withOldBackends(secured, listeners, isLeft), source }];
+  const kept = [
+    ...spec.listeners.map((listener) => ({ listener, like: listener.port })),
+    ...(first ? stranded.map(({ port }) => ({ listener: { ...first, port }, like: first.port })) : []),
+  ].flatMap(({ listener, like }) => {
+    const origins = originsOf(listener);
+    const [origin] = origins;
+    if (!origin) return [];
+    const secured = withTls(listener, origin, stack.settings.defaultSslPolicy);
+    // A new port's listener is created before that port is opened. Until then, the ports that are left say who may come.
+    const [own = [], ...left] = origins.map(({ port }) => liveSourcesOn(stack, old, port) ?? []);
+    const isOpen = origin.port === listener.port && own.length > 0;
+    const before = isOpen
+      ? own
+      : [own, ...left]
+          .filter(({ length }) => length > 0)
+          .reduce((common, next) => commonSources(next, common), EVERYONE);
+    const isKnown = isOpen || [own, ...left].some(({ length }) => length > 0);
+    const sources = isKnown ? commonSources(before, wantedSourcesOn(spec, like)) : [];
+    return [{ listener: withOldBackends(secured, listeners, isLeft), sources }];
   });
-  const sourcesOn = ({ port }: OldListener): string[] =>
-    (securityGroup?.permissions ?? []).flatMap((it) => (it.fromPort === port ? [it.source] : []));
-  const inbound = kept.flatMap(({ listener, source }) => {
-    const { port } = listener;
-    // A new port's listener is created before that port is opened. Until then, the port that is left says who may come.
-    const origins = [source, ...listeners.filter((it) => isLeft(it.port, listener))];
-    const before = origins.map(sourcesOn).find(({ length }) => length > 0) ?? [];
-    const after = spec.securityGroup?.inbound.flatMap((it) => (it.port === port ? [it.source] : []));
-    const sources = !after || after.includes("0.0.0.0/0") ? before : commonSources(before, after);
-    return sources.map((admitted) => ({ port, source: admitted }));
-  });
+  const inbound = kept.flatMap(({ listener: { port }, sources }) =>
+    sources.map((source) => ({ port, source })),
+  );
   const { webAcl, shield, askedBy } = spec.loadBalancer;
   return {
     loadBalancer: {
@@ -101,38 +139,60 @@ function guardedSpec(
   };
 }
 
-/** An HTTPS port stays HTTPS, and keeps its TLS policy and mutual TLS unless the spec names its own. */
-function withTls(
-  wanted: ListenerSpec,
-  { port, protocol, live }: OldListener,
-  defaultPolicy: string,
-): ListenerSpec {
-  if (port !== wanted.port || protocol !== "HTTPS") return wanted;
+/** A new ALB without IPv6 admits no IPv6 client, which says nothing of whom the old one may admit. */
+function wantedSourcesOn(spec: AlbSpec, port: number): readonly string[] {
+  const sources = sourcesOn(spec, port) ?? EVERYONE;
+  return spec.loadBalancer.ipAddressType === "ipv4" && sources.includes("0.0.0.0/0") ? EVERYONE : sources;
+}
+
+/** Routes that were served over HTTPS stay so, with their TLS policy and mutual TLS unless the spec names its own. */
+function withTls(wanted: ListenerSpec, { protocol, live }: OldListener, defaultPolicy: string): ListenerSpec {
+  if (protocol !== "HTTPS") return wanted;
   const { sslPolicy = defaultPolicy, mutualAuthentication } = wanted;
+  const {
+    Mode,
+    TrustStoreArn = "",
+    IgnoreClientCertificateExpiry,
+    AdvertiseTrustStoreCaNames,
+  } = live.MutualAuthentication ?? {};
+  const inForce = {
+    mode: "verify",
+    trustStore: TrustStoreArn,
+    ignoreClientCertificateExpiry: IgnoreClientCertificateExpiry ?? false,
+    advertiseTrustStoreCaNames: AdvertiseTrustStoreCaNames ?? "off",
+  } as const;
+  const kept = Mode === "verify" ? inForce : undefined;
   return {
     ...wanted,
     protocol,
     sslPolicy: sslPolicy === defaultPolicy ? live.SslPolicy : sslPolicy,
     defaultCertificate: wanted.defaultCertificate ?? live.Certificates?.[0]?.CertificateArn,
-    mutualAuthentication: mutualAuthentication?.mode === "verify" ? mutualAuthentication : undefined,
+    mutualAuthentication: mutualAuthentication?.mode === "verify" ? mutualAuthentication : kept,
   };
 }
 
 function withOldBackends(
   listener: ListenerSpec,
   old: readonly OldListener[],
-  isLeft: (port: number, rule: Wanted) => boolean,
+  isLeft: (source: OldListener, rule: Wanted) => boolean,
 ): ListenerSpec {
-  const answersTo = oldAnswersOn(listener, old, isLeft);
+  const answersTo = oldAnswersOn(listener, old, isLeft, (it, rule) => !isForeign(it, rule) && !isClosed(it));
   const guarded = withRules(listener, (rule, position) => {
-    if (rule.actions.at(-1)?.type !== "forward") return [rule];
-    const { parts, isExact } = answersTo(position);
+    if (rule.actions.at(-1)?.type !== "forward" && !isClosed(rule)) return [rule];
+    const { parts } = answersTo(position);
     // A route that this ALB never served needs no rule: its requests get no backend either way.
     const served = parts.filter(
-      ({ old: before }) => before.conditions.length + before.targetGroups.length > 0,
+      ({ old: before }) => before.conditions.length > 0 || before.actions.at(-1)?.type !== "fixed-response",
     );
-    const closed = !isExact && authenticationOf(rule) ? [{ ...rule, actions: [UNAUTHENTICATED] }] : [];
-    return [...served, ...closed];
+    // The old backends stay attached behind the 503, so that the route can open again once its login can be built.
+    if (isClosed(rule))
+      return [rule, ...served.filter((it) => it.conditions.length > 0 && !authenticationOf(it))];
+    // What is left of a route with a login must not fall to a sibling's open rule.
+    const isCovered = served.some(
+      (it) => keyOfConditions(it.conditions) === keyOfConditions(rule.conditions),
+    );
+    const login = isCovered ? undefined : authenticationOf(rule);
+    return [...served, ...(login ? [{ ...rule, actions: [NOT_FOUND], transforms: undefined }] : [])];
   });
 
   // A new route that only repeats what a wider rule answers is left out, so that it costs no call and no quota.
@@ -142,4 +202,8 @@ function withOldBackends(
     live.has(keyOfConditions(rule.conditions)) ||
     !answersAlike(rule.conditions, [rule], [], all.slice(at + 1));
   return { ...guarded, rules: guarded.rules.filter(isNeeded) };
+}
+
+function isClosed({ actions: [action] }: Pick<Wanted, "actions">): boolean {
+  return action?.type === "fixed-response" && action.body === UNAUTHENTICATED.body;
 }

@@ -1,31 +1,40 @@
 // A new target group gets live requests only once it has a healthy target. AWS probes only attached target groups, so
 // it is attached by a rule that matches nothing. Meanwhile the rest of the edit applies, new guards included, and the
 // requests that are meant for the new target group stay on their old backends.
-import type { Plan } from "@albedo/engine";
+import type { Plan, Step } from "@albedo/engine";
 import {
   carriersOf,
+  containsSource,
   keyOfConditions,
   NOWHERE,
+  overlapsWith,
   quotaUse,
+  sourcesOn,
   unique,
   type AlbSpec,
   type IngressKey,
   type ListenerSpec,
   type TargetGroupSpec,
 } from "@albedo/model";
+import type { Changes } from "../group/changes.ts";
 import type { StagedRule } from "../group/record.ts";
 import type { Stack } from "../group/stack.ts";
+import { effectOf } from "../kinds/index.ts";
 import { keptLoadBalancer } from "../kinds/load-balancer.ts";
 import { keptTargetGroupArn } from "../kinds/target-group.ts";
 import type { Finding } from "../result.ts";
 import {
   answersAlike,
+  authenticationOf,
+  isForeign,
+  liveSourcesOn,
   oldAnswersOn,
   oldListenersOf,
   rulesOf,
   withRules,
   type OldAnswers,
   type OldListener,
+  type OldRule,
   type Wanted,
 } from "./old-routes.ts";
 import type { Timers } from "./timers.ts";
@@ -56,7 +65,7 @@ interface Planned {
   readonly stack: Stack;
 }
 
-/** Only the target groups of `changing` members wait: correcting drift must not. */
+/** A target group that exists waits only if its member is `changing`: putting back a deleted rule must not wait. */
 export async function stagingFor(
   changing: ReadonlySet<IngressKey>,
   planned: Planned,
@@ -135,7 +144,13 @@ async function cutoversIn(
   timers: Timers,
 ): Promise<Cutover[]> {
   const current = keptLoadBalancer(plan, stack.owned);
-  const candidates = spec.targetGroups.filter(({ askedBy }) => askedBy.some((key) => changing.has(key)));
+  // A sibling's edit can give a member its first rules, as when ssl-redirect is removed.
+  const candidates = spec.targetGroups.filter(
+    (it) =>
+      it.askedBy.some((key) => changing.has(key)) ||
+      !keptTargetGroupArn(plan, it.id) ||
+      timers.wasRunning(timerOf(it)),
+  );
   if (!current || candidates.length === 0) return [];
   const ids = new Map(spec.targetGroups.map(({ id }) => [keptTargetGroupArn(plan, id), id]));
   const old = await oldListenersOf(stack, current.handle, (arn) => ids.get(arn));
@@ -144,13 +159,23 @@ async function cutoversIn(
 
   const cutovers: Cutover[] = [];
   for (const listener of spec.listeners) {
-    const answersTo = oldAnswersOn(listener, old, () => true);
+    // An old backend is offered on another port only to clients that could reach it on its own.
+    const isNoWider = ({ port, live }: OldListener): boolean => {
+      const before = liveSourcesOn(stack, current, port);
+      const isAdmitted = (source: string): boolean =>
+        before?.some((it) => containsSource(it, source)) ?? true;
+      const hasSameTls =
+        live.MutualAuthentication?.Mode !== "verify" || listener.mutualAuthentication?.mode === "verify";
+      return hasSameTls && (sourcesOn(spec, listener.port) ?? []).every(isAdmitted);
+    };
+    const answersTo = oldAnswersOn(listener, old, isNoWider);
     for (const [position, { actions }] of rulesOf(listener).entries()) {
       const targetGroups = carriersOf(actions).flatMap((id) => unready.get(id) ?? []);
       if (targetGroups.length === 0) continue;
       const answers = answersTo(position);
       const displaced = answers.parts.flatMap((part) => part.old.targetGroups);
-      if (!answers.isExact || (await anyWorks(stack, displaced)))
+      const isRedirected = answers.parts.some((part) => redirectsWithin(spec, part.old));
+      if (!answers.isExact || isRedirected || (await anyWorks(stack, displaced)))
         cutovers.push({ ...answers, listener, position, targetGroups });
     }
   }
@@ -174,6 +199,13 @@ async function unreadyAmong(
   return unready;
 }
 
+/** A redirect to a port that stays leads to a route that works. */
+function redirectsWithin({ listeners }: AlbSpec, { actions }: OldRule): boolean {
+  return actions.some(
+    (it) => it.type === "redirect" && listeners.some(({ port }) => String(port) === it.port),
+  );
+}
+
 function timerOf({ name }: TargetGroupSpec): string {
   return `health ${name}`;
 }
@@ -187,16 +219,52 @@ async function anyWorks(stack: Stack, arns: readonly string[]): Promise<boolean>
   return false;
 }
 
-function toStagedRule({ listener, position, parts }: Cutover): StagedRule {
+function toStagedRule({ listener, position, parts: old }: Cutover): StagedRule {
   const all = rulesOf(listener);
-  const { conditions } = all[position] as Wanted;
+  const rule = all[position] as Wanted;
+  const { conditions } = rule;
+  const parts = old.flatMap(({ old: before, ...part }) =>
+    isForeign(before, rule) ? answersOfSibling(part, before, rule, all.slice(position + 1)) : [part],
+  );
   // Leaving the rule out for now, where that changes no answer, saves the calls to write it twice.
   const isRedundant = answersAlike(conditions, parts, all.slice(0, position), all.slice(position + 1));
   return {
     port: listener.port,
     match: keyOfConditions(conditions),
-    rules: isRedundant ? [] : parts.map(({ old: _, ...rule }) => rule),
+    rules: isRedundant ? [] : parts,
   };
+}
+
+/**
+ * Requests that a sibling answers get what that sibling asks for now, and not a copy of its live rule: a copy would
+ * miss its later edits. The new rule's login is added only where the sibling has none, so it never replaces one.
+ */
+function answersOfSibling(part: Wanted, old: OldRule, rule: Wanted, behind: readonly Wanted[]): Wanted[] {
+  const login = authenticationOf(rule);
+  const theirs = behind.filter((it) => it.conditions.length === 0 || !isForeign(old, it));
+  return overlapsWith(part.conditions, theirs, []).overlaps.map(
+    ({ conditions, old: { actions, transforms } }) => ({
+      askedBy: rule.askedBy,
+      conditions,
+      actions: login && actions.length === 1 ? [login, ...actions] : actions,
+      ...(transforms && { transforms }),
+    }),
+  );
+}
+
+/** A staged edit's wider CIDRs, or its removal of a web ACL or mutual TLS, must not expose the old backend. */
+export function waitsForCutover(
+  step: Step,
+  { steps }: Plan,
+  staged: readonly IngressKey[],
+  changes: Changes,
+): boolean {
+  const effect = staged.length > 0 ? effectOf(step) : undefined;
+  if (effect?.type !== "widens" || !changes.causesOf(step).some((key) => staged.includes(key))) return false;
+  // Where one CIDR replaces another, the revoke waits for the grant, and it must not wait for long.
+  const isAwaited = (other: Step): boolean =>
+    effectOf(other)?.type === "restricts" && other.after.some((position) => steps[position] === step);
+  return !steps.some(isAwaited);
 }
 
 /** Attaches each waiting target group that no rule names. Weight 0 tells the truth to tools such as Argo Rollouts. */

@@ -6,7 +6,9 @@ import type { Draft } from "../group/draft.ts";
 import type { Estate } from "../group/stack.ts";
 import type { Versions } from "../group/versions.ts";
 import { effectOf } from "../kinds/index.ts";
+import { foundListeners } from "../kinds/listener.ts";
 import { keptLoadBalancer } from "../kinds/load-balancer.ts";
+import { grant, revoke, type RulesEdit } from "../kinds/security-group-rules.ts";
 import type { RuleTrial } from "../rules/trial.ts";
 import { targetGroupsIn } from "../rules/wire.ts";
 import type { RuleWrite } from "../rules/writes.ts";
@@ -25,6 +27,8 @@ interface Circumstances {
   readonly serving: ReadonlySet<unknown>;
   readonly liveRules: number;
   readonly wantedRules: number;
+  /** The ARN of a live listener that takes every rule which the wanted listener on this port takes. */
+  listenerLike(port: string): string | undefined;
 }
 
 const POSTPONEMENT_MS = 2000;
@@ -43,9 +47,15 @@ export async function dueTrial(
 
   const { spec, stack, plan: refused } = await draftOf(await versions.buildWith(member));
   if (stack.unread.some(isBlocking)) return undefined;
-  const usage = await usageOf(stack, keptLoadBalancer(refused, stack.owned)?.handle ?? "");
+  const loadBalancer = keptLoadBalancer(refused, stack.owned)?.handle ?? "";
+  const usage = await usageOf(stack, loadBalancer);
+  const live = (await foundListeners(stack)).filter((it) => it.LoadBalancerArn === loadBalancer);
+  const listenerLike = (port: string): string | undefined => {
+    const wanted = spec?.listeners.find((it) => String(it.port) === port)?.protocol;
+    return live.find(({ Protocol }) => Protocol === wanted || Protocol === "HTTPS")?.handle;
+  };
   const wantedRules = spec ? quotaUse(spec).rules : 0;
-  const circumstances = { serving: usage.targetGroups, liveRules: usage.rules, wantedRules };
+  const circumstances = { serving: usage.targetGroups, liveRules: usage.rules, wantedRules, listenerLike };
   return { member, ...trialOf(member, refusal, refused, circumstances) };
 }
 
@@ -66,6 +76,13 @@ function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances
   const step = fitsNow ? undefined : repeatOf(refusal.call, member, plan);
   if (!step) return { plan: { ...plan, steps: [] }, calls: 0 };
 
+  if (
+    ["opens", "widens"].includes(effectOf(step)?.type ?? "") &&
+    step.label === "AuthorizeSecurityGroupIngress" &&
+    step.after.length > 0
+  )
+    return grantTrial(step, plan);
+
   const needed = new Set([step]);
   for (const { after } of needed) {
     for (const earlier of after.flatMap((position) => plan.steps[position] ?? [])) {
@@ -78,15 +95,20 @@ function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances
         needed.add(earlier);
     }
   }
-  const kept = keepSteps(plan, (it) => it === step || (needed.has(it) && it.kind !== "Routes"));
   const write = ruleWriteIn(step);
+  // A rule for a new port is tried on a listener that exists, so that none has to be created and deleted for it.
+  const listener =
+    write && typeof write.listener !== "string" ? circumstances.listenerLike(step.id) : undefined;
+  const isNeeded = ({ kind, action }: Step): boolean =>
+    kind !== "Routes" && (!listener || (kind === "TargetGroup" && action === "create"));
+  const kept = keepSteps(plan, (it) => it === step || (needed.has(it) && isNeeded(it)));
   const isLone = step.after.length === 0 && ruleLimit === undefined;
   if (!write || (isLone && targetGroupsIn(write.actions).every((it) => circumstances.serving.has(it))))
     return { plan: kept, calls: 1 };
 
   const copies =
     ruleLimit === undefined ? 1 : Math.max(1, circumstances.wantedRules - circumstances.liveRules);
-  const input: RuleTrial = { trial: write, copies };
+  const input: RuleTrial = { trial: listener ? { ...write, listener } : write, copies };
   const changes = [{ field: "trial", after: "a rule that matches no request, which was then deleted" }];
   // The refused step comes last, as all the others are its prerequisites.
   const steps = kept.steps.map((it, at) => (at === kept.steps.length - 1 ? { ...it, changes, input } : it));
@@ -96,11 +118,20 @@ function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances
   };
 }
 
+/** An ALB takes no UDP, so granting the same sources for UDP tells whether they fit, and admits nobody. */
+function grantTrial(step: Step, plan: Plan): Trial {
+  const { group, permissions: wanted } = step.input as RulesEdit;
+  const permissions = wanted.map((it) => ({ ...it, protocol: "udp" }));
+  const moves = [...grant(group, permissions, { added: [], removed: [] }), ...revoke(group, permissions)];
+  const steps = moves.map((move, at) => ({ ...step, ...move, after: at === 0 ? [] : [0] }));
+  return { plan: { ...plan, steps }, calls: 1 };
+}
+
 /** The step of this plan that makes the same call. */
 function repeatOf(refused: Refusal["call"], member: IngressKey, { steps }: Plan): Step | undefined {
+  const isIts = ({ askedBy, label }: Step): boolean => askedBy.includes(member) || label === "ModifyListener";
   const alike = steps.filter(
-    ({ kind, id, askedBy, held }) =>
-      kind === refused.kind && id === refused.id && askedBy.includes(member) && held === undefined,
+    (it) => it.kind === refused.kind && it.id === refused.id && isIts(it) && it.held === undefined,
   );
   // The refused rule may have been one that only staging needs. Then any of the member's rules tells as much.
   const candidates = alike.filter((step) => step.label === refused.label || ruleWriteIn(step));

@@ -56,8 +56,9 @@ function moversOffer(
   if (!isOffered || context.refused.has(recorded.ingress)) return { member, draft, objections: holds };
 
   const others = Object.values(context.recorded).filter(({ ingress }) => ingress !== recorded.ingress);
-  if (others.length === 0)
-    return { member, draft, tightened: tightenOnWholeAlb(recorded, draft), objections: holds };
-  const { version, warnings } = tightenOwnRoutes(recorded, draft, others, context.settings);
+  const { version, warnings } =
+    others.length === 0
+      ? tightenOnWholeAlb(recorded, draft)
+      : tightenOwnRoutes(recorded, draft, others, context.settings);
   return { member, draft, tightened: version, objections: [...holds, ...warnings] };
 }

@@ -47,10 +47,9 @@ export function chooseScheme(wanted: Scheme, context: Context): SchemeChoice {
 /** One Ingress from each namespace whose approval is missing. None if the change may go ahead. */
 function awaitedApprovals(token: string, { group, served, recorded, settings }: Context): IngressKey[] {
   if (settings.autoApprove || group.classApprovals?.includes(token)) return [];
+  // A member that is moving away counts: until it is released, the new ALB would serve it too.
   const leaving = new Set(
-    group.members
-      .filter(({ standing }) => standing === "deleted" || standing === "moving")
-      .map(({ ingress }) => keyOf(ingress)),
+    group.members.filter(({ standing }) => standing === "deleted").map(({ ingress }) => keyOf(ingress)),
   );
   const affected = unique([...served, ...Object.keys(recorded)]).filter((key) => !leaving.has(key));
   // An ALB that serves nobody, such as an orphan, is its newcomers' to replace.

@@ -151,15 +151,22 @@ function admitWithGuards(
   const candidates = offers.flatMap(({ candidate }) => candidate ?? []);
   const first = admit(recorded, candidates, context);
   const held = new Set(first.objections.filter((it) => !("severity" in it)).map(({ ingress }) => ingress));
-  const tightened = offers.flatMap(({ candidate, tightened: ofMover }) => {
-    const before = candidate && held.has(candidate.ingress) && recorded.get(candidate.ingress);
-    return ofMover ?? (before ? tightenOnWholeAlb(before, candidate) : []);
+  const ofHeld = candidates.flatMap((candidate) => {
+    const before = held.has(candidate.ingress) && recorded.get(candidate.ingress);
+    return before ? [tightenOnWholeAlb(before, candidate)] : [];
   });
+  const tightened = [
+    ...offers.flatMap((offer) => offer.tightened ?? []),
+    ...ofHeld.map(({ version }) => version),
+  ];
   if (tightened.length === 0) return first;
   const second = admit(first.inForce, tightened, context);
   // A new guard, such as an HTTPS port, may be just what a sibling's refused version lacked.
   const third = admit(second.inForce, candidates, context);
-  return { inForce: third.inForce, objections: [...third.objections, ...second.objections] };
+  return {
+    inForce: third.inForce,
+    objections: [...third.objections, ...second.objections, ...ofHeld.flatMap(({ warnings }) => warnings)],
+  };
 }
 
 /** A refused member's guards count from the ALB's creation on. One that comes later cannot restrict its siblings. */

@@ -4,8 +4,10 @@
 import { declared, type Texts } from "../annotations/read.ts";
 import type { Name } from "../annotations/table.ts";
 import { NO_WEB_ACL } from "../annotations/values.ts";
+import { uniqueBy } from "../collections.ts";
 import {
   answersOf,
+  isSameVersion,
   stricterAuthentication,
   unavailable,
   type Answer,
@@ -13,7 +15,7 @@ import {
   type Route,
 } from "../contribution.ts";
 import { diagnose, type Diagnostic } from "../diagnostic.ts";
-import { hasPort, isHttps } from "../ports.ts";
+import { hasPort, isHttps, type ListenPort } from "../ports.ts";
 import { Comparisons } from "../rules/comparisons.ts";
 import { commonSources, intersect, overlapsWith } from "../rules/intersect.ts";
 import { keyOfMatch, type Match } from "../rules/matches.ts";
@@ -29,25 +31,73 @@ const STEPS_PER_OLD_RULE = 2500;
 
 const CLOSED: Answer = { action: unavailable("This route is closed") };
 
+interface Tightened {
+  readonly version: Contribution;
+  readonly warnings: readonly Diagnostic[];
+}
+
 /** For a member that may change what the whole ALB does. */
-export function tightenOnWholeAlb(recorded: Contribution, draft: Contribution): Contribution {
-  const isUpgraded =
-    draft.ports.some(isHttps) &&
-    recorded.ports.some((it) => !isHttps(it) && (!hasPort(draft.ports, it.port) || redirects(draft)));
-  const kept = recorded.ports.filter((it) => isHttps(it) || draft.ports.some((port) => isSame(port, it)));
-  const added = draft.ports.filter((it) => isHttps(it) && !hasPort(kept, it.port));
-  return {
+export function tightenOnWholeAlb(inRecord: Contribution, draft: Contribution): Tightened {
+  const recorded = untightened(inRecord);
+  const wanted = (declared("mutual-authentication", [draft.claims]) ?? []).filter(
+    ({ mode }) => mode === "verify",
+  );
+  // A port that the draft gives up goes too, if it would be a way round the HTTPS or mutual TLS of the draft's ports.
+  const isWayRound = (it: ListenPort): boolean =>
+    !draft.ports.some((port) => isSame(port, it)) &&
+    (isHttps(it) ? wanted.length === draft.ports.length : draft.ports.some(isHttps));
+  const kept = recorded.ports.filter((it) => !isWayRound(it));
+  const isUpgraded = kept.length < recorded.ports.length || (redirects(draft) && !kept.every(isHttps));
+  const added = isUpgraded ? draft.ports.filter((it) => isHttps(it) && !hasPort(kept, it.port)) : [];
+  const mutualTls = uniqueBy(
+    [...(declared("mutual-authentication", [recorded.claims]) ?? []), ...wanted],
+    ({ port }) => port,
+  );
+  const version = {
     ...recorded,
     ...tightenRoutes(recorded, draft),
-    ports: isUpgraded ? [...kept, ...added].sort((a, b) => a.port - b.port) : recorded.ports,
+    ports: [...kept, ...added].sort((a, b) => a.port - b.port),
     claims: {
       ...recorded.claims,
-      ...guardClaims(draft.claims, ["ssl-redirect", "ssl-policy", "mutual-authentication"]),
-      ...guardClaims(draft.claims, ["wafv2-acl-arn", "wafv2-acl-name", "shield-advanced-protection"]),
-      ...(isUpgraded && added.length > 0 && guardClaims(draft.claims, ["certificate-arn"])),
+      ...guardClaims(draft.claims, [
+        "ssl-redirect",
+        "ssl-policy",
+        "wafv2-acl-arn",
+        "wafv2-acl-name",
+        "shield-advanced-protection",
+      ]),
+      ...(wanted.length > 0 && { "mutual-authentication": JSON.stringify(mutualTls) }),
+      ...(added.length > 0 && guardClaims(draft.claims, ["certificate-arn"])),
       ...commonSourceClaims(recorded.claims, draft.claims),
     },
   };
+  const { "security-groups": groups } = draft.claims;
+  const unmet =
+    groups && groups !== recorded.claims["security-groups"] ? [`the security groups ${groups}`] : [];
+  return { version: derivedFrom(recorded, version), warnings: warningsOf(recorded, unmet, false) };
+}
+
+/** Guards are always added to the version from before the hold or the move, so that a mistyped one can be corrected. */
+function untightened(version: Contribution): Contribution {
+  return version.untightened ? { ...version.untightened, uid: version.uid } : version;
+}
+
+function derivedFrom(recorded: Contribution, version: Contribution): Contribution {
+  return isSameVersion(version, recorded) ? version : { ...version, untightened: recorded };
+}
+
+function warningsOf({ ingress }: Contribution, unmet: readonly string[], isClosed: boolean): Diagnostic[] {
+  if (unmet.length === 0) return [];
+  const problem = {
+    code: "GuardNotOnOldAlb",
+    field: ["metadata", "annotations"],
+    message: `The ALB that this Ingress is leaving cannot safely be given ${unmet.join("; ")}.`,
+    fix: "Finish the change, and point DNS at the new hostname.",
+    effect: isClosed
+      ? "The routes that lack it on the old ALB are closed, and answer 503."
+      : "The old ALB serves without it until it is retired.",
+  };
+  return [diagnose("warning", ingress, problem)];
 }
 
 /**
@@ -55,11 +105,12 @@ export function tightenOnWholeAlb(recorded: Contribution, draft: Contribution): 
  * here they would cut off the others' clients. So they are applied to its own routes, or else those routes are closed.
  */
 export function tightenOwnRoutes(
-  recorded: Contribution,
+  inRecord: Contribution,
   draft: Contribution,
   others: readonly Contribution[],
   settings: Settings,
-): { readonly version: Contribution; readonly warnings: readonly Diagnostic[] } {
+): Tightened {
+  const recorded = untightened(inRecord);
   const wanted = accessOf(draft, [], settings);
   const secure = recorded.ports.filter(isHttps);
   const inForce = accessOf(recorded, others, settings);
@@ -78,8 +129,9 @@ export function tightenOwnRoutes(
   const sources = wanted.ports[0]?.sources ?? [];
   const hasAuthentication = answersOf(draft).some(({ authentication }) => authentication);
   const mustClose =
-    has("webAcl") ||
-    has("mutualTls") ||
+    (has("webAcl") && inForce.webAcl === undefined) ||
+    (has("mutualTls") &&
+      inForce.ports.some((it) => hasPort(ports, it.port) && !it.redirects && !it.trustStore)) ||
     (has("sources") && sources.some((source) => source.startsWith("pl-"))) ||
     (isUpgraded && secure.length === 0 && (redirects(draft) || hasAuthentication));
   const tightened = tightenRoutes(recorded, draft);
@@ -96,18 +148,13 @@ export function tightenOwnRoutes(
     rules: isRestricted ? tightened.rules.flatMap(restrict) : tightened.rules,
     ...(tightened.defaultBackend && { defaultBackend: isRestricted ? CLOSED : tightened.defaultBackend }),
   };
-  const unmet = missing.filter(({ type }) => type !== "sources" || mustClose).map(({ text }) => text);
-  if (unmet.length === 0 && !mustClose) return { version, warnings: [] };
-  const warning = diagnose("warning", recorded.ingress, {
-    code: "GuardNotOnOldAlb",
-    field: ["metadata", "annotations"],
-    message: `Its old ALB is shared with other Ingresses, and cannot give this one alone ${unmet.join("; ") || "HTTPS"}.`,
-    fix: "Point its DNS records at the new hostname.",
-    effect: mustClose
-      ? "Its routes on the old ALB are closed, and answer 503."
-      : "The old ALB serves it as before until its routes there are retired.",
-  });
-  return { version, warnings: [warning] };
+  // A default action takes no source condition, and a rule in its place would take the siblings' requests.
+  const isClosed = mustClose || (isRestricted && tightened.defaultBackend !== undefined);
+  const unmet = missing.filter(({ type }) => type !== "sources" || isClosed).map(({ text }) => text);
+  return {
+    version: derivedFrom(recorded, version),
+    warnings: warningsOf(recorded, unmet.length === 0 && isClosed ? ["HTTPS"] : unmet, isClosed),
+  };
 }
 
 /** Those of the named claims that limit access. A claim that switches a guard off is left out. */
@@ -243,6 +290,6 @@ function redirects({ claims }: Contribution): boolean {
   return "ssl-redirect" in claims;
 }
 
-function isSame(left: Contribution["ports"][number], right: Contribution["ports"][number]): boolean {
+function isSame(left: ListenPort, right: ListenPort): boolean {
   return left.port === right.port && left.protocol === right.protocol;
 }
