@@ -351,3 +351,33 @@ test("a redirect that is removed stays for a member until its first backend is h
   await site.hasEvent("plain", /^Normal Staged: /);
   expect(await site.lands("plain", "/b")).toBe(301);
 });
+
+const FROM_OFFICE_ONLY = {
+  "conditions.vault": JSON.stringify([{ field: "source-ip", sourceIpConfig: { values: ["192.0.2.0/24"] } }]),
+};
+
+test.for([
+  ["moves to another group", { "group.name": "other" }, "web"],
+  ["is replaced", PRIVATE, "web"],
+  ["has a staged backend", {}, "broken"],
+])("a new source condition holds while the Ingress %s", async ([, change, rest], { bareSite: site }) => {
+  await site.start({ "auto-approve": "true", ...PATIENT });
+  const before = ingress("main", { "/admin": "vault", "/": "web" }, PUBLIC);
+  await site.deploy(app("vault"), app("web"), before);
+  const hostname = await site.hostname("main");
+  const annotations = { ...PUBLIC, ...FROM_OFFICE_ONLY, ...change };
+  await site.apply(app("broken", BROKEN), ingress("main", { "/admin": "vault", "/": rest }, annotations));
+  await settle(site);
+  expect(await answer(site, hostname, { path: "/admin" })).toBe("web");
+  expect(await answer(site, hostname, { path: "/admin", ...FROM_OFFICE })).toBe("vault");
+});
+
+test("a deleted member's rules go before the CIDRs that it set", async ({ bareSite: site }) => {
+  const bank = member("bank", { "/bank": "vault" }, OFFICE);
+  await site.deploy(app("vault"), app("web"), bank, member("shop", { "/shop": "web" }));
+  const hostname = await site.hostname("shop");
+  const { outcomes } = await afterEachWrite(site, () => answer(site, hostname, { path: "/bank" }));
+  await site.delete("Ingress", "bank");
+  await expect.poll(() => answer(site, hostname, { path: "/shop" })).toBe("web");
+  expect(outcomes).not.toContain("vault");
+});

@@ -118,5 +118,6 @@ export type { Verdict } from "./group/serve.ts";
 export { NOWHERE } from "./group/tighten.ts";
 export type { UnknownSettings } from "./group/unknown-settings.ts";
 export { commonSources, containsSource, keyOfConditions, overlapsWith } from "./rules/intersect.ts";
+export { withinSourceLimits } from "./rules/source-limits.ts";
 export { split } from "./rules/split.ts";
 export { servedIn } from "./served.ts";

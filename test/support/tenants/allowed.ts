@@ -60,9 +60,17 @@ export function mayAwaitLogin(version, members, probe, before) {
   return tenant === version.tenant || probe.host === hostOf(version.tenant);
 }
 
+/** An Ingress that is moving keeps its old ports on its old ALB, unless one of them is a way round HTTPS. */
+function withOldPort(version, group, { port }) {
+  if (!version || version.group === group || version.ports.includes(port)) return version;
+  return isHttps(port) || !version.ports.some(isHttps)
+    ? { ...version, ports: [...version.ports, port] }
+    : version;
+}
+
 /** The guard in `versions` that a request gets round, if an ALB of `group` sends it to a backend as `actual`. */
 export function guardPassed(actual, versions, group, probe) {
-  const version = versions[actual.tenant];
+  const version = withOldPort(versions[actual.tenant], group, probe);
   const own = version && expectedAnswer([{ ...version, redirect: false, cidrs: undefined }], probe);
   if (!own || own.outcome === NO_CONNECTION) return "the removal of its port or Ingress";
   if (!version.routes.some((route) => covers(route, probe))) return "the removal of its route";

@@ -10,7 +10,7 @@ import {
 } from "./allowed.ts";
 import { describeAnswer, describeProbe, expectedAnswer, membersOf, PROBES } from "./expected.ts";
 import { NO_CERTIFICATE, Observer } from "./observed.ts";
-import { MISSING_SECRET, TENANTS } from "./versions.ts";
+import { MISSING_SECRET, TENANTS, isHttps } from "./versions.ts";
 
 export const CHECKS = {
   oldOrNew: "Each request gets the old answer or the new",
@@ -261,6 +261,9 @@ export class Monitor {
     if (isOldOrNew(actual, [...answers, ...afterLeaving, ...guardsElsewhere, guardsAsked])) {
       if (!actual.failure || this.#overdue.has(actual.tenant)) return true;
       if (actual.failure === NO_CERTIFICATE && !isAlwaysServed) return true;
+      // A redirect to a port that closes cannot stay while a new target group warms up. docs/promises.md names this limit.
+      const losesHttps = memberLists.some((members) => !members.some(({ ports }) => ports.some(isHttps)));
+      if (actual.failure === "no target" && before.redirect && !actual.redirect && losesHttps) return true;
       // A route that served nobody before may start before its targets are registered.
       const previous = byTenant((tenant) => this.#possible[tenant][0]);
       const atHome = expectedAnswer(membersOf(previous, previous[actual.tenant]?.group ?? alb.group), probe);

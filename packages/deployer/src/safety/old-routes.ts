@@ -5,6 +5,7 @@ import {
   NOWHERE,
   overlapsWith,
   stricterAuthentication,
+  withinSourceLimits,
   type Action,
   type Authentication,
   type IngressKey,
@@ -110,11 +111,17 @@ export function oldAnswersOn(
   // An HTTP listener can neither authenticate nor reach an HTTP/2 backend.
   const usable = old.filter(({ protocol }) => listener.protocol === "HTTPS" || protocol === "HTTP");
   const own = usable.find(({ port }) => port === listener.port);
+  const oldRulesFor = new Map(
+    usable.map((source) => [
+      source,
+      withinSourceLimits(wanted, source.rules, ({ actions }) => actions, closedPartOf),
+    ]),
+  );
   let pairs = 0;
 
   const answersFrom = (source: OldListener, position: number): OldAnswers => {
     const rule = wanted[position] as Wanted;
-    const reachable = source.rules.filter(
+    const reachable = (oldRulesFor.get(source)?.(position) ?? []).filter(
       (it) => (positions.get(it.key) ?? position) >= position && counts(it, rule),
     );
     const [first] = reachable;
@@ -144,6 +151,10 @@ export function oldAnswersOn(
     }
     return here;
   };
+}
+
+function closedPartOf({ owners }: OldRule, conditions: OldRule["conditions"]): OldRule {
+  return { conditions, key: "closed", actions: [NOT_FOUND], targetGroups: [], owners };
 }
 
 /** Whether the old rule is known to be another member's. */

@@ -66,7 +66,9 @@ export function orderByTraffic(drafted: Plan, changes: Changes, room: Room): Pla
     // more guards in force wins: a login is dropped last, and otherwise new clients are admitted last.
     ...waits(["restricts"], ["routes"], ({ step }) => step.label === "SetSecurityGroups", addsLogin),
     ...waits(["routes"], ["restricts"], dropsLogin, onSamePort, isRelated),
-    ...waits(["widens"], ["routes", "removes"], onSamePort, isRelated),
+    ...waits(["widens"], ["routes"], onSamePort, isRelated),
+    // A member that leaves takes its CIDRs or web ACL with it, so its rules must go first.
+    ...waits(["widens"], ["removes"], onSamePort),
     ...waits(["widens", "opens"], ["restricts"], onSamePort, isRelated),
     ...waits(["routes"], ["restricts"], onSamePort, onSomePorts, isRelated),
     // WAF can take minutes to accept an association, so a new login or deny rule does not wait for one.

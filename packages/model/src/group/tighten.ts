@@ -20,6 +20,7 @@ import { Comparisons } from "../rules/comparisons.ts";
 import { commonSources, intersect, overlapsWith } from "../rules/intersect.ts";
 import { keyOfMatch, type Match } from "../rules/matches.ts";
 import { reachesOverlap, reachOf } from "../rules/reach.ts";
+import { withinSourceLimits } from "../rules/source-limits.ts";
 import type { Settings } from "../settings.ts";
 import { accessOf, lostGuards, type LostGuard } from "./access.ts";
 
@@ -194,13 +195,22 @@ function tightenRoutes(
   const { rules, defaultBackend } = recorded;
   if (!answersOf(draft).some(isGuard)) return { rules, ...(defaultBackend && { defaultBackend }) };
 
-  const old = [...rules, ...(defaultBackend ? [{ ...defaultBackend, conditions: [] }] : [])];
+  const old: readonly (Answer & Pick<Route, "conditions">)[] = [
+    ...rules,
+    ...(defaultBackend ? [{ ...defaultBackend, conditions: [] }] : []),
+  ];
   const tightened: Route[] = [];
   const taken: Match[] = [];
   const comparisons = new Comparisons(STEPS_PER_OLD_RULE * (old.length + 10));
-  for (const route of draft.rules) {
+  const oldRulesFor = withinSourceLimits(
+    draft.rules,
+    old,
+    ({ action }) => [action],
+    (rule, conditions) => ({ ...rule, ...CLOSED, conditions }),
+  );
+  for (const [position, route] of draft.rules.entries()) {
     const { field } = route;
-    const { overlaps, isExact } = overlapsWith(route.conditions, old, taken, comparisons);
+    const { overlaps, isExact } = overlapsWith(route.conditions, oldRulesFor(position), taken, comparisons);
     if (comparisons.isExhausted) return tightenRoughly(recorded, draft);
     const parts = overlaps.map(({ conditions, old: before }): Route => ({
       ...guardedLike(route, before),
