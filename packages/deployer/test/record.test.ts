@@ -4,10 +4,11 @@ import { assignGroups, build, defaultSettings, projectIngress, route } from "@al
 import { expect, test } from "vitest";
 import { decodeRecord, encodeRecord } from "../src/index.ts";
 
-const v1 = readFileSync(new URL("records/v1.json", import.meta.url), "utf8");
+const sample = (name) => readFileSync(new URL(`records/${name}`, import.meta.url), "utf8");
+const v1 = sample("v1.json");
 
-test("a version 1 record opens whole", () => {
-  expect(JSON.parse(encodeRecord(decodeRecord(v1)))).toEqual(JSON.parse(v1));
+test.for(["v1.json", "v1-optional-parts.json"])("%s opens whole", (name) => {
+  expect(JSON.parse(encodeRecord(decodeRecord(sample(name))))).toEqual(JSON.parse(sample(name)));
 });
 
 test("a version 1 record keeps the routes of members that have since become invalid", () => {

@@ -182,7 +182,8 @@ export const loadBalancerRows = {
     type: "list",
     value: parseList,
     default: noItems,
-    summary: "Lets held changes go ahead. Each token comes from a hold, and covers that one change.",
+    summary:
+      "Lets held changes go ahead. Each token comes from a hold, and covers that one change. It counts only on an Ingress that the ALB already serves, or on the IngressClass.",
     example: "3f9c1b7e2a",
   }),
   "albedo.ingress/retire-grace": ofIngress({
