@@ -38,7 +38,7 @@ export interface OldListener {
 /** A rule of a spec. The default action is one with no conditions. */
 export type Wanted = Omit<RuleSpec, "tags"> & Partial<Pick<RuleSpec, "tags">>;
 
-export interface Part extends Wanted {
+interface Part extends Wanted {
   readonly old: OldRule;
 }
 
