@@ -1,13 +1,11 @@
 // One test for each promise, from the executable through a real API server. The deployer tier has the variations.
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect } from "vitest";
+import { answer, BOTH_PORTS, member } from "../support/answers.ts";
 import { test } from "../support/fixture.ts";
 import { buildLbcEstate } from "../support/lbc-estate.ts";
 import { app, backend, ingress } from "../support/manifests.ts";
 import { keepRequesting } from "../support/traffic.ts";
-
-const member = (name, routes, annotations) =>
-  ingress(name, routes, { "group.name": "shared", ...annotations });
 
 test.for([
   { targetType: "ip", type: "ClusterIP" },
@@ -73,6 +71,30 @@ test("a new backend gets traffic only once it is healthy, and each request gets 
   await site.apply(app("new"));
   await expect.poll(() => site.lands("main")).toBe("new");
   expect(await traffic.stop()).toEqual(["new", "old"]);
+});
+
+test("new CIDRs guard the old backend while the new one is unhealthy", async ({ site }) => {
+  await site.deploy(app("old"), ingress("main", { "/": "old" }));
+  const hostname = await site.hostname("main");
+  await site.apply(
+    app("new", { podAnnotations: { [POD_ANNOTATIONS.status]: "500" } }),
+    ingress("main", { "/": "new" }, { "inbound-cidrs": "192.0.2.0/24" }),
+  );
+  await expect.poll(() => answer(site, hostname, { sourceAddress: "203.0.113.7" })).toBe("refused");
+  expect(await answer(site, hostname, { sourceAddress: "192.0.2.7" })).toBe("old");
+});
+
+test("a certificate that AWS refuses costs no request, and leaves the sibling Ready", async ({ site }) => {
+  await site.deploy(app("web"), member("one", { "/a": "web" }), member("two", { "/": "web" }));
+  const traffic = await keepRequesting(site, "two");
+  await site.annotate("one", {
+    "listen-ports": BOTH_PORTS,
+    "ssl-redirect": "443",
+    "certificate-arn": "arn:aws:acm:us-west-2:123456789012:certificate/00000000-0000-0000-0000-000000000000",
+  });
+  await site.reaches("one", "Invalid");
+  await site.reaches("two", "Ready");
+  expect(await traffic.stop()).toEqual(["web"]);
 });
 
 test("an invalid Ingress keeps its routes across a crash, while its sibling changes", async ({ site }) => {

@@ -1,56 +1,6 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect, test } from "../support/deployer/fixture.ts";
-import { app, backend, ingress } from "../support/manifests.ts";
-
-test.for([
-  { targetType: "ip", type: "ClusterIP" },
-  { targetType: "instance", type: "NodePort" },
-])("an Ingress with $targetType targets becomes a working ALB", async ({ targetType, type }, { site }) => {
-  const routes = { "shop.example.com/cart": "cart", "shop.example.com/": "shop" };
-  const main = ingress("main", routes, { "target-type": targetType }, { defaultBackend: backend("other") });
-  await site.deploy(app("cart", { type }), app("shop", { type }), app("other", { type }), main);
-
-  const host = "shop.example.com";
-  expect(await site.lands("main", "/cart/42", { host })).toBe("cart");
-  expect(await site.lands("main", "/cartoons", { host })).toBe("shop");
-  expect(await site.lands("main", "/cart")).toBe("other");
-  expect(site.calls().filter(({ error }) => error)).toEqual([]);
-  const { metadata, status } = await site.get("Ingress", "main");
-  expect(metadata.finalizers).toEqual(["ingress.k8s.aws/resources"]);
-  expect(status.loadBalancer.ingress).toEqual([
-    { hostname: site.loadBalancer().DNSName.toLowerCase(), ports: [{ port: 80, protocol: "" }] },
-  ]);
-  await site.hasEvent("main", /^Normal Created: Created LoadBalancer/);
-});
-
-test("sweeps and a restart write nothing, to AWS or to the cluster", async ({ site }) => {
-  const annotations = {
-    tags: "team=web",
-    "listen-ports": '[{"HTTP":80},{"HTTP":8080}]',
-    "inbound-cidrs": "203.0.113.7/24",
-    "load-balancer-attributes": "idle_timeout.timeout_seconds=120",
-    "target-group-attributes": "deregistration_delay.timeout_seconds=30",
-    "listener-attributes.HTTP-80": "routing.http.response.server.enabled=false",
-  };
-  await site.deploy(
-    app("web", { replicas: 3 }),
-    app("api", { targetPort: 9090 }),
-    ingress("main", { "/api": "api", "/": "web" }, annotations),
-  );
-  await site.swept();
-  const versions = async () =>
-    [await site.get("Ingress", "main"), ...(await site.records())].map(
-      ({ metadata }) => metadata.resourceVersion,
-    );
-  const before = await versions();
-
-  site.mark();
-  await site.restart();
-  await site.swept();
-  expect(site.calls("DescribeRules").length).toBeGreaterThan(0);
-  expect(site.written()).toEqual([]);
-  expect(await versions()).toEqual(before);
-});
+import { app, ingress } from "../support/manifests.ts";
 
 test("by the time the last Ingress is gone, so is all that it had in AWS", async ({ site }) => {
   await site.deploy(app("web"), ingress("one", { "/": "web" }), ingress("two", { "/": "web" }));

@@ -241,3 +241,13 @@ test("a client secret that AWS refuses holds up no sibling's edit, and its login
   await site.reaches("one", "Ready");
   expect(JSON.stringify(site.calls("ModifyRule").at(-1).input)).toContain("mended");
 });
+
+test("a redirect waits for the TLS policy of the same edit, which AWS may refuse", async ({ site }) => {
+  const secure = { "certificate-arn": site.aws.network.addCertificate({ names: [HOST] }) };
+  await site.deploy(app("web"), member("one", { "/a": "web" }, secure), member("two", { "/b": "web" }));
+  const { outcomes } = await afterEachWrite(site, () => paths(site, "/b"));
+  await site.annotate("one", { "ssl-redirect": "443", "ssl-policy": "ELBSecurityPolicy-Unknown" });
+  await site.hasEvent("one", /^Warning RefusedByAws: /);
+  expect(await retries(site)).toEqual(["ModifyListener refused"]);
+  expect(outcomes).toEqual([["web"]]);
+});

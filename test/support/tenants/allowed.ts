@@ -32,6 +32,12 @@ export function isOldOrNew(actual, answers) {
   return answers.some(fits);
 }
 
+/** What a request may get while a version with authentication is refused: 503, or the login that was already written. */
+export function isClosedOrKeepsLogin(actual, answers) {
+  if (actual.outcome === "503") return true;
+  return actual.login && !actual.failure && isOldOrNew({ ...actual, login: false }, answers);
+}
+
 /**
  * Whether the request may be closed on an ALB that its tenant is leaving. `before` is its answer there when the
  * tenant began to leave, and `later` are the answers of the versions since.

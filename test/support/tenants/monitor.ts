@@ -2,6 +2,7 @@
 import {
   combinations,
   guardPassed,
+  isClosedOrKeepsLogin,
   isOldOrNew,
   isServedOpen,
   mayAwaitLogin,
@@ -168,7 +169,8 @@ export class Monitor {
       const members = membersOf(versions, group);
       const at = PROBES.findIndex((probe, index) => {
         const [actual, wanted] = [answers[index], expectedAnswer(members, probe)];
-        if (actual.outcome === "503" && this.#awaitsLogin(members, probe, actual, tenant)) return false;
+        if (isClosedOrKeepsLogin(actual, [wanted]) && this.#awaitsLogin(members, probe, actual, tenant))
+          return false;
         return !isOldOrNew(actual, [wanted]) || (actual.failure && wanted.tenant === tenant);
       });
       if (at < 0) return undefined;
@@ -269,11 +271,14 @@ export class Monitor {
       const atHome = expectedAnswer(membersOf(previous, previous[actual.tenant]?.group ?? alb.group), probe);
       return !before.isServed && !(alb.arrived.has(actual.tenant) && atHome.isServed);
     }
+    if (
+      isClosedOrKeepsLogin(actual, answers) &&
+      memberLists.some((members) => this.#awaitsLogin(members, probe, actual))
+    )
+      return true;
     if (actual.isServed) return false;
     // Of two new guards, either may come first.
     if (answers.some(({ behindCidrs }) => behindCidrs?.outcome === actual.outcome)) return true;
-    if (actual.outcome === "503" && memberLists.some((members) => this.#awaitsLogin(members, probe, actual)))
-      return true;
     if (Object.keys(alb.leaving).length === 0) return false;
     if (alb.isReplaced) return this.#isGraceOver(alb) || mayBeClosedOnOldAlb(before, answers);
     return mayBeClosedOnOldAlb(before, [...answers.filter(({ isServed }) => !isServed), ...elsewhere]);
@@ -319,13 +324,21 @@ export class Monitor {
     });
   }
 
+  /** The guards of an Ingress that is moving in, which may be held, bind its new siblings only once it has arrived. */
+  #guardingOn({ group, arrived }, tenant) {
+    const [before] = this.#possible[tenant];
+    const isOnItsWay = before && before.group !== group && !arrived.has(tenant);
+    const options = this.#guarding[tenant];
+    return isOnItsWay && options.some((it) => it?.group === group) ? [...options, undefined] : options;
+  }
+
   #expectationOf(alb) {
     const graces = TENANTS.map((tenant) => this.#isGraceOver(alb, [tenant])).join();
     if (alb.expectation?.graces !== graces) {
       alb.expectation = {
         graces,
         memberLists: combinations(this.#optionsOn(alb)).map((versions) => membersOf(versions, alb.group)),
-        guarding: combinations(this.#guarding),
+        guarding: combinations(byTenant((tenant) => this.#guardingOn(alb, tenant))),
         /** By probe, the answer that was last checked against this expectation. */
         checked: [],
       };

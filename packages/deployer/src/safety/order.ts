@@ -58,6 +58,8 @@ export function orderByTraffic(drafted: Plan, changes: Changes, room: Room): Pla
     ...(shortOf.rules ? waits(["routes"], ["removes", "closes"], onOtherPort, isRuleCreate) : []),
 
     ...waits(["routes"], ["listens", "routes", "opens"], isRedirectTarget, isNeededOrRelated),
+    // AWS may refuse the HTTPS port's new TLS policy, and the redirect of the same edit would then be taken back.
+    ...waits(["routes"], ["restricts"], isRedirectTarget, isRelated),
     ...waits(["opens"], ["listens", "routes"], onSamePort, isNeededOrRelated),
     ...waits(["restricts"], ["widens"], isRevoke, onSamePort, onSomePorts, (_, { step }) =>
       step.label.startsWith("Authorize"),
