@@ -198,6 +198,8 @@ export class Run {
     clearTimeout(deadline);
 
     faulty?.lift();
+    // A backend that gets no rule, as behind a redirect, lets its step end before its pods have recovered.
+    this.#workloads.down.clear();
     for (const { tenant, version } of landing) {
       this.#inForce[tenant] = version;
       monitor.settle(tenant, version);
