@@ -381,3 +381,26 @@ test("a deleted member's rules go before the CIDRs that it set", async ({ bareSi
   await expect.poll(() => answer(site, hostname, { path: "/shop" })).toBe("web");
   expect(outcomes).not.toContain("vault");
 });
+
+test("a member that gives up HTTP while it moves leaves its CIDRs on that port", async ({
+  bareSite: site,
+}) => {
+  await site.start({ "auto-approve": "true", ...PATIENT });
+  const own = { ...OFFICE, ...certificate(site), "listen-ports": BOTH_PORTS };
+  await site.deploy(app("web"), member("bank", { "/bank": "web" }, own), member("shop", { "/": "web" }));
+  const hostname = await site.hostname("shop");
+  await site.annotate("bank", { "group.name": "other", "ssl-redirect": "443" });
+  await settle(site);
+  expect(await answer(site, hostname, { sourceAddress: "203.0.113.7" })).toBe("refused");
+  expect(await answer(site, hostname, FROM_OFFICE)).toBe("web");
+});
+
+test("an edit made while the record is lost lands beside an invalid sibling", async ({ bareSite: site }) => {
+  await site.deploy(app("old"), app("new"), member("one", { "/a": "old" }), member("two", { "/b": "new" }));
+  await site.stop();
+  await site.loseRecords();
+  await site.apply(member("one", { "/a": "new" }), member("two", { "/b": "new" }, { scheme: "sideways" }));
+  await site.start();
+  await expect.poll(() => site.lands("one", "/a")).toBe("new");
+  expect(await site.lands("one", "/b")).toBe("new");
+});

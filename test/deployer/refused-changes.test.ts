@@ -124,6 +124,23 @@ test("over a rule quota that cannot be read, no retry changes an answer, and a r
   await site.reaches("one", "Ready");
 });
 
+test("over a listener quota that cannot be read, no retry changes an answer", async ({ site, iam }) => {
+  iam.withheld.add("elasticloadbalancing:DescribeAccountLimits");
+  site.aws.quotas.listenersPerLoadBalancer = 3;
+  await site.deploy(app("web"), member("one", { "/a": "web" }), member("two", { "/x": "web" }));
+  const ports = JSON.stringify([80, 81, 82, 83, 84].map((HTTP) => ({ HTTP })));
+  await site.apply(member("one", { "/a": "web", "/b": "web" }, { "listen-ports": ports }));
+  await site.hasEvent("one", /^Warning RefusedByAws: .*TooManyListeners/);
+  await expect.poll(() => paths(site, "/b")).toEqual([404]);
+  const { outcomes, stop } = await afterEachWrite(site, () => paths(site, "/a", "/b"));
+  expect(await retries(site)).toContain("CreateListener refused");
+  stop();
+  expect(outcomes).toEqual([["web", 404]]);
+  site.aws.quotas.listenersPerLoadBalancer = 5;
+  await site.clock.sleep(5 * MINUTE);
+  await site.reaches("one", "Ready");
+});
+
 test("when only AWS can count the CIDRs, too many of them never close the port", async ({ site, iam }) => {
   iam.withheld.add("servicequotas:GetServiceQuota");
   await site.deploy(app("web"), member("one", { "/a": "web" }), member("two", { "/b": "web" }));

@@ -31,6 +31,8 @@ export interface Contribution {
   readonly rules: readonly Route[];
   readonly defaultBackend?: Answer;
   readonly targetGroups: readonly DeclaredTargetGroup[];
+  /** The ports that a held or moving member no longer serves. Its CIDRs stay on them until it has left. */
+  readonly closedPorts?: readonly number[];
   /** Present while a held or moving member's new guards are applied: its version without them. */
   readonly untightened?: Contribution;
 }

@@ -164,7 +164,10 @@ const version = z
   })
   .refine(holdsItsTargets, "An action forwards to a target group that is not recorded");
 
-const contribution = version.safeExtend({ untightened: version.optional() });
+const contribution = version.safeExtend({
+  untightened: version.optional(),
+  closedPorts: z.array(z.number()).optional(),
+});
 
 export const acceptedSchema: z.ZodType<Accepted> = z
   .record(text, contribution)

@@ -82,6 +82,7 @@ export const toLateService = (version, random) =>
 export function isSound({ ports, routes, redirect, secret }) {
   return (
     ports.length > 0 &&
+    !ports.includes(undefined) &&
     routes.length > 0 &&
     (!redirect || ports.includes(443)) &&
     (!secret || ports.some(isHttps))

@@ -309,9 +309,10 @@ export class Monitor {
     return byTenant((tenant) => {
       const history = alb.leaving[tenant] ?? this.#possible[tenant];
       const isHere = (version) => version?.group === alb.group;
+      const isAlone = !TENANTS.some((other) => other !== tenant && this.#possible[other].some(isHere));
       const hybrids = history.flatMap((earlier, at) =>
         isHere(earlier)
-          ? history.slice(at + 1).flatMap((later) => (later ? [hybridOn(alb, earlier, later)] : []))
+          ? history.slice(at + 1).flatMap((later) => (later ? hybridsOn(alb, earlier, later, isAlone) : []))
           : [],
       );
       const mayBeAbsent =
@@ -349,6 +350,13 @@ export class Monitor {
   #forgetExpectations() {
     for (const alb of this.#albs.values()) alb.expectation = undefined;
   }
+}
+
+/** An Ingress that leaves an ALB empty takes its old routes to HTTPS there too, if it now asks for HTTPS. */
+function hybridsOn(alb, earlier, later, isAlone) {
+  const hybrid = hybridOn(alb, earlier, later);
+  const gainsHttps = isAlone && later.ports.some(isHttps) && !earlier.ports.some(isHttps);
+  return gainsHttps ? [hybrid, { ...hybrid, ports: later.ports.filter(isHttps) }] : [hybrid];
 }
 
 /** What a moving Ingress asks of the whole ALB must not reach the members that stay on its old one. */

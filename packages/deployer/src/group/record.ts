@@ -63,6 +63,8 @@ export interface RefusedVersion {
   readonly message: string;
   /** How many rules the ALB had when AWS said that it was full. It stands in for a quota that cannot be read. */
   readonly ruleLimit?: number;
+  /** AWS refused the call because of a quota, so the same call may pass when it is made alone. */
+  readonly isOverQuota?: boolean;
 }
 
 export interface StagedRule {
@@ -125,6 +127,7 @@ const refusedSchema = z.object({
   call: z.object({ kind: z.string(), id: z.string(), label: z.string(), subject: z.string() }),
   message: z.string(),
   ruleLimit: z.number().optional(),
+  isOverQuota: z.boolean().optional(),
 });
 
 const anyMap = z.record(z.string(), z.unknown());

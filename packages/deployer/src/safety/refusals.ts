@@ -50,6 +50,12 @@ const BLOCKING_KINDS = new Set([
   "Routes",
   "WebAcl",
 ]);
+const QUOTA_ERRORS = [
+  "TooManyListeners",
+  "TooManyCertificates",
+  "TooManyTargetGroups",
+  "TooManyUniqueTargetGroupsPerLoadBalancer",
+];
 const FIRST_RETRY_MS = 5000;
 const SLOWEST_RETRY_MS = 5 * 60_000;
 /** A trial of many calls holds up the group's other edits, so such a trial is rare. */
@@ -75,10 +81,12 @@ export function callOf({ kind, id, label, input, changes }: Step): Refusal["call
 
 /** What the record keeps of the refusals in force. Times are left out, so that a trial does not rewrite the record. */
 export function refusalsToRecord(refusals: ReadonlyMap<IngressKey, Refusal>): GroupRecord["refused"] {
-  const entries = [...refusals].map(([key, { version, targetGroups, call, message, ruleLimit }]) => [
-    key,
-    { version, targetGroups, call, message: message.slice(0, LONGEST_MESSAGE), ruleLimit },
-  ]);
+  const entries = [...refusals].map(
+    ([key, { version, targetGroups, call, message, ruleLimit, isOverQuota }]) => [
+      key,
+      { version, targetGroups, call, message: message.slice(0, LONGEST_MESSAGE), ruleLimit, isOverQuota },
+    ],
+  );
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
@@ -134,10 +142,9 @@ export class Refusals {
         // Several suspects are tried one by one, and soon, so that the innocent get through.
         const delay = suspects.length > 1 ? FIRST_RETRY_MS * (times + turn / 2) : backoff(times);
         // A trial that passed although AWS still refuses tells nothing, and repeating it would keep moving requests.
-        const pause =
-          times > 1 && last?.hasPassedTrial && equal(last.call, callOf(step))
-            ? PAUSE_AFTER_FALSE_TRIAL_MS
-            : delay;
+        const isOverQuota = hasCode(error, ...QUOTA_ERRORS) || undefined;
+        const isRepeat = (isOverQuota && last?.isOverQuota) || equal(last?.call, callOf(step));
+        const pause = times > 1 && last?.hasPassedTrial && isRepeat ? PAUSE_AFTER_FALSE_TRIAL_MS : delay;
         byMember.set(key, {
           version: digestOf(version),
           targetGroups: version?.targetGroups.map(({ name }) => name) ?? [],
@@ -146,6 +153,7 @@ export class Refusals {
           until: now + pause,
           times,
           ruleLimit,
+          isOverQuota,
           hasNoFallback: hasNoFallback(key, attempt),
         });
       }

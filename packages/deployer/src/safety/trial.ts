@@ -83,7 +83,10 @@ function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances
   )
     return grantTrial(step, plan);
 
-  const needed = new Set([step]);
+  // Whether a version fits a quota shows only when all its listeners, certificates or target groups are tried together.
+  const isPeer = ({ label, askedBy }: Step): boolean => label === step.label && askedBy.includes(member);
+  const peers = refusal.isOverQuota && step.kind !== "Routes" ? plan.steps.filter(isPeer) : [];
+  const needed = new Set([step, ...peers]);
   for (const { after } of needed) {
     for (const earlier of after.flatMap((position) => plan.steps[position] ?? [])) {
       const type = effectOf(earlier)?.type;
@@ -104,7 +107,7 @@ function trialOf(member: IngressKey, refusal: Refusal, plan: Plan, circumstances
   const kept = keepSteps(plan, (it) => it === step || (needed.has(it) && isNeeded(it)));
   const isLone = step.after.length === 0 && ruleLimit === undefined;
   if (!write || (isLone && targetGroupsIn(write.actions).every((it) => circumstances.serving.has(it))))
-    return { plan: kept, calls: 1 };
+    return { plan: kept, calls: Math.max(1, peers.length) };
 
   const copies =
     ruleLimit === undefined ? 1 : Math.max(1, circumstances.wantedRules - circumstances.liveRules);

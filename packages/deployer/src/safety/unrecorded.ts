@@ -23,7 +23,10 @@ export function keepUnrecordedResources(
   const wantedIds = new Set(build.spec?.targetGroups.map(({ id }) => id));
   const accounted = owned.targetGroups.flatMap(({ handle, id }) => {
     const found = owners.ofTargetGroup(handle);
-    const isKnown = found.length > 0 && !found.some((key) => unaccounted.includes(key));
+    // A target group's id starts with the key of its Ingress, which rules out owners but cannot prove one.
+    const isKnown = !unaccounted.some((key) =>
+      found.length > 0 ? found.includes(key) : id.startsWith(`${key}-`),
+    );
     return wantedIds.has(id) || isKnown ? [handle] : [];
   });
 

@@ -98,12 +98,16 @@ export function securityOf(
 }
 
 function securityGroupOf(merged: Merged, { settings, group }: Context): SecurityGroupSpec {
+  const leaving = merged.members.filter(({ closedPorts }) => closedPorts);
   return {
     ...resourceOf(merged, settings),
     ...managedSecurityGroup(settings.clusterName, group.id),
     inbound: merged.listeners.flatMap(({ port, read }) => {
-      const named = [...read("inbound-cidrs"), ...read("security-group-prefix-lists")];
-      return (named.length > 0 ? named : ["0.0.0.0/0", "::/0"])
+      const former = leaving.filter(({ closedPorts }) => closedPorts?.includes(port));
+      const named = [read, sharers(former, settings).read]
+        .map((from) => [...from("inbound-cidrs"), ...from("security-group-prefix-lists")])
+        .find(({ length }) => length > 0);
+      return (named ?? ["0.0.0.0/0", "::/0"])
         .filter((source) => merged.ipAddressType !== "ipv4" || !isIpv6(source))
         .map((source) => ({ port, source }));
     }),

@@ -84,7 +84,9 @@ function untightened(version: Contribution): Contribution {
 }
 
 function derivedFrom(recorded: Contribution, version: Contribution): Contribution {
-  return isSameVersion(version, recorded) ? version : { ...version, untightened: recorded };
+  if (isSameVersion(version, recorded)) return version;
+  const closedPorts = recorded.ports.map(({ port }) => port).filter((port) => !hasPort(version.ports, port));
+  return { ...version, ...(closedPorts.length > 0 && { closedPorts }), untightened: recorded };
 }
 
 function warningsOf({ ingress }: Contribution, unmet: readonly string[], isClosed: boolean): Diagnostic[] {
