@@ -404,3 +404,39 @@ test("an edit made while the record is lost lands beside an invalid sibling", as
   await expect.poll(() => site.lands("one", "/a")).toBe("new");
   expect(await site.lands("one", "/b")).toBe("new");
 });
+
+test("a replaced ALB keeps a shadowed rule, which serves once the rule before it goes", async ({
+  bareSite: site,
+}) => {
+  await site.start({ "auto-approve": "true", ...PATIENT });
+  await site.deploy(app("x"), app("y"), member("one", { "/a": "x" }), member("two", { "/a": "y" }));
+  const old = await site.hostname("two");
+  await site.annotate("two", PUBLIC);
+  await expect.poll(() => site.hostname("two")).not.toBe(old);
+  await site.apply(member("one", { "/b": "x" }));
+  await settle(site);
+  expect(await answer(site, old, { path: "/a" })).toBe("y");
+});
+
+test("a member whose redirect is refused on a sibling's port goes back to its previous version", async ({
+  site,
+}) => {
+  await site.deploy(
+    app("web"),
+    member("one", { "/a": "web" }, certificate(site)),
+    member("two", { "/b": "web" }),
+  );
+  const error = { code: "InvalidLoadBalancerAction", message: "No.", status: 400 };
+  site.aws.faults.inject({ operation: "ModifyListener", error });
+  await site.annotate("one", { "ssl-redirect": "443" });
+  await site.reaches("one", "Invalid");
+  await site.annotate("two", { "listen-ports": '[{"HTTP":8080}]' });
+  await expect
+    .poll(() =>
+      site
+        .loadBalancer()
+        .listeners.map(({ Port }) => Port)
+        .toSorted(),
+    )
+    .toEqual([443, 8080]);
+});

@@ -181,6 +181,11 @@ export class Run {
       }
       monitor.check();
       if (!hasHadFirstWrites) return "the writes have not stopped";
+      if (
+        step.takeover &&
+        changes.some(({ tenant }) => statusOf(this.#ingresses[tenant]).state !== "Invalid")
+      )
+        return "the new controller has not taken over";
       if (approver) await this.#approve(approver);
       if (now < rolledBackAt + RETRIES) return "the retries are being watched";
       if (step.endsRetirement && !monitor.hasRetired()) return "an old ALB or route is still there";

@@ -228,7 +228,8 @@ function refusedCall(author) {
     value.startsWith("backend") && author.history.some((it) => sent(it).has(value));
   const drawn = author.attempt(() => {
     const { version } = author.validEdit() ?? {};
-    if (!version) return undefined;
+    // Without ssl-redirect a sibling may get its first rules. If AWS refuses one of those, the editor is not at fault.
+    if (!version || (versions[version.tenant]?.redirect && !version.redirect)) return undefined;
     const values = [...sent({ ...versions, [version.tenant]: version })].filter(
       (value) => !sent(versions).has(value) && !isDraining(value),
     );

@@ -228,6 +228,7 @@ async function planOnce(
       recorded,
       { staged: staging.members, leaving },
       newcomerTest(input, recorded, served),
+      changes,
     ),
     guards: Object.keys(build.guards).length > 0 ? build.guards : undefined,
     staged: staging.rules.length > 0 ? staging.rules : undefined,

@@ -11,6 +11,7 @@ import {
 import { digestOf, isBlocking, type Refusal } from "../safety/refusals.ts";
 import type { Retirement } from "../safety/retirement.ts";
 import type { Timers } from "../safety/timers.ts";
+import type { Changes } from "./changes.ts";
 import type { ModelInput } from "./decide.ts";
 import type { Draft } from "./draft.ts";
 import type { GroupRecord } from "./record.ts";
@@ -76,8 +77,12 @@ export function fallbacksOf(
   record: GroupRecord,
   { staged, leaving }: Record<"staged" | "leaving", readonly IngressKey[]>,
   isNewcomer: (key: IngressKey) => boolean,
+  changes: Changes,
 ): Pick<GroupRecord, "previous" | "newcomers"> {
-  const busy = new Set([...staged, ...plan.steps.filter(isBlocking).flatMap(({ askedBy }) => askedBy)]);
+  const concerned = plan.steps
+    .filter(isBlocking)
+    .flatMap((step) => [...step.askedBy, ...changes.causesOf(step)]);
+  const busy = new Set([...staged, ...concerned]);
   const isUnfinished = (key: IngressKey): boolean => busy.has(key) || stack.unread.some(isBlocking);
   const previous = Object.entries({ ...record.accepted, ...record.previous }).filter(([key, earlier]) => {
     const version = build.accepted[key];

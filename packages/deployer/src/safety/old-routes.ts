@@ -157,6 +157,15 @@ function closedPartOf({ owners }: OldRule, conditions: OldRule["conditions"]): O
   return { conditions, key: "closed", actions: [NOT_FOUND], targetGroups: [], owners };
 }
 
+/** A rule that an earlier one shadows gets no request, but it must stay for when that earlier rule goes. */
+export function shadowedPartOf(rule: Wanted, listener: OldListener | undefined): Part[] {
+  const key = keyOfConditions(rule.conditions);
+  const own = listener?.rules.find(
+    (it) => it.key === key && it.targetGroups.length > 0 && !isForeign(it, rule),
+  );
+  return own && rule.conditions.length > 0 ? [partOf(rule, rule.conditions, own)] : [];
+}
+
 /** Whether the old rule is known to be another member's. */
 export function isForeign(old: OldRule, { askedBy }: Wanted): boolean {
   const owners = old.owners();

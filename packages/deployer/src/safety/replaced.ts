@@ -24,6 +24,7 @@ import {
   oldAnswersOn,
   oldListenersOf,
   rulesOf,
+  shadowedPartOf,
   withRules,
   type OldListener,
   type Wanted,
@@ -177,9 +178,11 @@ function withOldBackends(
   isLeft: (source: OldListener, rule: Wanted) => boolean,
 ): ListenerSpec {
   const answersTo = oldAnswersOn(listener, old, isLeft, (it, rule) => !isForeign(it, rule) && !isClosed(it));
+  const samePort = old.find(({ port }) => port === listener.port);
   const guarded = withRules(listener, (rule, position) => {
     if (rule.actions.at(-1)?.type !== "forward" && !isClosed(rule)) return [rule];
-    const { parts } = answersTo(position);
+    const answers = answersTo(position).parts;
+    const parts = answers.length > 0 ? answers : shadowedPartOf(rule, samePort);
     // A route that this ALB never served needs no rule: its requests get no backend either way.
     const served = parts.filter(
       ({ old: before }) => before.conditions.length > 0 || before.actions.at(-1)?.type !== "fixed-response",
@@ -196,7 +199,7 @@ function withOldBackends(
   });
 
   // A new route that only repeats what a wider rule answers is left out, so that it costs no call and no quota.
-  const live = new Set(old.find(({ port }) => port === listener.port)?.rules.map(({ key }) => key));
+  const live = new Set(samePort?.rules.map(({ key }) => key));
   const all = rulesOf(guarded);
   const isNeeded = (rule: Wanted, at: number): boolean =>
     live.has(keyOfConditions(rule.conditions)) ||
