@@ -1,5 +1,6 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect } from "vitest";
+import { answer } from "../support/answers.ts";
 import { binding } from "../support/bindings.ts";
 import { app, ingress } from "../support/manifests.ts";
 import { keepRequesting } from "../support/traffic.ts";
@@ -37,16 +38,22 @@ async function rollingUpdate(site) {
   await site.deploy(app("api"), main, version(1).toReversed());
   await runs(1);
 
-  let fewestHealthy = Infinity;
-  const stopCounting = aws.onCall(() => {
-    fewestHealthy = Math.min(fewestHealthy, healthy());
-  });
   const outcomes = {};
-  const traffic = await keepRequesting(site, "main", async (lands, count) => {
-    const path = count % 10 === 0 ? "/api" : "/";
+  const send = async (lands, path) => {
     const outcome = `${path} ${await lands(path).catch(({ message }) => message)}`;
     outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+  };
+  const hostname = await site.hostname("main");
+  let fewestHealthy = Infinity;
+  const stopCounting = aws.onCall(async ({ operation }) => {
+    fewestHealthy = Math.min(fewestHealthy, healthy());
+    // On a busy machine the steady requests may all miss the moment when old pods are still targets.
+    for (let count = 0; operation === "DeregisterTargets" && count < 40; count++)
+      await send((path) => answer(site, hostname, { path }), "/");
   });
+  const traffic = await keepRequesting(site, "main", (lands, count) =>
+    send(lands, count % 10 === 0 ? "/api" : "/"),
+  );
   await site.apply(version(2));
   await runs(2).finally(stopCounting);
   await traffic.stop();

@@ -24,6 +24,7 @@ export class Owners {
   readonly #record: GroupRecord | undefined;
   readonly #members: Group["members"];
   readonly #versions: readonly Contribution[];
+  readonly #namers = new Map<string, readonly IngressKey[]>();
   #logins: readonly OidcAuthentication[] | undefined;
   #byId: ReadonlyMap<string, IngressKey> | undefined;
   #byMatch: ReadonlyMap<string, readonly IngressKey[]> | undefined;
@@ -50,18 +51,19 @@ export class Owners {
     );
     const recorded = this.#byId.get(id);
     if (recorded) return [recorded];
-    return (
-      this.#record?.retiring[arn]?.askedBy ??
-      this.#members.flatMap(({ ingress }) => (serviceBehind(ingress, id) ? [keyOf(ingress)] : []))
-    );
+    return this.#record?.retiring[arn]?.askedBy ?? this.#namersOf(arn);
   }
 
   /** By the target groups that it forwards to, or else by the recorded routes that have its conditions. */
   ofRule({ conditions, actions }: RuleContent): readonly IngressKey[] {
     const byBackend = unique(forwardsOf(actions).flatMap((arn) => this.ofTargetGroup(arn)));
-    if (byBackend.length > 0 || conditions.length === 0) return byBackend;
+    // LBC gives two Ingresses one target group when their ids clash. Then only the conditions tell whose a rule is.
+    const sharers = forwardsOf(actions).flatMap((arn) => this.#namersOf(arn));
+    const isShared = sharers.some((key) => !byBackend.includes(key));
+    if ((byBackend.length > 0 && !isShared) || conditions.length === 0) return byBackend;
     this.#byMatch ??= this.#indexMatches();
-    return this.#byMatch.get(keyOfConditions(conditions.map(fromWireCondition))) ?? [];
+    const byMatch = this.#byMatch.get(keyOfConditions(conditions.map(fromWireCondition))) ?? [];
+    return isShared ? unique([...byBackend, ...byMatch.filter((key) => sharers.includes(key))]) : byMatch;
   }
 
   /** The members that own a target group, or that the record names outside its accepted versions. */
@@ -77,6 +79,17 @@ export class Owners {
   secretOf(issuer: string, clientId: string): OidcAuthentication["secret"] | undefined {
     this.#logins ??= loginsIn(this.#record);
     return this.#logins.find((it) => it.issuer === issuer && it.clientId === clientId)?.secret;
+  }
+
+  /** The members that name a backend which this target group could stand for. */
+  #namersOf(arn: string): readonly IngressKey[] {
+    const id = this.#targetGroups.get(arn)?.id;
+    if (id === undefined) return [];
+    const namers =
+      this.#namers.get(id) ??
+      this.#members.flatMap(({ ingress }) => (serviceBehind(ingress, id) ? [keyOf(ingress)] : []));
+    this.#namers.set(id, namers);
+    return namers;
   }
 
   #indexMatches(): Map<string, IngressKey[]> {
