@@ -35,12 +35,14 @@ export function withinSourceLimits<Wanted extends Rule, Old extends Rule>(
   if (bySource.length === 0) return () => old;
 
   const comparesAll = bySource.length * old.length <= MOST_PAIRS;
+  const byKey = new Map(bySource.toReversed().map((limit) => [limit.key, limit]));
   const limited = old.map((rule) => {
     const [backend, openKey] = [backendOf(rule), keyOfConditions(withoutSources(rule.conditions))];
-    const limits = bySource.flatMap(({ position, open, ...limit }) => {
+    const candidates = comparesAll ? bySource : [byKey.get(openKey) ?? []].flat();
+    const limits = candidates.flatMap(({ position, open, ...limit }) => {
       const isSameBackend = limit.backend === backend;
       if (limit.key === openKey) return [{ position, isSameBackend, part: undefined }];
-      const common = comparesAll && isSameBackend && limit.isNew ? intersect(open, rule.conditions) : "none";
+      const common = isSameBackend && limit.isNew ? intersect(open, rule.conditions) : "none";
       if (common === "none") return [];
       const part = common === "unknown" || covers(open, rule.conditions) ? undefined : common;
       return [{ position, isSameBackend, part }];
@@ -51,13 +53,20 @@ export function withinSourceLimits<Wanted extends Rule, Old extends Rule>(
   return (position) => {
     const later = wanted[position] as Wanted;
     const [laterBackend, laterKey] = [backendOf(later), keyOfConditions(later.conditions)];
-    return limited.flatMap(({ rule, backend, key, limits }) => {
-      // A new backend for some sources, in front of a route that stays, is a canary and no limit.
-      const inForce = limits.filter((it) => it.position < position && (it.isSameBackend || key !== laterKey));
-      if (backend === "" || backend === laterBackend) return [rule];
-      const parts = inForce.flatMap(({ part }) => (part ? [closed(rule, part)] : []));
-      return parts.length < inForce.length ? [] : [...parts, rule];
-    });
+    const answering: Old[] = [];
+    for (const { rule, backend, key, limits } of limited) {
+      let isOpen = true;
+      if (backend !== "" && backend !== laterBackend) {
+        for (const { position: earlier, isSameBackend, part } of limits) {
+          // A new backend for some sources, in front of a route that stays, is a canary and no limit.
+          if (earlier >= position || (!isSameBackend && key === laterKey)) continue;
+          if (part) answering.push(closed(rule, part));
+          else isOpen = false;
+        }
+      }
+      if (isOpen) answering.push(rule);
+    }
+    return answering;
   };
 }
 
