@@ -80,6 +80,7 @@ disableRestrictedSecurityGroupRules:
 serviceTargetENISGTags:
 maxTargetsPerTargetGroup:
 allowExternalTargets:
+importTlsSecrets:
 controllerConfig:
   featureGates:
 requiredSecretsLabel:

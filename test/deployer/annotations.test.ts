@@ -69,6 +69,7 @@ const shownIn = {
   "multi-cluster-target-group": "bindings",
   "use-regex-path-match": "https",
   "create-acm-cert": "requested-certificates",
+  "albedo.ingress/import-tls": "imported-certificates",
 };
 
 /** Without these, the row's example would be the default, and its trace would be there anyway. */

@@ -26,6 +26,7 @@
   "service-target-eni-security-group-tags" .Values.serviceTargetENISGTags
   "max-targets-per-target-group" .Values.maxTargetsPerTargetGroup
   "allow-external-targets" .Values.allowExternalTargets
+  "import-tls-secrets" .Values.importTlsSecrets
   "feature-gates" .Values.controllerConfig.featureGates
   "required-secrets-label" .Values.requiredSecretsLabel
   "enable-backend-security-group" .Values.enableBackendSecurityGroup

@@ -120,6 +120,10 @@ export const modelFlags = {
     defaults.allowExternalTargets,
     "Register the addresses of ExternalName Services, and of endpoints that name no pod. Whoever can write a Service can then expose any address that an ALB can reach.",
   ),
+  "import-tls-secrets": toggle(
+    defaults.importTlsSecrets,
+    "Import the Secrets of spec.tls into ACM, for the Ingresses that have albedo.ingress/import-tls. It needs iam-policy-import.json.",
+  ),
   "enable-backend-security-group": toggle(
     defaults.enableBackendSecurityGroup,
     "Give all ALBs one shared security group, so that nodes need a single rule rather than one for each ALB.",
@@ -197,6 +201,7 @@ export function settingsOf(flags: ValuesOf<typeof modelFlags>): Settings {
     targetSecurityGroupTags: flags["service-target-eni-security-group-tags"],
     maxTargetsPerTargetGroup: flags["max-targets-per-target-group"],
     allowExternalTargets: flags["allow-external-targets"],
+    importTlsSecrets: flags["import-tls-secrets"],
     enableWafv2: flags["enable-wafv2"],
     enableShield: flags["enable-shield"],
     tolerateNonExistentBackendService: flags["tolerate-non-existent-backend-service"],

@@ -32,6 +32,8 @@ export interface Settings {
   readonly maxTargetsPerTargetGroup: number;
   /** Allows targets that are not pods: the addresses of ExternalName Services and of hand-written endpoints. */
   readonly allowExternalTargets: boolean;
+  /** Lets members have their TLS Secrets imported into ACM. */
+  readonly importTlsSecrets: boolean;
   readonly enableWafv2: boolean;
   readonly enableShield: boolean;
   readonly tolerateNonExistentBackendService: boolean;
@@ -81,6 +83,7 @@ export const defaultSettings: Omit<Settings, "clusterName"> = {
   targetSecurityGroupTags: {},
   maxTargetsPerTargetGroup: 0,
   allowExternalTargets: false,
+  importTlsSecrets: false,
   enableWafv2: true,
   enableShield: true,
   tolerateNonExistentBackendService: true,

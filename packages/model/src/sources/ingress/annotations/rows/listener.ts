@@ -38,6 +38,13 @@ export const listenerRows = {
       "Uses the certificate that LBC requested for this Ingress, unless certificate-arn is set. Albedo requests and deletes none.",
     example: "true",
   }),
+  "albedo.ingress/import-tls": ofIngress({
+    value: boolean,
+    default: () => false,
+    summary:
+      "Imports the Secrets of spec.tls into ACM and serves them, unless certificate-arn is set. It needs --import-tls-secrets.",
+    example: "false",
+  }),
   "ssl-policy": ofSetting("sslPolicy", {
     value: matching(/^[\w.-]+$/, "the name of a security policy"),
     flag: "--default-ssl-policy",
