@@ -22,6 +22,17 @@ const sections: Readonly<Record<AnnotationReference["scope"], readonly [title: s
     "Rules",
     "Replace the `*` in a name with a backend's `service.name`. Authentication applies only on HTTPS listeners.",
   ],
+  class: [
+    "The IngressClass",
+    [
+      "Put these on an IngressClass, which only an operator can edit.",
+      "",
+      "- **A class governs the group that its IngressClassParams name.** Its annotations bind every member, whichever class the member has. If no class names a group, the classes of its members govern it.",
+      "- **Of several limits, the strictest counts.** A member is also bound by the limits of its own class. For any other annotation, the first class by name counts.",
+      "- **An annotation above may be on a class too, if its table says so.** The class then gives the default, and an Ingress's own value wins. For a setting of the whole ALB, the class's value wins.",
+      "- **An invalid value or a misspelt limit is an error** on each Ingress that the class binds. Those keep their last accepted versions until the class is corrected. Any other unknown annotation gets a warning.",
+    ].join("\n"),
+  ],
 };
 
 const differences = [

@@ -3,6 +3,7 @@ import { UNPACED } from "@albedo/sandbox";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { annotated, app, backend, ingress } from "../support/manifests.ts";
 
+const rows = annotationReference.filter(({ where }) => where.includes("Ingress"));
 const shortName = ({ name }) => name.replace("alb.ingress.kubernetes.io/", "");
 
 /** What each row's example leaves in AWS. */
@@ -107,11 +108,9 @@ function stateBehind(aws, hostname) {
 test("every annotation's example deploys, and then stays silent on a sweep and after a restart", async ({
   site,
 }) => {
-  expect(new Set(Object.keys({ ...traces, ...shownIn }))).toEqual(
-    new Set(annotationReference.map(shortName)),
-  );
+  expect(new Set(Object.keys({ ...traces, ...shownIn }))).toEqual(new Set(rows.map(shortName)));
   const { aws } = site;
-  aws.quotas.loadBalancers = annotationReference.length;
+  aws.quotas.loadBalancers = rows.length;
   const real = provide(aws);
   const nameOf = (row) => shortName(row).replace(/\W+/g, "-").replace(/-$/, "");
 
@@ -119,7 +118,7 @@ test("every annotation's example deploys, and then stays silent on a sweep and a
   // A pod that declares no port listens on all, as some examples need.
   for (const { spec } of apps) delete spec.template?.spec.containers[0].ports;
   const stringData = { clientID: "example", clientSecret: "example" };
-  const ingresses = annotationReference.map((row) => {
+  const ingresses = rows.map((row) => {
     const written = Object.entries({
       ...contrasts[shortName(row)],
       ...row.exampleNeeds,
@@ -145,7 +144,7 @@ test("every annotation's example deploys, and then stays silent on a sweep and a
   });
   await site.start({ "drift-interval": "1h", ...UNPACED });
 
-  for (const row of annotationReference) {
+  for (const row of rows) {
     const name = nameOf(row);
     await expect
       .poll(async () => ({ name, ...(await site.status(name)) }))

@@ -70,7 +70,8 @@ describe("the reference", () => {
     },
   };
 
-  test.each(annotationReference)("has an example of $name that is accepted in silence", (row) => {
+  const ofIngresses = annotationReference.filter(({ where }) => where.includes("Ingress"));
+  test.each(ofIngresses)("has an example of $name that is accepted in silence", (row) => {
     const paths = [path("/", row.exampleBackend.name, "Prefix", row.exampleBackend.port)];
     const set = { ...row.exampleNeeds, [row.exampleName]: ` ${row.example}\n` };
     const result = built([ingress("app", set, { paths })], world);

@@ -20,9 +20,9 @@ export const FINALIZER = "group.ingress.k8s.aws/shop";
 
 export function ingressClass(
   name,
-  { controller = "ingress.k8s.aws/alb", isDefault = false, parameters } = {},
+  { controller = "ingress.k8s.aws/alb", isDefault = false, parameters, annotations: own } = {},
 ) {
-  const annotations = { "ingressclass.kubernetes.io/is-default-class": String(isDefault) };
+  const annotations = { "ingressclass.kubernetes.io/is-default-class": String(isDefault), ...own };
   return projectIngressClass({ metadata: { name, annotations }, spec: { controller, parameters } });
 }
 

@@ -65,7 +65,9 @@ export function classesFor(
   for (const each of written) missing.delete(each.name);
   const empty = [...missing].map((name) => {
     // A class that attaches to an ALB is invalid unless its parameters name a group.
-    const needsGroup = ingressClasses.some(({ attach, parameters }) => attach && parameters?.name === name);
+    const needsGroup = ingressClasses.some(
+      ({ annotations, parameters }) => model.ATTACH.loadBalancer in annotations && parameters?.name === name,
+    );
     return model.projectIngressClassParams({
       metadata: { name },
       spec: needsGroup ? { group: { name } } : {},

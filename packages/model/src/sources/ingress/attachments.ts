@@ -2,7 +2,8 @@
 
 import { ATTACH, type Attachment } from "../../spec/attachment.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
-import { quote } from "../../spec/text.ts";
+import { CLASS_ANNOTATIONS, classValue, strayAnnotationOf } from "./annotations/class.ts";
+import { declared, textsOf } from "./annotations/read.ts";
 import type { IngressClassParams } from "./class-params.ts";
 import type { IngressClass } from "./objects.ts";
 
@@ -14,10 +15,6 @@ export interface ClassAttachment {
   readonly problem?: Problem;
 }
 
-const ALB =
-  /^(?:[A-Za-z0-9-]{1,32}|arn:[^:]+:elasticloadbalancing:[^:]+:\d+:loadbalancer\/app\/[^/]+\/[^/]+)$/;
-const HOST = /^(?:\*\.)?[a-z0-9-]+(?:\.[a-z0-9-]+)*$/;
-
 /** By class name. `controller` is the one whose classes may attach. */
 export function attachmentsOf(
   classes: Iterable<IngressClass>,
@@ -26,7 +23,9 @@ export function attachmentsOf(
 ): Map<string, ClassAttachment> {
   const all = [...classes].flatMap((found) => {
     const group = parameters.get(found.parameters?.name ?? "")?.spec.group?.name?.trim() || undefined;
-    return found.attach ? [{ found, group, attachment: attachmentOf(found) }] : [];
+    return ATTACH.loadBalancer in found.annotations
+      ? [{ found, group, attachment: attachmentOf(found) }]
+      : [];
   });
   const termsOf = (it: Attachment): string => JSON.stringify({ ...it, object: undefined });
   return new Map(
@@ -47,25 +46,24 @@ export function attachmentsOf(
   );
 }
 
-function attachmentOf({ name, attach = {} }: IngressClass): Attachment {
-  const { loadBalancer = "", sourceSecurityGroup, allowedHosts } = attach;
+function attachmentOf(found: IngressClass): Attachment {
+  const texts = textsOf(found);
+  const sourceSecurityGroup = declared(ATTACH.sourceSecurityGroup, [texts]);
   return {
-    object: `IngressClass ${name}`,
-    loadBalancer,
+    object: `IngressClass ${found.name}`,
+    loadBalancer: texts[ATTACH.loadBalancer]?.trim() ?? "",
     ...(sourceSecurityGroup && { sourceSecurityGroup }),
-    ...(allowedHosts !== undefined && {
-      allowedHosts: allowedHosts.split(",").flatMap((host) => host.trim().toLowerCase() || []),
-    }),
+    // A list that cannot be read allows no host.
+    ...(ATTACH.allowedHosts in texts && { allowedHosts: declared(ATTACH.allowedHosts, [texts]) ?? [] }),
   };
 }
 
 function problemOf(
   found: IngressClass,
-  attachment: Attachment,
+  { object }: Attachment,
   group: string | undefined,
   controller: string,
 ): Problem | undefined {
-  const { object, loadBalancer, allowedHosts } = attachment;
   const invalid = (field: Problem["field"], message: string, fix: string): Problem => ({
     code: "InvalidAttachment",
     object,
@@ -82,28 +80,14 @@ function problemOf(
     );
   }
   // A misspelt list of hosts would otherwise allow every host.
-  if (found.unknownAnnotation !== undefined) {
-    return invalid(
-      ["metadata", "annotations", found.unknownAnnotation],
-      "This annotation has no effect on an IngressClass.",
-      `Correct or remove it. A class can have ${Object.values(ATTACH).join(", ")}.`,
-    );
+  const stray = strayAnnotationOf(found);
+  if (stray) {
+    const fix = `Correct or remove it. A class can have ${CLASS_ANNOTATIONS.join(", ")}.`;
+    return invalid(stray, "This annotation has no effect on an IngressClass.", fix);
   }
-  if (!ALB.test(loadBalancer)) {
-    const message = `${quote(loadBalancer)} is neither the name nor the ARN of an Application Load Balancer.`;
-    return invalid(
-      annotation("loadBalancer"),
-      message,
-      "Give the ALB's name or ARN, not its DNS name or a listener's ARN.",
-    );
-  }
-  if (allowedHosts?.length === 0 || allowedHosts?.some((host) => !HOST.test(host))) {
-    const message = `${quote(found.attach?.allowedHosts ?? "")} is not a list of hosts.`;
-    return invalid(
-      annotation("allowedHosts"),
-      message,
-      'Write it like "shop.example.com,*.apps.example.com".',
-    );
+  for (const name of Object.values(ATTACH)) {
+    const given = classValue(name, [found]);
+    if (given && "unreadable" in given) return { ...given.unreadable, code: "InvalidAttachment" };
   }
   if (group !== undefined) return undefined;
   const message = "A class that attaches to an ALB must name the one group that its Ingresses form.";
@@ -114,12 +98,8 @@ function conflictWith({ object }: Attachment, { attachment, group }: ClassAttach
   return {
     code: "InvalidAttachment",
     object,
-    field: annotation("loadBalancer"),
+    field: ["metadata", "annotations", ATTACH.loadBalancer],
     message: `${attachment.object} attaches group ${group} too, but with other annotations.`,
     fix: `Give both classes the same ${Object.values(ATTACH).join(", ")}, or a group each.`,
   };
-}
-
-function annotation(key: keyof typeof ATTACH): Problem["field"] {
-  return ["metadata", "annotations", ATTACH[key]];
 }

@@ -1,10 +1,13 @@
 // Whether an Ingress's class is Albedo's, and which parameters come with it.
 
+import { uniq } from "es-toolkit";
+import { append } from "../../spec/collections.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
 import type { Named } from "../../spec/objects.ts";
 import { selects } from "../../spec/selector.ts";
 import type { Settings } from "../../spec/settings.ts";
 import { compare, quote } from "../../spec/text.ts";
+import type { GroupClasses } from "./annotations/class.ts";
 import { attachmentsOf, type ClassAttachment } from "./attachments.ts";
 import type { IngressClassParams, Namespace } from "./class-params.ts";
 import { CLASS_ANNOTATION, type Ingress, type IngressClass } from "./objects.ts";
@@ -30,6 +33,8 @@ export type Classification = Membership & {
   readonly inAlbedoClass?: true;
   /** The name of the class, if it is one of Albedo's. Given only with --watch-ingress-classes. */
   readonly className?: string;
+  /** The class, if it is one of Albedo's and has annotations for Albedo. */
+  readonly ingressClass?: IngressClass;
 };
 
 type Membership =
@@ -52,6 +57,7 @@ export function classifier(sources: ClassSources, settings: Settings): (ingress:
         attachments.get(found.name),
       ),
       ...(settings.watchIngressClasses && { className: found.name }),
+      ...ifAnnotated(found),
     };
     return found.controller === ALBEDO_CONTROLLER ? { ...membership, inAlbedoClass: true } : membership;
   };
@@ -60,10 +66,10 @@ export function classifier(sources: ClassSources, settings: Settings): (ingress:
     if (legacy !== undefined) {
       const named = classes.get(legacy.trim());
       if (named?.controller === ALBEDO_CONTROLLER) return ofClass(ingress, named);
-      if (settings.watchIngressClasses) return ofSplitAnnotation(legacy.trim(), named);
-      if (settings.besideLbc && legacy.trim() === ALBEDO_CLASS) return { kind: "ours", inAlbedoClass: true };
-      const ours = settings.ingressClass === "" ? ["", "alb"] : [settings.ingressClass];
-      return ours.includes(legacy.trim()) ? { kind: "ours" } : { kind: "elsewhere" };
+      const found = ofLegacyAnnotation(legacy.trim(), named, settings);
+      return found.kind === "ours" && named?.controller === CONTROLLER
+        ? { ...found, ...ifAnnotated(named) }
+        : found;
     }
 
     const { className } = ingress;
@@ -79,6 +85,43 @@ export function classifier(sources: ClassSources, settings: Settings): (ingress:
     if (className !== undefined) return missingClass(className);
     if (settings.ingressClass === "") return { kind: "ours" };
     return unclearClass("It names no class, and no IngressClass is the default.", "Set ingressClassName.");
+  };
+}
+
+/** As in LBC, the class's parameters do not apply. */
+function ofLegacyAnnotation(
+  name: string,
+  named: IngressClass | undefined,
+  settings: Settings,
+): Classification {
+  if (settings.watchIngressClasses) return ofSplitAnnotation(name, named);
+  if (settings.besideLbc && name === ALBEDO_CLASS) return { kind: "ours", inAlbedoClass: true };
+  const ours = settings.ingressClass === "" ? ["", "alb"] : [settings.ingressClass];
+  return ours.includes(name) ? { kind: "ours" } : { kind: "elsewhere" };
+}
+
+function ifAnnotated(found: IngressClass): Pick<Classification, "ingressClass"> {
+  return isAnnotated(found) ? { ingressClass: found } : {};
+}
+
+function isAnnotated({ annotations, misspeltAnnotations }: IngressClass): boolean {
+  return Object.keys(annotations).length > 0 || misspeltAnnotations !== undefined;
+}
+
+/** Gives the classes that govern a group, from the classes of the members that are not leaving it. */
+export function governingClasses(
+  sources: ClassSources,
+): (group: string, ofMembers: readonly IngressClass[]) => GroupClasses {
+  const parameters = byName(sources.ingressClassParams);
+  const byGroup = new Map<string, IngressClass[]>();
+  for (const found of sources.ingressClasses) {
+    const group = parameters.get(found.parameters?.name ?? "")?.spec.group?.name?.trim();
+    if (group && CONTROLLERS.includes(found.controller)) append(byGroup, group, found);
+  }
+  return (group, ofMembers) => {
+    const own = byGroup.get(group);
+    const classes = (own?.filter(isAnnotated) ?? uniq(ofMembers)).sort((a, b) => compare(a.name, b.name));
+    return classes.length === 0 ? {} : { classes, ...(!own && { hasNoClassOfItsOwn: true }) };
   };
 }
 

@@ -7,12 +7,14 @@ import { keyOf } from "../../spec/objects.ts";
 import type { Settings } from "../../spec/settings.ts";
 import { compare } from "../../spec/text.ts";
 import { awaitApproval, tokenFor } from "../../stack/approval.ts";
+import type { ClassMember, GroupClasses } from "./annotations/class.ts";
 import { fullName, invalidAnnotation, parse } from "./annotations/read.ts";
 import type { IngressClassParams } from "./class-params.ts";
 import {
   attachingClasses,
   classifier,
   CONTROLLERS,
+  governingClasses,
   type Classification,
   type ClassSources,
 } from "./classes.ts";
@@ -21,7 +23,7 @@ import { approvalCommand, approvalsOf } from "./operations.ts";
 import { hasFinalizer, joinedGroups } from "./finalizers.ts";
 import { classesOfGroups, groupOfAnotherController, watchesClass } from "./split.ts";
 
-export interface Group {
+export interface Group extends GroupClasses {
   /** The group's name, or `namespace/name` for an Ingress that names none. */
   readonly id: string;
   /** By namespace and name. */
@@ -35,23 +37,22 @@ export interface Group {
 }
 
 /** An Ingress belongs to the group that it asks for, and to each group whose finalizer it has. */
-export type IngressMember = {
-  readonly ingress: Ingress;
+export type IngressMember = ClassMember & {
   /** The parameters of the Ingress's class. */
   readonly parameters?: IngressClassParams;
   readonly inAlbedoClass?: true;
   /** Its class has the annotation `albedo.ingress/attach`. */
   readonly isAttaching?: true;
 } & (
-  | { readonly state: "active" | "deleted" }
-  | { readonly state: "unclear"; readonly problem: Problem }
-  | {
-      readonly state: "moving";
-      /** The group that the Ingress asks for. Absent if the Ingress now belongs to another controller. */
-      readonly to?: string;
-      readonly hold?: Hold;
-    }
-);
+    | { readonly state: "active" | "deleted" }
+    | { readonly state: "unclear"; readonly problem: Problem }
+    | {
+        readonly state: "moving";
+        /** The group that the Ingress asks for. Absent if the Ingress now belongs to another controller. */
+        readonly to?: string;
+        readonly hold?: Hold;
+      }
+  );
 
 /** Where an Ingress asks to be. */
 type RequestedStack =
@@ -86,6 +87,7 @@ export function assignGroups(
       asksFor: requested.kind === "group" ? requested.id : undefined,
       ofClass: {
         ...(parameters && { parameters }),
+        ...(found.ingressClass && { ingressClass: found.ingressClass }),
         ...(found.inAlbedoClass && { inAlbedoClass: found.inAlbedoClass }),
         ...(found.kind === "ours" && found.isAttaching && { isAttaching: found.isAttaching }),
       },
@@ -138,9 +140,10 @@ export function assignGroups(
     for (const [id, member] of places) append(members, id, { ...member, ...ofClass });
   }
   const byKey = (a: IngressMember, b: IngressMember): number => compare(keyOf(a.ingress), keyOf(b.ingress));
-  const classApprovals = ingressClasses.flatMap(({ controller, approvals = "" }) =>
-    CONTROLLERS.includes(controller) ? approvals.split(",").flatMap((token) => token.trim() || []) : [],
+  const classApprovals = ingressClasses.flatMap((found) =>
+    CONTROLLERS.includes(found.controller) ? approvalsOf(found, settings) : [],
   );
+  const classesOf = governingClasses(sources);
   const approved = classApprovals.length > 0 && { classApprovals };
   return new Map(
     [...members].map(([id, list]) => {
@@ -151,6 +154,10 @@ export function assignGroups(
         {
           ...emptyGroup(id),
           members: list.sort(byKey),
+          ...classesOf(
+            id,
+            list.flatMap((it) => (it.state === "moving" ? [] : (it.ingressClass ?? []))),
+          ),
           ...approved,
           ...others,
           ...(attachment && { attachment }),

@@ -1,7 +1,5 @@
 // Ingresses, their classes and their Services, cut down to the fields that shape an ALB.
 
-import { mapValues } from "es-toolkit";
-import { ATTACH } from "../../spec/attachment.ts";
 import {
   named,
   namespaced,
@@ -42,15 +40,9 @@ export interface IngressBackend {
   readonly service?: { readonly name: string; readonly port: number | string };
 }
 
-export interface IngressClass extends Named {
+export interface IngressClass extends Named, Annotated {
   readonly controller: string;
   readonly isDefault: boolean;
-  /** The class's annotation `albedo.ingress/approve`. */
-  readonly approvals?: string;
-  /** The texts of its annotations about an attached ALB. Absent unless it has `albedo.ingress/attach`. */
-  readonly attach?: { readonly [Key in keyof typeof ATTACH]?: string };
-  /** With `attach`: an annotation with Albedo's or LBC's prefix that means nothing on a class. */
-  readonly unknownAnnotation?: string;
   readonly parameters?: { readonly apiGroup?: string; readonly kind: string; readonly name: string };
 }
 
@@ -107,21 +99,11 @@ export function projectIngress(raw: RawIngress): Ingress {
 
 export function projectIngressClass(raw: RawIngressClass): IngressClass {
   const parameters = raw.spec?.parameters;
-  const approveKey = `${ALBEDO_PREFIX}approve`;
-  const approvals = raw.metadata?.annotations?.[approveKey];
-  const unknownAnnotation = Object.keys(raw.metadata?.annotations ?? {}).find(
-    (key) => hasOwnPrefix(key) && ![approveKey, ...Object.values(ATTACH)].includes(key),
-  );
-  const attach = mapValues(ATTACH, (key) => {
-    const text = raw.metadata?.annotations?.[key];
-    return text === undefined ? text : String(text ?? "").trim();
-  });
   return {
     ...named(raw),
     controller: raw.spec?.controller ?? "",
     isDefault: String(raw.metadata?.annotations?.["ingressclass.kubernetes.io/is-default-class"]) === "true",
-    ...(approvals ? { approvals: String(approvals) } : {}),
-    ...(attach.loadBalancer !== undefined && { attach, ...(unknownAnnotation && { unknownAnnotation }) }),
+    ...annotationsOf(raw),
     parameters: parameters
       ? { apiGroup: parameters.apiGroup, kind: parameters.kind, name: parameters.name }
       : undefined,

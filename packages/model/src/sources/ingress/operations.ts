@@ -1,6 +1,7 @@
 // The annotations that control how changes are made. They count even on an Ingress that is otherwise invalid.
 
 import type { MemberId } from "../../spec/alb.ts";
+import type { Annotated } from "../../spec/objects.ts";
 import type { Settings } from "../../spec/settings.ts";
 import { parse, reader, textsOf } from "./annotations/read.ts";
 import type { Ingress } from "./objects.ts";
@@ -24,8 +25,8 @@ export function retireGraceOf(ingress: Ingress, settings: Settings): Settings["r
   return "error" in parsed ? "manual" : parsed.value;
 }
 
-export function approvalsOf(ingress: Ingress, settings: Settings): readonly string[] {
-  return reader([ingress.annotations], settings)(APPROVE);
+export function approvalsOf({ annotations }: Annotated, settings: Settings): readonly string[] {
+  return reader([annotations], settings)(APPROVE);
 }
 
 export function approvalCommand(ingress: MemberId, token: string): string {

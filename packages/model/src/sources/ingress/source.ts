@@ -115,7 +115,7 @@ export function sizeOf({ members }: Group): number {
 }
 
 function memberOf(
-  { ingress, parameters, inAlbedoClass: _, ...membership }: IngressMember,
+  { ingress, parameters, inAlbedoClass: _, ingressClass: _class, ...membership }: IngressMember,
   settings: Settings,
 ): Member {
   return {

@@ -4,7 +4,7 @@ import { ATTACH } from "../../../spec/attachment.ts";
 import { rememberWeakly } from "../../../spec/collections.ts";
 import type { Diagnostic, Problem } from "../../../spec/diagnostic.ts";
 import { limits } from "../../../spec/limits.ts";
-import { keyOf, type Service } from "../../../spec/objects.ts";
+import { keyOf, type Annotated, type Service } from "../../../spec/objects.ts";
 import type { Settings } from "../../../spec/settings.ts";
 import type { Parsed } from "../../../spec/syntax.ts";
 import { matchesPattern, nearest, quote, type TextMap } from "../../../spec/text.ts";
@@ -116,7 +116,7 @@ export function invalidAnnotation(
 }
 
 /** An object's annotations, unchecked. */
-export const textsOf = rememberWeakly(({ annotations: written }: Ingress | Service): Texts =>
+export const textsOf = rememberWeakly(({ annotations: written }: Annotated): Texts =>
   Object.fromEntries(
     Object.entries(written)
       .filter(([annotation]) => annotation !== CLASS_ANNOTATION)
@@ -176,11 +176,12 @@ export function checkAnnotations(
     } else if (name === undefined) {
       report.warn({ ...unsupportedOrUnknown(key), object });
     } else if (!annotations[name].on.includes(kind)) {
-      report.warn({ ...unusedAnnotation(key, `it is on a ${kind}`, "Move it to the Ingress."), object });
+      const reason = `it is on ${kind === "Service" ? "a" : "an"} ${kind}`;
+      report.warn({ ...unusedAnnotation(key, reason, `Move it to the ${annotations[name].on[0]}.`), object });
     } else if (imposed[key] === undefined) {
       texts.push([key, text]);
     } else if (JSON.stringify(parse(name, text)) !== JSON.stringify(parse(name, imposed[key]))) {
-      const reason = `the class's parameters set it to ${quote(imposed[key])}`;
+      const reason = `${annotations[name].on.includes("IngressClass") ? "its class sets" : "the class's parameters set"} it to ${quote(imposed[key])}`;
       report.warn({ ...unusedAnnotation(key, reason, "Remove it."), object });
     }
   }
@@ -193,7 +194,7 @@ export function hasAlbAnnotations(ingress: Ingress): boolean {
   return Object.keys(ingress.annotations).some(hasOwnPrefix) || misspeltPrefixes(ingress).length > 0;
 }
 
-function misspeltPrefixes({ misspeltAnnotations = [] }: Ingress | Service): Problem[] {
+export function misspeltPrefixes({ misspeltAnnotations = [] }: Annotated): Problem[] {
   return misspeltAnnotations.flatMap((annotation) => {
     const { name = "", isClose = false } = misspellingOf(annotation) ?? {};
     const isMeant = isClose || nameOf(name) !== undefined || isName(ALBEDO_PREFIX + name);
@@ -201,7 +202,7 @@ function misspeltPrefixes({ misspeltAnnotations = [] }: Ingress | Service): Prob
   });
 }
 
-function unsupportedOrUnknown(key: string): Problem {
+export function unsupportedOrUnknown(key: string): Problem {
   const field = annotationField(key);
   const known = unsupported.find(({ patterns }) => patterns.some((pattern) => matchesPattern(pattern, key)));
   if (known) {
@@ -211,14 +212,18 @@ function unsupportedOrUnknown(key: string): Problem {
   return unknownAnnotation(key, field, withoutPrefix(key));
 }
 
-/** The suggestion uses only `name`, because the prefix may be the wrong one of the two, or misspelt. */
-function unknownAnnotation(shown: string, field: Diagnostic["field"], name: string): Problem {
+/** `name` has no prefix, because the prefix may be the wrong one of the two, or misspelt. */
+export function keyMeantBy(name: string): string | undefined {
   const keys = [...NAMES, ...unsupported.flatMap(({ patterns }) => patterns)].map((each) =>
     // The suffix is the user's own, so it is no part of the misspelling.
     each.replace(".*", () => /\..*/s.exec(name)?.[0] ?? ".*"),
   );
   const closest = nearest(name, keys.map(withoutPrefix));
-  const meant = keys.find((each) => withoutPrefix(each) === closest);
+  return keys.find((each) => withoutPrefix(each) === closest);
+}
+
+function unknownAnnotation(shown: string, field: Diagnostic["field"], name: string): Problem {
+  const meant = keyMeantBy(name);
   return {
     code: "UnknownAnnotation",
     field,

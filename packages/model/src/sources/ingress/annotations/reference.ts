@@ -20,7 +20,7 @@ export const annotationReference = NAMES.map((name) => {
       (fallback === undefined || typeof fallback === "object" ? undefined : String(fallback)),
     where: row.on,
     /** How the members of a group share it. */
-    merge: row.merge?.summary ?? "Affects only its own Ingress.",
+    merge: row.merge?.summary ?? sharingOf(row),
     exampleName: fullName(name.replace("*", exampleSuffix)),
     /** The other annotations that the example needs, by full name. */
     exampleNeeds: mapKeys(exampleNeeds, (_text, key) => fullName(key)),
@@ -31,5 +31,10 @@ export const annotationReference = NAMES.map((name) => {
         : { name: examplePlaceholders.service, port: 80 },
   };
 });
+
+function sharingOf({ scope, strictest }: { readonly scope: string; readonly strictest?: unknown }): string {
+  if (scope !== "class") return "Affects only its own Ingress.";
+  return strictest ? "Of several classes, the strictest counts." : "Classes that set it should agree.";
+}
 
 export type AnnotationReference = (typeof annotationReference)[number];

@@ -6,7 +6,7 @@ import { ruleOf, unset, type SettingName, type ValueOf } from "../../../spec/sha
 import type { Parser } from "../../../spec/syntax.ts";
 import type { TextMap } from "../../../spec/text.ts";
 
-export type AnnotatedKind = "Ingress" | "Service";
+export type AnnotatedKind = "Ingress" | "Service" | "IngressClass";
 
 export interface Row<T, Default> {
   /** Parses and validates the annotation's text. */
@@ -20,12 +20,17 @@ export interface Row<T, Default> {
   /**
    * What the annotation affects: the whole ALB, the Ingress's listeners, its HTTPS listeners, the Ingress alone, a target
    * group, or a rule. The last two are checked only when a target group or rule reads them, as in LBC.
+   * Only an IngressClass may have a row of the scope "class".
    */
-  readonly scope: "group" | "port" | "tls" | "ingress" | "backend" | "rule";
+  readonly scope: "group" | "port" | "tls" | "ingress" | "backend" | "rule" | "class";
   readonly on: readonly AnnotatedKind[];
   /** These two are present if the annotation gives a setting that members share. */
   readonly setting?: SettingName;
   readonly merge?: MergeRule<T>;
+  /** Marks a limit that a class sets, and gives the stricter of two classes' values. */
+  readonly strictest?: (one: T, other: T) => T;
+  /** The annotation without which this one has no effect on a class. */
+  readonly needs?: string;
   readonly summary: string;
   readonly example: string;
   /** What the example puts for the `*` in the name. */
@@ -49,6 +54,17 @@ export const ofIngress = inScope("ingress", ["Ingress"]);
 /** An annotation of one target group. If both the Service and the Ingress have it, the Service's value applies. */
 export const ofBackend = inScope("backend", ["Ingress", "Service"]);
 export const ofRule = inScope("rule", ["Ingress"]);
+/**
+ * An annotation that only an IngressClass may have. class.ts has the functions that read it:
+ * - `classValue(name, group.classes)` gives the value for a whole group.
+ * - `classValue(name, classesBinding(member, group))` gives a limit on one member. Give such a row `strictest`.
+ * Either may be `unreadable`. Every member then has an error and keeps its last accepted version, so the caller only has
+ * to leave as it is whatever does not come from those versions.
+ *
+ * To let a class have an Ingress's annotation, add "IngressClass" to that row's `on`. The class then gives the default,
+ * or imposes its value if the scope is "group". `Subject.texts` has the result, and `memberReader` gives it elsewhere.
+ */
+export const ofClass = inScope("class", ["IngressClass"]);
 
 /** In a row with no `default`, an absent annotation reads as undefined. */
 function inScope(

@@ -1,6 +1,7 @@
 // Every annotation, declared once. Parsing, validation, group merging and the reference all read these rows.
 
 import type { Row } from "./row.ts";
+import { attachRows } from "./rows/attach.ts";
 import { listenerRows } from "./rows/listener.ts";
 import { loadBalancerRows } from "./rows/load-balancer.ts";
 import { operationRows } from "./rows/operations.ts";
@@ -15,6 +16,7 @@ const rows = {
   ...targetGroupRows,
   ...ruleRows,
   ...authenticationRows,
+  ...attachRows,
 };
 
 type Rows = typeof rows;

@@ -3,7 +3,8 @@
 import type { Problem } from "../../../spec/diagnostic.ts";
 import { CAPACITY_UNITS } from "../../../spec/shared-settings.ts";
 import { formatMap } from "../../../spec/syntax.ts";
-import { check, nameOf, type Texts } from "../annotations/read.ts";
+import type { ClassAnnotations } from "../annotations/class.ts";
+import { annotationField, check, nameOf, type Texts } from "../annotations/read.ts";
 import type { IngressClassParams, Pairs } from "../class-params.ts";
 import { Report, type Reporter } from "../report.ts";
 
@@ -23,14 +24,20 @@ export interface ClassTexts {
 
 type Field = readonly [key: string, field: string, text: string | undefined];
 
-export function classTextsOf(parameters: IngressClassParams | undefined, report: Report): ClassTexts {
-  const places = new Map<string, Pick<Problem, "object" | "field">>();
+export function classTextsOf(
+  parameters: IngressClassParams | undefined,
+  report: Report,
+  { imposed, objects }: Omit<ClassAnnotations, "defaults"> = { imposed: {}, objects: {} },
+): ClassTexts {
+  const places = new Map<string, Partial<Pick<Problem, "object" | "field">>>(
+    Object.keys(imposed).map((key) => [key, { object: objects[key], field: annotationField(key) }]),
+  );
   const placeOf: ClassTexts["placeOf"] = (key) => places.get(key) ?? {};
   const reporterFor: ClassTexts["reporterFor"] = (key, to) => ({
     error: (problem) => to.error({ ...problem, ...placeOf(key), code: "InvalidClassParameters" }),
     warn: (problem) => to.warn({ ...problem, ...placeOf(key) }),
   });
-  if (parameters === undefined) return { imposed: {}, added: {}, placeOf, reporterFor };
+  if (parameters === undefined) return { imposed, added: {}, placeOf, reporterFor };
   const { name, spec } = parameters;
 
   function textsOf(fields: readonly Field[]): Texts {
@@ -56,22 +63,25 @@ export function classTextsOf(parameters: IngressClassParams | undefined, report:
   const units = spec.minimumLoadBalancerCapacity?.capacityUnits;
   const subnetTags = spec.subnets?.tags ?? {};
   return {
-    imposed: textsOf([
-      ["group.name", "group.name", spec.group?.name],
-      ["load-balancer-name", "loadBalancerName", spec.loadBalancerName],
-      ["scheme", "scheme", spec.scheme],
-      ["ip-address-type", "ipAddressType", spec.ipAddressType],
-      ["ssl-policy", "sslPolicy", spec.sslPolicy],
-      ["ssl-redirect", "sslRedirectPort", spec.sslRedirectPort],
-      ["certificate-arn", "certificateArn", spec.certificateArn?.join(",")],
-      ["inbound-cidrs", "inboundCIDRs", spec.inboundCIDRs?.join(",")],
-      ["security-group-prefix-lists", "prefixListsIDs", spec.prefixListsIDs?.join(",")],
-      ["security-group-prefix-lists", "PrefixListsIDs", spec.PrefixListsIDs?.join(",")],
-      ["subnets", "subnets.ids", spec.subnets?.ids?.join(",")],
-      ["target-type", "targetType", spec.targetType],
-      ["wafv2-acl-arn", "wafv2AclArn", spec.wafv2AclArn],
-      ["wafv2-acl-name", "wafv2AclName", spec.wafv2AclName],
-    ]),
+    imposed: {
+      ...imposed,
+      ...textsOf([
+        ["group.name", "group.name", spec.group?.name],
+        ["load-balancer-name", "loadBalancerName", spec.loadBalancerName],
+        ["scheme", "scheme", spec.scheme],
+        ["ip-address-type", "ipAddressType", spec.ipAddressType],
+        ["ssl-policy", "sslPolicy", spec.sslPolicy],
+        ["ssl-redirect", "sslRedirectPort", spec.sslRedirectPort],
+        ["certificate-arn", "certificateArn", spec.certificateArn?.join(",")],
+        ["inbound-cidrs", "inboundCIDRs", spec.inboundCIDRs?.join(",")],
+        ["security-group-prefix-lists", "prefixListsIDs", spec.prefixListsIDs?.join(",")],
+        ["security-group-prefix-lists", "PrefixListsIDs", spec.PrefixListsIDs?.join(",")],
+        ["subnets", "subnets.ids", spec.subnets?.ids?.join(",")],
+        ["target-type", "targetType", spec.targetType],
+        ["wafv2-acl-arn", "wafv2AclArn", spec.wafv2AclArn],
+        ["wafv2-acl-name", "wafv2AclName", spec.wafv2AclName],
+      ]),
+    },
     added: checkedTextsOf([["tags", "tags", mapOf(spec.tags)]]),
     overrides: checkedTextsOf([
       ["load-balancer-attributes", "loadBalancerAttributes", mapOf(spec.loadBalancerAttributes)],

@@ -3,6 +3,7 @@ import { LONGEST_TAG_VALUE } from "../../../spec/identity.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { isHttps, type ListenPort } from "../../../spec/ports.ts";
 import type { Resolved } from "../../../stack/source.ts";
+import { checkClasses, classAnnotationsOf } from "../annotations/class.ts";
 import { checkAnnotations, reader, type Read } from "../annotations/read.ts";
 import { parseSettings } from "../annotations/settings.ts";
 import type { IngressMember } from "../groups.ts";
@@ -22,10 +23,11 @@ import { checkOwnValues, warnOfUnreadValues, type AnnotatedService } from "./val
 
 /** What one Ingress asks for, checked without its siblings. */
 export function resolve(
-  { ingress, parameters, state }: IngressMember,
+  ingressMember: IngressMember,
   recorded: Contribution | undefined,
   context: GroupContext,
 ): Resolved {
+  const { ingress, parameters, state } = ingressMember;
   const member = keyOf(ingress);
   const tooLarge = context.unread.get(ingress);
   if (tooLarge) {
@@ -34,8 +36,11 @@ export function resolve(
     return { draft, diagnostics: [diagnoseIngress("error", member, tooLarge)] };
   }
   const report = new Report(member);
-  const fromClass = classTextsOf(parameters, report);
-  const texts = { ...checkAnnotations("Ingress", ingress, fromClass.imposed, report), ...fromClass.imposed };
+  checkClasses(ingressMember, context.group, report);
+  const ofClasses = classAnnotationsOf(ingressMember, context.group);
+  const fromClass = classTextsOf(parameters, report, ofClasses);
+  const written = checkAnnotations("Ingress", ingress, fromClass.imposed, report);
+  const texts = { ...ofClasses.defaults, ...written, ...fromClass.imposed };
   const read = reader([texts], context.settings);
   const hasRequestedCertificate = usesRequestedCertificate(read, recorded, report);
   const ports = portsOf(read, hasRequestedCertificate);

@@ -9,7 +9,7 @@ import type { ClassTexts } from "./parameters.ts";
 /** What every step of resolving one Ingress can read. */
 export interface Subject {
   readonly ingress: Ingress;
-  /** The Ingress's annotations. Values that its class imposes replace its own. */
+  /** The Ingress's annotations. Its class's defaults are added, and values that its class imposes replace its own. */
   readonly texts: Texts;
   readonly fromClass: ClassTexts;
   readonly ports: readonly ListenPort[];

@@ -6,6 +6,7 @@ import { ofIngress } from "../row.ts";
 
 export const operationRows = {
   "albedo.ingress/approve": ofIngress({
+    on: ["Ingress", "IngressClass"],
     value: parseList,
     default: noItems,
     summary:
