@@ -154,6 +154,7 @@ export {
   type Request,
   type Routing,
 } from "./routing/request.ts";
+export { hasWildcard, hostOfRegex, hostText, hostValuesOf, ONE_LABEL } from "./routing/hosts.ts";
 export { reachesOverlap, reachOf, reachOfPatterns } from "./routing/reach.ts";
 export {
   assumedSecret,

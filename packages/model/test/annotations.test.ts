@@ -153,7 +153,7 @@ test("an error says where, what, how to fix it and what happens meanwhile", () =
 });
 
 test("all of an Ingress's errors come at once", () => {
-  const app = ingress("app", { scheme: "x", subnets: "nowhere", "target-type": "instance" }, { host: "bad" });
+  const app = ingress("app", { scheme: "x", subnets: "nowhere", "target-type": "instance" }, { host: "b_d" });
   const codes = built([app]).diagnostics.map(({ code }) => code);
   expect(codes).toEqual(["InvalidAnnotation", "SubnetNotFound", "InvalidHost", "NoNodePort"]);
 });

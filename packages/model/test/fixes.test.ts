@@ -376,8 +376,8 @@ const rows = [
   },
   {
     code: "InvalidHost",
-    broken: one({}, { host: "shop" }),
-    says: /has a dot/,
+    broken: one({}, { host: "shop.test:80" }),
+    says: /with no port/,
     mended: () => one({}, { host: HOST }),
   },
 

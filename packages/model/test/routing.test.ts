@@ -124,8 +124,7 @@ test("an action that is not defined answers 503", () => {
 });
 
 test.each([
-  { host: "localhost", says: 'spec.rules[0].host: An ALB cannot match the host "localhost"' },
-  { host: "a.k8s", says: "only letters after the last" },
+  { host: "a.test:80", says: 'spec.rules[0].host: "a.test:80" is not a host' },
   { paths: [path("/a*")], says: "pathType Prefix does not allow" },
   { paths: [path("/a", "web", "prefix")], says: 'unknown pathType "prefix"' },
   { paths: [path("/api(/|$)", "web", "ImplementationSpecific")], says: 'holds "("' },

@@ -1,5 +1,5 @@
 // A spec's rules in words, with backends named as the Ingress names them.
-import type * as model from "@albedo/model";
+import * as model from "@albedo/model";
 import { memoize, sumBy } from "es-toolkit";
 import { cyan, dim, joined, magenta, type Text } from "../output/text.ts";
 
@@ -53,11 +53,16 @@ const SUBJECTS = {
   "source-ip": "source",
 } as const;
 
-/** A regular expression is marked with `~`. */
+/** A regular expression is marked with `~`. One that Albedo wrote for a host is shown as that host. */
 export function alternativesOf(condition: model.Condition): string[] {
   if (condition.field === "query-string")
     return condition.values.map(({ key = "*", value }) => `${key}=${value}`);
-  return condition.values.map((value) => ("regex" in condition && condition.regex ? `~ ${value}` : value));
+  if (!("regex" in condition && condition.regex)) return [...condition.values];
+  return condition.values.map((source) => {
+    const host = condition.field === "host-header" ? model.hostOfRegex(source) : undefined;
+    if (host === undefined || host.includes("?")) return `~ ${source}`;
+    return host.startsWith(model.ONE_LABEL) ? `${model.hostText(host)} (one label)` : host;
+  });
 }
 
 /** `rest` has the path, and every condition that is not on the host. */

@@ -1,5 +1,5 @@
 // DNS decides which ALB a request reaches. explain does not ask DNS, so it picks the likeliest ALB.
-import { holds, route, type RuleSpec } from "@albedo/model";
+import { hasWildcard, holds, hostValuesOf, route, type RuleSpec } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import type { Alb } from "../desired/alb.ts";
 import type { UrlRequest } from "./request.ts";
@@ -9,7 +9,7 @@ type Criterion = (alb: Alb, request: UrlRequest) => boolean;
 /** In order of importance: a later criterion only breaks a tie. */
 const HOST_CRITERIA: readonly Criterion[] = [
   ({ hostnames }, { hostname }) => hostnames.includes(hostname),
-  (alb, request) => rulesOf(alb).some((rule) => hostsIn(rule, request).some((host) => !host.includes("*"))),
+  (alb, request) => rulesOf(alb).some((rule) => hostsIn(rule, request).some((host) => !hasWildcard(host))),
   (alb, request) => rulesOf(alb).some((rule) => hostsIn(rule, request).length > 0),
 ];
 
@@ -37,9 +37,10 @@ function rulesOf({ spec }: Alb): RuleSpec[] {
   return spec.listeners.flatMap(({ rules }) => rules);
 }
 
-/** The values of the rule's host condition, if the request meets it. */
+/** The patterns and regular expressions of the rule's host condition, if the request meets it. */
 function hostsIn(rule: RuleSpec | undefined, request: UrlRequest): string[] {
-  return (rule?.conditions ?? []).flatMap((each) =>
-    each.field === "host-header" && holds(each, request) ? each.values : [],
-  );
+  return (rule?.conditions ?? [])
+    .filter((each) => each.field === "host-header" && holds(each, request))
+    .map(hostValuesOf)
+    .flatMap(({ patterns, regexes }) => [...patterns, ...regexes]);
 }

@@ -1,6 +1,8 @@
 // The rules that nearly took a request, and why each did not.
 import {
   holds,
+  hostValuesOf,
+  ONE_LABEL,
   pathAndQuery,
   type AlbSpec,
   type Condition,
@@ -112,12 +114,15 @@ function givenFor(condition: Condition, request: Request): string {
 function commonMistakeIn(condition: Condition, request: Request): string | undefined {
   const wouldHold = (change: Partial<Request>): boolean => holds(condition, { ...request, ...change });
   if (condition.field === "host-header") {
-    const hasWildcard = condition.values.some((value) => value.startsWith("*."));
+    const { patterns } = hostValuesOf(condition);
+    const hasWildcard = patterns.some((host) => host.startsWith("*.") || host.startsWith(ONE_LABEL));
     if (hasWildcard && wouldHold({ host: `www.${request.host}` }))
       return "A wildcard does not cover the bare domain.";
     const name = request.host.replace(/:\d+$/, "");
+    if (patterns.some((host) => host.startsWith(ONE_LABEL) && name.toLowerCase().endsWith(host.slice(1))))
+      return "With strict-wildcards, a wildcard covers only one label.";
     if (wouldHold({ host: name })) return "A regular expression sees the port too.";
-    const [own, meant] = [name, ...condition.values].map((host) => host.replace(/^www\./, ""));
+    const [own, meant] = [name, ...patterns].map((host) => host.replace(/^www\./, ""));
     return own === meant ? 'They differ in "www." alone.' : undefined;
   }
   if (condition.field !== "path-pattern") return undefined;

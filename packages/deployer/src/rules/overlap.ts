@@ -1,4 +1,4 @@
-import { reachesOverlap, reachOfPatterns, rememberWeakly } from "@albedo/model";
+import { hostOfRegex, reachesOverlap, reachOfPatterns, rememberWeakly } from "@albedo/model";
 import { sum } from "es-toolkit";
 import { matchesNothing, type WireCondition } from "./wire.ts";
 
@@ -12,7 +12,7 @@ function patternsIn({ hosts, paths }: ReturnType<typeof reachOf>): number {
 
 /**
  * Gives a function that finds, in order, those of the rules that a request could match as well as the conditions.
- * Regexes, and conditions other than host and path, count as matching all.
+ * Conditions other than host and path, and regexes that stand for no host pattern, count as matching all.
  */
 export function overlapFinder<Rule extends { readonly conditions: readonly WireCondition[] }>(
   rules: readonly Rule[],
@@ -30,13 +30,19 @@ export function overlapFinder<Rule extends { readonly conditions: readonly WireC
 }
 
 const reachOf = rememberWeakly((conditions: readonly WireCondition[]) =>
-  reachOfPatterns(
-    patternsOf(conditions, "host-header").map((host) => host.toLowerCase()),
-    patternsOf(conditions, "path-pattern"),
-  ),
+  reachOfPatterns(hostsOf(conditions), valuesOf(conditions, "path-pattern")?.Values ?? []),
 );
 
-function patternsOf(conditions: readonly WireCondition[], field: string): string[] {
+function hostsOf(conditions: readonly WireCondition[]): string[] {
+  const { Values = [], RegexValues = [] } = valuesOf(conditions, "host-header") ?? {};
+  const patterns = RegexValues.map((source) => hostOfRegex(source) ?? "*");
+  return [...Values.map((host) => host.toLowerCase()), ...patterns];
+}
+
+function valuesOf(
+  conditions: readonly WireCondition[],
+  field: string,
+): Pick<WireCondition, "Values" | "RegexValues"> | undefined {
   const condition = conditions.find(({ Field }) => Field === field);
-  return (condition?.HostHeaderConfig ?? condition?.PathPatternConfig ?? condition)?.Values ?? [];
+  return condition?.HostHeaderConfig ?? condition?.PathPatternConfig ?? condition;
 }

@@ -5,9 +5,10 @@ import ipaddr from "ipaddr.js";
 import { uniqueBy } from "../spec/collections.ts";
 import type { Condition } from "../spec/alb.ts";
 import { Comparisons } from "./comparisons.ts";
+import { coversHost, hostConditions, hostValuesOf } from "./hosts.ts";
 import { covers, isRegex, type Match } from "./matches.ts";
 import { coversGlob } from "./patterns.ts";
-import { reachesOverlap, reachOf, reachOfPatterns } from "./reach.ts";
+import { endsOfHost, endsOverlap, reachesOverlap, reachOf, reachOfPatterns } from "./reach.ts";
 import { split } from "./split.ts";
 
 /** "none" if no request matches both. "unknown" if some may, but ALB conditions cannot describe exactly which. */
@@ -89,12 +90,38 @@ export function overlapsWith<Old extends { readonly conditions: Match }>(
 function commonCondition(one: Single, other: Single): Common<Condition> {
   if (covers([other], [one])) return one;
   if (covers([one], [other])) return other;
+  if (one.field === "host-header") return commonHosts(one, other);
   if (isRegex(one) || isRegex(other)) return "unknown";
   const commonValue = one.field === "source-ip" ? commonNetwork : commonPattern;
-  const found = one.values.flatMap((left) => other.values.map((right) => commonValue(left, right)));
+  const values = commonValues(one.values, other.values, commonValue);
+  return typeof values === "string" ? values : { ...one, values };
+}
+
+function commonValues(
+  ours: readonly string[],
+  theirs: readonly string[],
+  commonValue: (left: string, right: string) => Common<{ readonly value: string }>,
+): Common<string[]> {
+  const found = ours.flatMap((left) => theirs.map((right) => commonValue(left, right)));
   if (found.includes("unknown")) return "unknown";
   const values = uniq(found.flatMap((each) => (typeof each === "object" ? [each.value] : [])));
-  return values.length === 0 ? "none" : { ...one, values };
+  return values.length === 0 ? "none" : values;
+}
+
+function commonHosts(one: Condition, other: Condition): Common<Condition> {
+  const [ours, theirs] = [hostValuesOf(one), hostValuesOf(other)];
+  if (ours.regexes.length + theirs.regexes.length > 0) return "unknown";
+  const hosts = commonValues(ours.patterns, theirs.patterns, commonHost);
+  if (typeof hosts === "string") return hosts;
+  const [condition, second] = hostConditions(hosts);
+  return condition && !second ? condition : "unknown";
+}
+
+function commonHost(left: string, right: string): Common<{ readonly value: string }> {
+  if (coversHost(right, left)) return { value: left };
+  if (coversHost(left, right)) return { value: right };
+  const [ours, theirs] = [endsOfHost(left), endsOfHost(right)];
+  return !ours.isLiteral && !theirs.isLiteral && endsOverlap(ours, theirs) ? "unknown" : "none";
 }
 
 function commonPattern(left: string, right: string): Common<{ readonly value: string }> {

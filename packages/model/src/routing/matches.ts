@@ -3,6 +3,7 @@
 import { rememberWeakly } from "../spec/collections.ts";
 import type { Condition, QueryPair } from "../spec/alb.ts";
 import { quote } from "../spec/text.ts";
+import { coversHost, hostText, hostValuesOf } from "./hosts.ts";
 import { coversGlob } from "./patterns.ts";
 
 export type Match = readonly Condition[];
@@ -13,14 +14,18 @@ export function isRegex(condition: Condition): boolean {
   return "regex" in condition && condition.regex === true;
 }
 
-/** The hosts or the paths of a rule, by kind. */
+/** The hosts or the paths of a rule, by kind. Regular expressions that all stand for host patterns count as `plain`. */
 export function patternsIn(
   match: Match,
   field: "host-header" | "path-pattern",
 ): { readonly plain: readonly string[]; readonly regexes: readonly string[] } {
   const condition = match.find((each) => each.field === field);
   const values = condition ? textsOf(condition) : [];
-  return condition && isRegex(condition) ? { plain: [], regexes: values } : { plain: values, regexes: [] };
+  if (!condition || !isRegex(condition)) return { plain: values, regexes: [] };
+  const { patterns } = hostValuesOf(condition);
+  return patterns.length === values.length
+    ? { plain: patterns, regexes: [] }
+    : { plain: [], regexes: values };
 }
 
 /** Equal for matches that are written alike. */
@@ -31,7 +36,7 @@ export const keyOfMatch = rememberWeakly((match: Match): string =>
 export function describeMatch(match: Match): string {
   const [host = "", path = ""] = PLACE_FIELDS.map((field) => {
     const { plain, regexes } = patternsIn(match, field);
-    return plain[0] ?? regexes[0];
+    return (field === "host-header" && plain[0] ? hostText(plain[0]) : plain[0]) ?? regexes[0];
   });
   return quote(host + path || "/*");
 }
@@ -50,7 +55,15 @@ function alwaysHolds(condition: Condition): boolean {
 }
 
 function implies(given: Condition, needed: Condition): boolean {
-  if (subjectOf(given) !== subjectOf(needed) || isRegex(given) !== isRegex(needed)) return false;
+  if (subjectOf(given) !== subjectOf(needed)) return false;
+  if (needed.field === "host-header") {
+    const [narrow, wide] = [hostValuesOf(given), hostValuesOf(needed)];
+    return (
+      narrow.regexes.every((source) => wide.regexes.includes(source)) &&
+      narrow.patterns.every((host) => wide.patterns.some((each) => coversHost(each, host)))
+    );
+  }
+  if (isRegex(given) !== isRegex(needed)) return false;
   const isGlob = !isRegex(needed) && needed.field !== "query-string";
   const allowed = textsOf(needed);
   return textsOf(given).every((text) =>

@@ -4,7 +4,8 @@ import { chunk, uniq } from "es-toolkit";
 import { groupBy } from "../spec/collections.ts";
 import type { Condition } from "../spec/alb.ts";
 import type { Comparisons } from "./comparisons.ts";
-import { isRegex, keyOfMatch, patternsIn, type Match } from "./matches.ts";
+import { hostConditions } from "./hosts.ts";
+import { keyOfMatch, patternsIn, type Match } from "./matches.ts";
 import { reachOf } from "./reach.ts";
 import { partsOf, split } from "./split.ts";
 
@@ -19,17 +20,18 @@ export function packed(matches: readonly Match[]): Match[] {
 
 /** Joins the matches that differ only in the values of this field. */
 function packedBy(field: "host-header" | "path-pattern", matches: readonly Match[]): Match[] {
-  const isJoined = (condition: Condition): boolean => condition.field === field && !isRegex(condition);
+  const isJoined = (condition: Condition): boolean => patternsIn([condition], field).plain.length > 0;
   const restOf = (match: Match): Match => match.filter((condition) => !isJoined(condition));
   const alike = groupBy(matches, (match) => `${match.some(isJoined)} ${keyOfMatch(restOf(match))}`);
   return [...alike.values()].flatMap((group) => {
     const [first = []] = group;
     if (group.length === 1 || !first.some(isJoined)) return [first];
     const values = uniq(group.flatMap((match) => patternsIn(match, field).plain));
-    const joined = chunk(values, VALUES_PER_MATCH).map((some): Match => [
-      ...restOf(first),
-      { field, values: some },
-    ]);
+    const joined = chunk(values, VALUES_PER_MATCH)
+      .flatMap((some): Condition[] =>
+        field === "host-header" ? hostConditions(some) : [{ field, values: some }],
+      )
+      .map((condition): Match => [...restOf(first), condition]);
     return joined.every((match) => "value" in split(match)) ? joined : group;
   });
 }

@@ -2,10 +2,10 @@
 // share requests with a rule of the owner's that names the same host and comes after the range.
 
 import { attempt } from "es-toolkit";
+import { coversHost, hasWildcard, hostText } from "../../routing/hosts.ts";
 import { intersect } from "../../routing/intersect.ts";
 import { patternsIn, type Match } from "../../routing/matches.ts";
-import { coversGlob } from "../../routing/patterns.ts";
-import { reachesOverlap, reachOf } from "../../routing/reach.ts";
+import { reachesOverlap, reachOf, reachOfPatterns } from "../../routing/reach.ts";
 import { holds } from "../../routing/request.ts";
 import { ATTACH, type Attached, type OwnersRule } from "../../spec/attachment.ts";
 import type { Contribution, Route } from "../../spec/contribution.ts";
@@ -32,14 +32,14 @@ export function hostProblem(conditions: Match, { attachment, alb }: Attached): R
   }
   const refused = hosts.find((host) =>
     allowedHosts
-      ? !allowedHosts.some((it) => coversGlob(it, host))
-      : isWildcard(host) || host === alb?.hostname,
+      ? !allowedHosts.some((it) => coversHost(it, host))
+      : hasWildcard(host) || host === alb?.hostname,
   );
   if (refused === undefined) return undefined;
   return {
     message: allowedHosts
-      ? `${object} allows only the hosts ${allowedHosts.join(", ")}, and not ${quote(refused)}.`
-      : `The host ${quote(refused)} could take requests from the ALB's owner.`,
+      ? `${object} allows only the hosts ${allowedHosts.join(", ")}, and not ${quote(hostText(refused))}.`
+      : `The host ${quote(hostText(refused))} could take requests from the ALB's owner.`,
     fix: `Use another host, or have an operator list this one in the annotation ${ATTACH.allowedHosts} of ${object}.`,
   };
 }
@@ -55,18 +55,15 @@ export function displacedRule(
   exempt = attachment.allowedHosts,
 ): OwnersRule | undefined {
   const { range, rules = [] } = ownersListenerOn(alb, port) ?? {};
-  const hosts = hostsOf(conditions).filter((host) => isWildcard(host) || !exempt?.includes(host));
+  const hosts = hostsOf(conditions).filter((host) => hasWildcard(host) || !exempt?.includes(host));
   if (!range || "error" in range || hosts.length === 0) return undefined;
-  const reach = reachOf([
-    ...conditions.filter(({ field }) => field !== "host-header"),
-    { field: "host-header", values: hosts },
-  ]);
+  const reach = reachOfPatterns(hosts, patternsIn(conditions, "path-pattern").plain);
   return rules.find(({ priority, conditions: theirs }) => {
     const named = theirs.find(({ field }) => field === "host-header");
     if (priority < range.value.first || !named || !reachesOverlap(reach, reachOf(theirs))) return false;
     // A reach takes a regular expression to match every host, so a plain host is tried against the expression itself.
     const mayMatch = (host: string): boolean =>
-      isWildcard(host) || attempt(() => holds(named, { port, host, path: "/" }))[1] !== false;
+      hasWildcard(host) || attempt(() => holds(named, { port, host, path: "/" }))[1] !== false;
     return hosts.some(mayMatch);
   });
 }
@@ -100,8 +97,4 @@ export function confinedDraft(
     });
   });
   return { ...draft, rules, defaultBackend: undefined };
-}
-
-function isWildcard(host: string): boolean {
-  return /[*?]/.test(host);
 }

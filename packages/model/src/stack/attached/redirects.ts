@@ -1,6 +1,7 @@
 // The default action of an attached listener is its owner's, so a redirect to HTTPS takes rules there.
 
 import { uniqBy } from "es-toolkit";
+import { hostConditions } from "../../routing/hosts.ts";
 import { keyOfMatch, type Match } from "../../routing/matches.ts";
 import type { Attached } from "../../spec/attachment.ts";
 import type { OwnedRoute } from "../kept-rules.ts";
@@ -15,7 +16,7 @@ export function matchesToRedirect(
   const all = members.flatMap(({ member, rules }) =>
     rules.flatMap(({ field, conditions }) =>
       hostsOf(conditions).map((host) => {
-        const wholeHost: Match = [{ field: "host-header", values: [host] }];
+        const wholeHost: Match = hostConditions([host]);
         return {
           member,
           field,

@@ -1,7 +1,7 @@
 // An Ingress's hosts and paths as ALB rules, in LBC's order.
 
 import { memoize } from "es-toolkit";
-import { describeMatch, isRegex, PLACE_FIELDS, type Match } from "../../../routing/matches.ts";
+import { describeMatch, isRegex, type Match } from "../../../routing/matches.ts";
 import { conditionRegex } from "../../../routing/patterns.ts";
 import { goesNowhere, isLoop } from "../../../routing/redirects.ts";
 import { split } from "../../../routing/split.ts";
@@ -14,10 +14,11 @@ import { isHttps, type ListenPort } from "../../../spec/ports.ts";
 import { all, type Parsed } from "../../../spec/syntax.ts";
 import { quote, sentence } from "../../../spec/text.ts";
 import { annotationField, check, declared } from "../annotations/read.ts";
-import { hostPattern, pathPattern } from "../annotations/shapes/conditions.ts";
+import { pathPattern } from "../annotations/shapes/conditions.ts";
 import type { Ingress, IngressPath } from "../objects.ts";
 import { Report } from "../report.ts";
 import type { Backends } from "./backends.ts";
+import { hostMatch, inexactHost, joinedHosts } from "./hosts.ts";
 import { TOO_MANY_RULES } from "./input-size.ts";
 import type { Subject } from "./subject.ts";
 import { listenersWithRules, UNBUILT, UnbuiltRules } from "./unbuilt.ts";
@@ -99,19 +100,24 @@ function matchOf(
     return valueOf(parsed);
   };
   const usesRegex = declared("use-regex-path-match", [texts]) ?? false;
+  const isStrict = declared("albedo.ingress/strict-wildcards", [texts]) ?? false;
   const hostField = [...field.slice(0, field.indexOf("http")), "host"];
   const ofHost = accept(hostMatch(host), "InvalidHost", hostField);
   const ofPath = accept(pathMatch(path, usesRegex), "InvalidPath", [...field, "path"]);
   const own = [...(ofHost ?? []), ...(ofPath ?? [])];
   const hasExtras = extra.length > 0 || ofExtras.errorCodes.size > 0;
-  if (ofHost === undefined || ofPath === undefined) return { cost: 0, widest: hasExtras ? [] : own };
+  if (ofHost === undefined || ofPath === undefined)
+    return { cost: 0, widest: hasExtras ? [] : (valueOf(joinedPlaces(own, isStrict)) ?? []) };
 
   const blamed =
     extra.length > 0 ? annotationField(`conditions.${path.backend.service?.name}`) : [...field, "path"];
-  const full = accept(fitted(own, extra), "InvalidRule", blamed);
+  const full = accept(fitted(own, extra, isStrict), "InvalidRule", blamed);
   // A match that was refused took as long to check as the largest valid one, so it is charged as much.
-  if (full === undefined) return { ...valueOf(fitted(own, [])), cost: limits.rulesPerPath, widest: [] };
+  if (full === undefined)
+    return { ...valueOf(fitted(own, [], isStrict)), cost: limits.rulesPerPath, widest: [] };
   const { conditions, rules: cost } = full;
+  const inexact = host && inexactHost(host, conditions);
+  if (inexact) report.warn({ ...inexact, field: hostField });
   return { conditions, cost, widest: ofExtras.errorCodes.size > 0 ? [] : conditions };
 }
 
@@ -144,12 +150,6 @@ function extrasFor(name: string, { ingress, texts }: Subject): Extras {
   };
 }
 
-function hostMatch(host: string | undefined): Parsed<Match> {
-  if (host === undefined) return { value: [] };
-  const pattern = hostPattern(host);
-  return "error" in pattern ? pattern : { value: [{ field: "host-header", values: [pattern.value] }] };
-}
-
 function pathMatch({ path, pathType }: IngressPath, usesRegex: boolean): Parsed<Match> {
   const field = "path-pattern";
   if (!["Exact", "Prefix", "ImplementationSpecific"].includes(pathType)) {
@@ -178,11 +178,15 @@ function pathMatch({ path, pathType }: IngressPath, usesRegex: boolean): Parsed<
 }
 
 /** The rule's conditions in LBC's order, and the number of ALB rules that they take. */
-function fitted(own: Match, extra: Match): Parsed<{ readonly conditions: Match; readonly rules: number }> {
-  const joined = all(PLACE_FIELDS.map((field) => joinedOn(field, [...own, ...extra])));
+function fitted(
+  own: Match,
+  extra: Match,
+  isStrict: boolean,
+): Parsed<{ readonly conditions: Match; readonly rules: number }> {
+  const joined = joinedPlaces([...own, ...extra], isStrict);
   if ("error" in joined) return joined;
   const others = extra.filter(({ field }) => field !== "host-header" && field !== "path-pattern");
-  const written = [...others, ...joined.value.flat()];
+  const written = [...others, ...joined.value];
   // AWS takes no rule without a condition.
   const conditions: Match = written.length > 0 ? written : [{ field: "path-pattern", values: ["/*"] }];
   const parts = split(conditions);
@@ -190,8 +194,14 @@ function fitted(own: Match, extra: Match): Parsed<{ readonly conditions: Match; 
   return { ...parts, error: `the rule for ${describeMatch(conditions)} is too large: ${parts.error}` };
 }
 
-/** An annotation's hosts and paths are alternatives to the spec's, as in LBC. */
-function joinedOn(field: "host-header" | "path-pattern", conditions: Match): Parsed<Match> {
+function joinedPlaces(conditions: Match, isStrict: boolean): Parsed<Match> {
+  const joined = all([joinedHosts(conditions, isStrict), joinedPaths(conditions)]);
+  return "error" in joined ? joined : { value: joined.value.flat() };
+}
+
+/** An annotation's paths are alternatives to the spec's, as in LBC. */
+function joinedPaths(conditions: Match): Parsed<Match> {
+  const field = "path-pattern";
   const parts = conditions.flatMap((each) => (each.field === field ? [each] : []));
   const values = parts.flatMap((each) => each.values);
   if (!parts.some(isRegex)) return { value: values.length === 0 ? [] : [{ field, values }] };

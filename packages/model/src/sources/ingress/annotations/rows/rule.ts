@@ -47,6 +47,14 @@ export const ruleRows = {
     summary: "Reads each ImplementationSpecific path, without its first character, as a regular expression.",
     example: "true",
   }),
+  "albedo.ingress/strict-wildcards": ofIngress({
+    value: boolean,
+    default: () => false,
+    on: ["Ingress", "IngressClass"],
+    summary:
+      "Makes `*.example.com` cover one label, as Kubernetes defines it. An ALB's own wildcard also covers `a.b.example.com`. See [Hosts](hosts.md).",
+    example: "true",
+  }),
 };
 
 const OIDC_EXAMPLE = JSON.stringify({

@@ -1,5 +1,6 @@
 // The values of `conditions.<name>` and `transforms.<name>`, checked against AWS's rules.
 
+import { isPlainHost } from "../../../../routing/hosts.ts";
 import {
   conditionRegex,
   LONGEST_REWRITE,
@@ -25,12 +26,12 @@ import {
   type Shape,
 } from "../json.ts";
 
-export function hostPattern(host: string): Parsed<string> {
-  if (host.length <= LONGEST_VALUE && /^[a-z0-9.*?-]*\.[a-z*?]+$/i.test(host))
+function hostPattern(host: string): Parsed<string> {
+  if (isPlainHost(host))
     return { value: host.toLowerCase(), warnings: /[*?][^.]*$/.test(host) ? [endsInWildcard(host)] : [] };
   return {
     error: `an ALB cannot match the host ${quote(host)}`,
-    fix: `Use a name of at most ${LONGEST_VALUE} characters that has a dot, with only letters after the last one.`,
+    fix: `Use a name of at most ${LONGEST_VALUE} characters that has a dot, with only letters after the last one. Any other host works in spec.rules, or in regexValues.`,
   };
 }
 
