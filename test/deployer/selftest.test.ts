@@ -45,7 +45,10 @@ const NOT_PROBED = {
   "needs clients in the VPC": `regexesAreAnchored hostMatchIgnoresPort hostRewriteIgnoresCase normalisesPaths
     allDrainingGives503 allZeroWeightsGive503 redirectDropsEmptyQuery`,
   "needs a certificate": `unissuedCertificateCode removingDefaultCertificateFails omittedExtraParams
-    omittedMutualAuthentication defaultSslPolicy`,
+    omittedMutualAuthentication defaultSslPolicy listenersTakeRsa1024 listenersTakeN2Certificates exactCertificateName
+    laterExpiryWins`,
+  "would spend ACM's yearly quota of imports": `importTakesPkcs1 importNeedsSignersKeyFamily importNeedsChain
+    importChecksAddTags expiredCertificateCanBeReimported reimportsCountToQuota`,
   "needs a bucket, a web ACL or an NLB": `disabledLogsKeepBucket wafChecksAssociationActions webAclMarkersNeverEnd
     unhealthyDrainingOutlastsDeregistration`,
   "would use up a quota or the account's call rate": `drainingTargetsCountToQuota ruleQuotaIsPerAddressFamily

@@ -8,5 +8,8 @@ export const AWS_LAGS = {
   registrationMs: 5 * SECOND,
   rulePropagationMs: 10 * SECOND,
   deregistrationLagMs: 5 * SECOND,
+  certificateLingerMs: 10 * SECOND,
+  deletedCertificateListingMs: 10 * SECOND,
+  reimportPropagationMs: 10 * SECOND,
   wafUnavailableMs: 10 * SECOND,
 };

@@ -8,6 +8,7 @@ import {
 
 export const ACCOUNT = "123456789012";
 const ARN_PARTS = { Partition: "aws", Region: "us-west-2", Account: ACCOUNT };
+const NEW_CERTIFICATE = `arn:aws:acm:${ARN_PARTS.Region}:${ACCOUNT}:certificate/new`;
 /** The action that IAM checks for the tags in a create call. */
 const TAGGING = { elasticloadbalancing: "AddTags", ec2: "CreateTags" };
 /** Classic Load Balancers have actions of the same names, and the reference data lists only their resource type. */
@@ -74,6 +75,9 @@ export async function requestsOf({ service, operation, input }, resources) {
     }));
   const created = await createdBy(service, operation);
   if (created && isJudgedOn(created)) requests.push({ action, resource: created, context: sent });
+  // A first import, and the check of its tags, are judged on a certificate that has no tags yet.
+  if (service === "acm" && requests.length === 0 && isJudgedOn(NEW_CERTIFICATE))
+    requests.push({ action, resource: NEW_CERTIFICATE, context: sent });
   if (requests.length === 0) requests.push({ action, resource: "*", context: sent });
   if (created && tags.length > 0 && TAGGING[service]) {
     const context = { ...sent, [`${service}:CreateAction`]: operation };

@@ -9,7 +9,7 @@ import { createServer as createTlsServer } from "node:tls";
 import type { TlsOptions, TLSSocket } from "node:tls";
 import { closeServer, KEEP_IDLE, listen } from "./loopback.ts";
 
-const TLS_HANDSHAKE = 0x16;
+export const TLS_HANDSHAKE = 0x16;
 const HTTP2_PREFACE = "PRI ";
 const MAX_HEADERS_BYTES = 64 * 1024;
 
@@ -29,8 +29,8 @@ export interface Handshake extends TlsOptions {
 
 interface Behaviour {
   readonly handle: (request: Request, response: Response) => void;
-  /** Asked for each TLS connection. Without an answer, the connection is closed. */
-  readonly handshake: () => Promise<Handshake | undefined>;
+  /** Asked for each TLS connection, with the client's first message. Without an answer, the connection is closed. */
+  readonly handshake: (hello: Buffer) => Promise<Handshake | undefined>;
   readonly speaksCleartextHttp2: boolean;
 }
 
@@ -82,14 +82,14 @@ export class HttpServer {
       const first = socket.read() as Buffer | null;
       if (!first) return void socket.destroy();
       socket.unshift(first);
-      if (first[0] === TLS_HANDSHAKE) return void this.#decrypt(socket);
+      if (first[0] === TLS_HANDSHAKE) return void this.#decrypt(socket, first);
       const isHttp2 = first.toString("latin1", 0, HTTP2_PREFACE.length) === HTTP2_PREFACE;
       this.#serve(socket, isHttp2 && this.#behaviour.speaksCleartextHttp2);
     });
   }
 
-  async #decrypt(socket: Socket): Promise<void> {
-    const handshake = await this.#behaviour.handshake();
+  async #decrypt(socket: Socket, hello: Buffer): Promise<void> {
+    const handshake = await this.#behaviour.handshake(hello);
     if (!handshake || socket.destroyed) return void socket.destroy();
     createTlsServer(handshake, (secure) => {
       if (handshake.admits?.(secure) === false) secure.destroy();

@@ -6,6 +6,7 @@ export { Random } from "./aws/random.ts";
 export { defaultAssumed, defaultUnconfirmed } from "./aws/settings.ts";
 export { startAws } from "./aws/start.ts";
 export type { AwsState, ListenerState } from "./aws/state.ts";
+export { CertificateFactory } from "./certificate-factory.ts";
 export { closable } from "./closable.ts";
 export type { KubeObject } from "./cluster/api.ts";
 export { startApiProxy } from "./cluster/api-proxy.ts";

@@ -14,6 +14,7 @@ const ALTERNATIVES = {
   omittedExtraParams: ["empty"],
   omittedMutualAuthentication: ["absent"],
   defaultSslPolicy: ["ELBSecurityPolicy-TLS13-1-2-2021-06"],
+  exactCertificateName: ["beats-wildcard", "ignored"],
 };
 
 export const READINGS = Object.fromEntries(

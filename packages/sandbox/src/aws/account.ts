@@ -1,12 +1,13 @@
-import type { CertificateStatus, KeyAlgorithm, RootHierarchyType } from "@aws-sdk/client-acm";
-import { newCertificateArn } from "./acm.ts";
+import type * as acm from "@aws-sdk/client-acm";
+import { addCertificate } from "./acm/store.ts";
+import { detailOf } from "./acm/views.ts";
 import { known, Network } from "./ec2/network.ts";
 import { Authority, lazily } from "./pki.ts";
 import type { KeyPair } from "./pki.ts";
 import { addWebAcl } from "./waf.ts";
 import type { World } from "./world.ts";
 
-const YEAR_MS = 365 * 86_400_000;
+const DAY_MS = 86_400_000;
 const FIRST_OTHER_ACCOUNT = 210_000_000_001;
 
 export interface CertificateOptions {
@@ -16,11 +17,17 @@ export interface CertificateOptions {
   /** When false, the certificate is pending validation. */
   readonly issued?: boolean;
   /** By default, RSA_2048. */
-  readonly keyType?: KeyAlgorithm;
+  readonly keyType?: acm.KeyAlgorithm;
+  /** How many days it has left. By default, 365. */
+  readonly days?: number;
+  /** Makes it look imported, without the cost of a real import. GetCertificate does not work for it. */
+  readonly imported?: boolean;
+  /** Makes it one that was issued over ACME. ListCertificates lists those only when asked for them. */
+  readonly acme?: boolean;
   /** Makes it a private certificate, from this authority. */
   readonly authorityArn?: string;
   /** Puts the certificate under an Amazon N2 root. ListCertificates lists those only when asked for them alone. */
-  readonly rootHierarchy?: RootHierarchyType;
+  readonly rootHierarchy?: acm.RootHierarchyType;
   readonly tags?: Readonly<Record<string, string>>;
 }
 
@@ -41,26 +48,52 @@ export class Account extends Network {
 
   addCertificate(options: CertificateOptions = {}): string {
     const world = this.#world;
-    const { names = ["sandbox.invalid"], arn = newCertificateArn(world), authorityArn } = options;
+    const { names = ["sandbox.invalid"], arn, authorityArn, imported, days = 365 } = options;
     if (names.length === 0) throw new Error("A certificate needs at least one name.");
-    world.certificates.set(arn, {
-      ...world.newResource(arn),
-      names,
+    const certificate = addCertificate(world, {
+      ...(arn && { arn }),
+      unseen: () => false,
       authorityArn,
       rootHierarchy: options.rootHierarchy,
-      keyType: options.keyType ?? "RSA_2048",
-      type: authorityArn ? "PRIVATE" : "AMAZON_ISSUED",
+      type: imported ? "IMPORTED" : authorityArn ? "PRIVATE" : "AMAZON_ISSUED",
+      keyPairOrigin: options.acme ? "ACME" : imported ? "CUSTOMER_PROVIDED" : "AWS_MANAGED",
       status: options.issued === false ? "PENDING_VALIDATION" : "ISSUED",
-      notBefore: new Date(world.clock.now()),
-      notAfter: new Date(world.clock.now() + YEAR_MS),
-      keyPair: lazily(() => this.#authority.issue(names)),
+      current: {
+        names,
+        keyType: options.keyType ?? "RSA_2048",
+        hashBits: 256,
+        notBefore: new Date(world.clock.now() + Math.min(0, days - 1) * DAY_MS),
+        notAfter: new Date(world.clock.now() + days * DAY_MS),
+        load: lazily(() => this.#authority.issue(names)),
+      },
     });
-    world.tagIndex.tag(known(world.certificates, arn), Object.entries(options.tags ?? {}));
-    return arn;
+    world.tagIndex.tag(certificate, Object.entries(options.tags ?? {}));
+    return certificate.arn;
   }
 
-  setCertificateStatus(arn: string, status: CertificateStatus): void {
+  setCertificateStatus(arn: string, status: acm.CertificateStatus): void {
     known(this.#world.certificates, arn).status = status;
+  }
+
+  /** Gives a certificate from `addCertificate` this many days from now, as ACM's managed renewal does. */
+  renewCertificate(arn: string, days = 365): void {
+    const certificate = known(this.#world.certificates, arn);
+    const notAfter = new Date(this.#world.clock.now() + days * DAY_MS);
+    certificate.current = { ...certificate.current, notAfter };
+  }
+
+  /** Every certificate, with no lag. `cert` and `chain` are the PEM of the last import. */
+  certificates(): (acm.CertificateDetail & {
+    tags: Record<string, string>;
+    cert?: string;
+    chain?: string;
+  })[] {
+    return Array.from(this.#world.certificates.values(), (certificate) => ({
+      ...detailOf(this.#world, certificate),
+      tags: Object.fromEntries(certificate.tags),
+      cert: certificate.current.imported?.cert,
+      chain: certificate.current.imported?.chain,
+    }));
   }
 
   /** The PEM certificate that a client must trust to verify those from `addCertificate`. */

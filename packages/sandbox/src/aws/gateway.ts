@@ -153,7 +153,7 @@ export class Gateway {
 
     // No policy can deny GetCallerIdentity.
     const authorize = operation === "GetCallerIdentity" ? undefined : this.#authorize;
-    const dependent = service.dependentAction?.(operation, world);
+    const dependent = service.dependentAction?.(operation, world, input);
     for (const judged of dependent ? [call, { ...call, ...dependent }] : [call]) {
       const denial = authorize && (await authorize(judged, resourcesNamedBy(input, world)));
       if (denial) return denialError(denial, service, call, world);

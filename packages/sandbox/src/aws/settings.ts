@@ -31,6 +31,14 @@ export interface Timings {
   wafUnavailableMs: number;
   /** How long a capacity reservation is pending, and so refuses further changes. */
   capacityPendingMs: number;
+  /** How long a certificate stays in use after it has left a listener. */
+  certificateLingerMs: number;
+  /** How long ListCertificates lists a deleted certificate. */
+  deletedCertificateListingMs: number;
+  /** How long a certificate refuses a re-import or a deletion after an import, with ConflictException. */
+  certificateUpdateMs: number;
+  /** How long load balancers go on presenting the certificate that a re-import replaced. */
+  reimportPropagationMs: number;
   /** The budget for probing targets whose health is steady. Over the budget, their intervals get longer. */
   steadyProbesPerSecond: number;
 }
@@ -51,6 +59,10 @@ export const defaultTimings: Readonly<Timings> = {
   deregistrationLagMs: 0,
   wafUnavailableMs: 50,
   capacityPendingMs: 50,
+  certificateLingerMs: 50,
+  deletedCertificateListingMs: 100,
+  certificateUpdateMs: 0,
+  reimportPropagationMs: 0,
   steadyProbesPerSecond: 200,
 };
 
@@ -72,6 +84,9 @@ export interface Quotas {
   securityGroupsPerInterface: number;
   loadBalancersPerWebAcl: number;
   capacityUnitsPerLoadBalancer: number;
+  importedCertificates: number;
+  /** In any 365 days. Deleting a certificate frees none of it. */
+  importsPerYear: number;
   /** No page of any listing is longer, whatever the caller asks for. */
   pageSize: number;
 }
@@ -94,6 +109,8 @@ export const defaultQuotas: Readonly<Quotas> = {
   securityGroupsPerInterface: 5,
   loadBalancersPerWebAcl: 100,
   capacityUnitsPerLoadBalancer: 15_000,
+  importedCertificates: 2500,
+  importsPerYear: 5000,
   pageSize: Infinity,
 };
 
@@ -175,6 +192,23 @@ export interface Unconfirmed {
   unhealthyDrainingOutlastsDeregistration: boolean;
   /** ListWebACLs gives a marker even with the empty page that follows its last web ACL. */
   webAclMarkersNeverEnd: boolean;
+
+  /** When false, an RSA key must be in PKCS#8. */
+  importTakesPkcs1: boolean;
+  /** An ECDSA leaf must be signed with ECDSA, and an RSA leaf with RSA. */
+  importNeedsSignersKeyFamily: boolean;
+  /** A leaf that is not self-signed is imported only with a chain. */
+  importNeedsChain: boolean;
+  /** For an import with tags, IAM is also asked for AddTagsToCertificate. */
+  importChecksAddTags: boolean;
+  expiredCertificateCanBeReimported: boolean;
+  reimportsCountToQuota: boolean;
+  listenersTakeRsa1024: boolean;
+  listenersTakeN2Certificates: boolean;
+  /** What it counts for that a certificate has the SNI name itself, where another has only a wildcard. */
+  exactCertificateName: "breaks-ties" | "beats-wildcard" | "ignored";
+  /** When false, of two certificates that differ only in validity, a listener presents the one that expires first. */
+  laterExpiryWins: boolean;
 }
 
 export const defaultUnconfirmed: Readonly<Unconfirmed> = {
@@ -238,6 +272,17 @@ export const defaultUnconfirmed: Readonly<Unconfirmed> = {
   deregistrationChecksZone: true,
   unhealthyDrainingOutlastsDeregistration: true,
   webAclMarkersNeverEnd: false,
+
+  importTakesPkcs1: true,
+  importNeedsSignersKeyFamily: false,
+  importNeedsChain: false,
+  importChecksAddTags: true,
+  expiredCertificateCanBeReimported: true,
+  reimportsCountToQuota: true,
+  listenersTakeRsa1024: true,
+  listenersTakeN2Certificates: true,
+  exactCertificateName: "breaks-ties",
+  laterExpiryWins: true,
 };
 
 /**

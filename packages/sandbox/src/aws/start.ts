@@ -9,7 +9,7 @@ import type { Authorize } from "./authorization.ts";
 import { accessTo } from "./access.ts";
 import type { AwsAccess } from "./access.ts";
 import { Account } from "./account.ts";
-import { acm } from "./acm.ts";
+import { acm } from "./acm/service.ts";
 import { Ec2Compute } from "./ec2/compute.ts";
 import { ec2 } from "./ec2/service.ts";
 import { elb } from "./elb/service.ts";

@@ -1,5 +1,5 @@
 import { realClock, type Clock } from "@albedo/clock";
-import type { Certificate } from "./acm.ts";
+import type { Certificate } from "./acm/store.ts";
 import { Ec2Store } from "./ec2/store.ts";
 import { ElbStore } from "./elb/store.ts";
 import type { TrustStore } from "./elb/tls.ts";
@@ -48,6 +48,10 @@ export class World {
   readonly elb = new ElbStore(this);
 
   readonly certificates = new Map<string, Certificate>();
+  /** Each with whether listings still have it. */
+  readonly deletedCertificates = new Map<Certificate, Span>();
+  /** When each import that counts to the yearly quota was made. */
+  readonly importTimes: number[] = [];
   readonly trustStores = new Map<string, TrustStore>();
   readonly webAcls = new Map<string, WebAcl>();
   readonly roles = new Map<string, Role>();

@@ -36,6 +36,8 @@ export interface Reply {
   readonly body: string;
   /** The certificate that the listener presented. */
   readonly certificateArn?: string;
+  /** The presented leaf as PEM, which tells the versions of a re-imported certificate apart. */
+  readonly certificate?: string;
   readonly grpcStatus?: number;
 }
 
@@ -70,9 +72,12 @@ export async function send(dataPlane: DataPlane, dnsName: string, options: Reque
   });
   const { socket } = outgoing;
   let certificateArn: string | undefined;
+  let certificate: string | undefined;
   socket.once("secureConnect", () => {
     const presented = socket instanceof TLSSocket && peerCertificateOf(socket);
-    if (presented) certificateArn = dataPlane.tls.arnOf(presented);
+    if (!presented) return;
+    certificateArn = dataPlane.tls.arnOf(presented);
+    certificate = presented.toString();
   });
   outgoing.body.end(grpc ? frame(body) : body);
   try {
@@ -89,6 +94,7 @@ export async function send(dataPlane: DataPlane, dnsName: string, options: Reque
       headers: answer.headers,
       body: isGrpc(answer.headers) ? unframe(received) : received.toString(),
       certificateArn,
+      certificate,
       grpcStatus: grpcStatusOf(answer.headers, answer.trailers()),
     };
   } finally {

@@ -4,9 +4,9 @@ import { rulesInOrder, ruleView } from "../aws/elb/rules.ts";
 import type { Listener, LoadBalancer } from "../aws/elb/store.ts";
 import type { World } from "../aws/world.ts";
 import { servingTargets } from "./balance.ts";
+import { certificatesFor, fits } from "./certificate-choice.ts";
 import { admits } from "./listener-port.ts";
 import type { ReachTarget } from "./reach.ts";
-import { fits } from "./tls.ts";
 
 interface InspectedListener {
   readonly port: number;
@@ -15,6 +15,8 @@ interface InspectedListener {
   admits(sourceAddress: string): boolean;
   /** Whether a client that verifies certificates gets through for this host. Always true over HTTP. */
   isTrustedFor(host: string): boolean;
+  /** The ARN of the certificate that a client gets for this host, if it supports every key type. */
+  certificateFor(host: string): string | undefined;
 }
 
 interface InspectedTargetGroup {
@@ -44,6 +46,7 @@ function inspectListener(world: World, listener: Listener): InspectedListener {
     rules: rulesInOrder(listener).map(ruleView),
     admits: (sourceAddress) => admits(world, listener, sourceAddress),
     isTrustedFor: (host) => protocol !== "HTTPS" || certificates.some((each) => fits(each, host)),
+    certificateFor: (host) => certificatesFor(world, listener, host)[0]?.arn,
   };
 }
 

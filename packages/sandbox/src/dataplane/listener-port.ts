@@ -65,7 +65,7 @@ export class ListenerPort {
   readonly #parts: Parts;
   readonly #server = new HttpServer({
     handle: (request, response) => this.#serve(request, response),
-    handshake: () => this.#parts.tls.handshakeFor(this.#listener),
+    handshake: (hello) => this.#parts.tls.handshakeFor(this.#listener, hello),
     speaksCleartextHttp2: false,
   });
   /** The rules in force, then later versions that are still on their way. */

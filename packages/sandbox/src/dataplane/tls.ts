@@ -1,25 +1,15 @@
 import { X509Certificate } from "node:crypto";
 import type { OutgoingHttpHeaders } from "node:http";
-import { createSecureContext, TLSSocket } from "node:tls";
+import { TLSSocket } from "node:tls";
 import type { SecureContextOptions } from "node:tls";
-import { callbackify } from "node:util";
-import type { Certificate } from "../aws/acm.ts";
+import { servedVersionOf } from "../aws/acm/store.ts";
 import type { Listener } from "../aws/elb/store.ts";
 import type { KeyPair } from "../aws/pki.ts";
 import type { World } from "../aws/world.ts";
 import type { Handshake } from "../http-server.ts";
+import { certificatesFor } from "./certificate-choice.ts";
+import { tryClientHello } from "./client-hello.ts";
 import type { Exchange } from "./exchange.ts";
-
-/** Of the certificates that fit a name: ECDSA before RSA, then unexpired, then one without a wildcard. */
-function merit({ keyType, status, notAfter, names }: Certificate, name: string, now: number): number {
-  const current = status !== "EXPIRED" && notAfter.getTime() > now;
-  return 4 * Number(keyType.startsWith("EC")) + 2 * Number(current) + Number(names.includes(name));
-}
-
-export function fits({ names }: Certificate, name: string): boolean {
-  const wildcard = name.replace(/^[^.]+/, "*");
-  return names.some((each) => [name, wildcard].includes(each.toLowerCase()));
-}
 
 /** A policy's name tells its versions. Its ciphers, and versions below 1.2, are not modelled. */
 function versionsOf(policy: string): SecureContextOptions {
@@ -38,6 +28,7 @@ export function peerCertificateOf(socket: TLSSocket): X509Certificate | undefine
 /** Terminates TLS for HTTPS listeners. */
 export class TlsTerminator {
   readonly #world: World;
+  /** The ARN that each certificate was last presented as. Two imports may hold the same certificate. */
   readonly #arnsByFingerprint = new Map<string, string>();
 
   constructor(world: World) {
@@ -48,27 +39,21 @@ export class TlsTerminator {
     return this.#arnsByFingerprint.get(fingerprint256);
   }
 
-  async handshakeFor(listener: Listener): Promise<Handshake | undefined> {
-    const { defaultCertificate = "", sslPolicy = "", mutualAuthentication: mutual } = listener.settings;
-    const fallback = this.#world.certificates.get(defaultCertificate);
-    if (!fallback) return undefined;
+  async handshakeFor(listener: Listener, hello: Buffer): Promise<Handshake | undefined> {
+    const { sslPolicy = "", mutualAuthentication: mutual } = listener.settings;
+    const versions = versionsOf(sslPolicy);
+    const pair = await this.#choose(listener, hello, versions);
+    if (!pair) return undefined;
     const http2 = listener.loadBalancer.attributes.get("routing.http2.enabled") === "true";
     const { clock } = this.#world;
     const root = await this.#world.trustStores.get(mutual?.TrustStoreArn ?? "")?.authority.root();
-    const shared = {
-      ...versionsOf(sslPolicy),
-      ca: mutual?.AdvertiseTrustStoreCaNames === "on" ? root?.cert : undefined,
-    };
     return {
-      ...shared,
-      ...(await this.#load(fallback)),
+      ...versions,
+      ...pair,
+      ca: mutual?.AdvertiseTrustStoreCaNames === "on" ? root?.cert : undefined,
       ALPNProtocols: http2 ? ["h2", "http/1.1"] : ["http/1.1"],
       requestCert: mutual !== undefined,
       rejectUnauthorized: false,
-      SNICallback: callbackify(async (name: string) => {
-        const pair = await this.#load(this.#choose(listener, name.toLowerCase()) ?? fallback);
-        return createSecureContext({ ...shared, ...pair });
-      }),
       admits(socket) {
         if (!root) return true;
         const client = peerCertificateOf(socket);
@@ -78,17 +63,22 @@ export class TlsTerminator {
     };
   }
 
-  #choose({ certificates }: Listener, name: string): Certificate | undefined {
-    return [...certificates]
-      .flatMap((arn) => this.#world.certificates.get(arn) ?? [])
-      .filter((certificate) => fits(certificate, name))
-      .sort((a, b) => merit(b, name, this.#world.clock.now()) - merit(a, name, this.#world.clock.now()))[0];
-  }
-
-  async #load({ arn, keyPair }: Certificate): Promise<KeyPair> {
-    const pair = await keyPair();
-    this.#arnsByFingerprint.set(new X509Certificate(pair.cert).fingerprint256, arn);
-    return pair;
+  /** The most preferred certificate that the client supports, with its chain. */
+  async #choose(
+    listener: Listener,
+    hello: Buffer,
+    versions: SecureContextOptions,
+  ): Promise<KeyPair | undefined> {
+    const name = listener.certificates.size > 0 ? (await tryClientHello(hello, versions)).name : undefined;
+    const candidates = certificatesFor(this.#world, listener, name);
+    for (const certificate of candidates) {
+      const pair = await servedVersionOf(certificate).load();
+      if (candidates.length > 1 && !(await tryClientHello(hello, { ...versions, ...pair })).isAccepted)
+        continue;
+      this.#arnsByFingerprint.set(new X509Certificate(pair.cert).fingerprint256, certificate.arn);
+      return pair;
+    }
+    return undefined;
   }
 }
 

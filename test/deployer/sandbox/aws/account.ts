@@ -12,6 +12,8 @@ const NO_GAPS = {
   registrationMs: 0,
   wafUnavailableMs: 0,
   capacityPendingMs: 0,
+  certificateLingerMs: 0,
+  deletedCertificateListingMs: 0,
 };
 
 export const fixed = (StatusCode = "404", more = {}) => ({

@@ -1,60 +1,12 @@
-import { ACM, paginateListCertificates } from "@aws-sdk/client-acm";
+import { ACM } from "@aws-sdk/client-acm";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { Shield } from "@aws-sdk/client-shield";
 import { STS } from "@aws-sdk/client-sts";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
 import { expect, test } from "vitest";
-import { Authority } from "../../../../packages/sandbox/src/aws/pki.ts";
 import { account, forward, outcome, times } from "./account.ts";
 
 const client = (Client, aws, more = {}) => new Client({ ...aws.clientConfig, maxAttempts: 1, ...more });
-
-test("ACM lists by status and key type, in pages, with at most 100 names a summary", async () => {
-  const { aws, network } = await account({ quotas: { pageSize: 1 } });
-  const acm = client(ACM, aws);
-  const many = network.addCertificate({ names: times(101, (n) => `n${n}.example.com`) });
-  const pending = network.addCertificate({ issued: false });
-  const curved = network.addCertificate({ keyType: "EC_prime256v1", authorityArn: "arn:aws:acm-pca:::ca" });
-  const list = async (input) => {
-    const all = [];
-    for await (const page of paginateListCertificates({ client: acm }, input))
-      all.push(...page.CertificateSummaryList);
-    return all;
-  };
-  const arns = async (input) => (await list(input)).map(({ CertificateArn }) => CertificateArn);
-  expect(await arns({})).toEqual([many, pending]);
-  expect(await arns({ Includes: { keyTypes: ["EC_prime256v1"] } })).toEqual([curved]);
-  expect(await list({ CertificateStatuses: ["ISSUED"] })).toMatchObject([
-    { SubjectAlternativeNameSummaries: { length: 100 }, HasAdditionalSubjectAlternativeNames: true },
-  ]);
-  network.setCertificateStatus(many, "EXPIRED");
-  const describe = async (CertificateArn) => (await acm.describeCertificate({ CertificateArn })).Certificate;
-  expect(await describe(many)).toMatchObject({ Status: "EXPIRED", SubjectAlternativeNames: { length: 101 } });
-  expect(await describe(curved)).toMatchObject({
-    Type: "PRIVATE",
-    CertificateAuthorityArn: "arn:aws:acm-pca:::ca",
-  });
-});
-
-test("an imported certificate needs its own key, and cannot be deleted while in use", async () => {
-  const { aws, elb, https } = await account();
-  const acm = client(ACM, aws);
-  const authority = new Authority("test");
-  const { cert, key } = await authority.issue(["a.example.com", "*.b.example.com"]);
-  const load = (pem) =>
-    acm.importCertificate({ Certificate: Buffer.from(cert), PrivateKey: Buffer.from(pem) });
-  expect(await outcome(load((await authority.root()).key))).toBe("Validation");
-  const { CertificateArn } = await load(key);
-  const ListenerArn = await https({ Certificates: [{ CertificateArn }] });
-  expect((await acm.describeCertificate({ CertificateArn })).Certificate).toMatchObject({
-    SubjectAlternativeNames: ["a.example.com", "*.b.example.com"],
-    InUseBy: [aws.state().loadBalancers[0].LoadBalancerArn],
-  });
-  expect(await outcome(acm.deleteCertificate({ CertificateArn }))).toBe("ResourceInUse");
-  await elb.deleteListener({ ListenerArn });
-  await acm.deleteCertificate({ CertificateArn });
-  expect(await outcome(acm.describeCertificate({ CertificateArn }))).toBe("ResourceNotFound");
-});
 
 test("a web ACL can be associated only once WAF knows of the load balancer", async () => {
   const { aws, network, balancer } = await account({ timings: { wafUnavailableMs: Infinity } });

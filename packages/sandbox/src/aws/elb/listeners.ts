@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type * as sdk from "@aws-sdk/client-elastic-load-balancing-v2";
+import { startCertificateLinger } from "../acm/store.ts";
 import { fail } from "../errors.ts";
 import type { Handlers } from "../wire/service.ts";
 import type { World } from "../world.ts";
@@ -175,6 +176,7 @@ export const listenerHandlers: Handlers<typeof sdk> = {
     for (const rule of listener.rules.values()) {
       if (!actions || rule !== defaultRule) checkActionsFit(world, rule.actions, host);
     }
+    startCertificateLinger(world, listener);
     listener.settings = settings;
     if (!settings.defaultCertificate) listener.certificates.clear();
     if (defaultRule) world.elb.updateRule(defaultRule, { actions });
@@ -207,13 +209,15 @@ export const listenerHandlers: Handlers<typeof sdk> = {
   },
 
   RemoveListenerCertificates({ ListenerArn, Certificates }, world) {
-    const { certificates, settings } = secureListener(world, ListenerArn);
+    const listener = secureListener(world, ListenerArn);
+    const { certificates, settings } = listener;
     const arns = Certificates.map(({ CertificateArn }) => required("CertificateArn", CertificateArn));
     if (arns.length === 0) invalid("Certificates must hold at least one certificate");
     const onlyDefault = arns.some((arn) => arn === settings.defaultCertificate && !certificates.has(arn));
     if (onlyDefault && world.unconfirmed.removingDefaultCertificateFails) {
       fail("OperationNotPermitted", "The default certificate cannot be removed");
     }
+    startCertificateLinger(world, listener);
     for (const arn of arns) certificates.delete(arn);
     return {};
   },

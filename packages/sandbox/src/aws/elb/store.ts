@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type * as sdk from "@aws-sdk/client-elastic-load-balancing-v2";
+import { startCertificateLinger } from "../acm/store.ts";
 import type { NetworkInterface, SecurityGroup, Subnet, Vpc } from "../ec2/store.ts";
 import type { Protection } from "../shield.ts";
 import type { Span } from "../timers.ts";
@@ -176,6 +177,7 @@ export class ElbStore {
   }
 
   deleteListener(listener: Listener): void {
+    startCertificateLinger(this.#world, listener);
     for (const rule of listener.rules.values()) this.#removeRule(rule);
     listener.loadBalancer.listeners.delete(listener);
     this.listeners.delete(listener.arn);

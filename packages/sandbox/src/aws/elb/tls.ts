@@ -1,4 +1,5 @@
 import type * as sdk from "@aws-sdk/client-elastic-load-balancing-v2";
+import { statusOf } from "../acm/store.ts";
 import { fail } from "../errors.ts";
 import type { Authority } from "../pki.ts";
 import type { Handlers } from "../wire/service.ts";
@@ -43,10 +44,23 @@ export function readCertificate(world: World, given: readonly sdk.Certificate[])
   if (given.length > 1) fail("TooManyCertificates", "Only one certificate can be specified in a call");
   if (given[0]?.IsDefault !== undefined) invalid("IsDefault cannot be specified for a certificate");
   const arn = required("A certificate", given[0]?.CertificateArn);
-  const certificate =
-    world.certificates.get(arn) ?? fail("CertificateNotFound", `Certificate '${arn}' not found`);
-  if (certificate.status !== "ISSUED")
-    fail(world.unconfirmed.unissuedCertificateCode, `Certificate '${arn}' is not issued`);
+  const { unconfirmed } = world;
+  const certificate = world.certificates.get(arn);
+  if (!certificate || !world.isVisible(certificate))
+    fail("CertificateNotFound", `Certificate '${arn}' not found`);
+  if (statusOf(world, certificate) !== "ISSUED")
+    fail(unconfirmed.unissuedCertificateCode, `Certificate '${arn}' is not issued`);
+  const { names, keyType } = certificate.current;
+  if (
+    names.length === 0 ||
+    // ACM lacks the key of a certificate that was issued over ACME.
+    certificate.keyPairOrigin === "ACME" ||
+    (keyType === "RSA_1024" && !unconfirmed.listenersTakeRsa1024) ||
+    (certificate.rootHierarchy && !unconfirmed.listenersTakeN2Certificates)
+  ) {
+    const needs = "a fully-qualified domain name, a supported signature, and a supported key size";
+    fail("UnsupportedCertificate", `The certificate '${arn}' must have ${needs}`);
+  }
   return arn;
 }
 

@@ -35,8 +35,12 @@ export interface Service {
   readonly codes: { readonly malformed: string; readonly missing: string; readonly unknownOperation: string };
   /** Throws to refuse any operation before its handler runs. */
   precheck?(input: Structure): void;
-  /** An action of another service that IAM must allow as well, on the same resources. */
-  dependentAction?(operation: string, world: World): { service: string; operation: string } | undefined;
+  /** Another action that IAM must allow as well, on the same resources. */
+  dependentAction?(
+    operation: string,
+    world: World,
+    input: Structure,
+  ): { service: string; operation: string } | undefined;
   /** The token buckets that a call draws on. */
   buckets(operation: string, input: Structure, world: World): Bucket[];
   throttled(world: World): AwsError;
