@@ -100,6 +100,8 @@ export {
   reportedByOthers,
   watchesClass,
 } from "./sources/ingress/split.ts";
+export { CHALLENGE_PATH } from "./stack/challenges.ts";
+export { ingressesOf } from "./sources/ingress/solvers.ts";
 export { assignGroups, emptyGroup, type Group, type IngressMember } from "./sources/ingress/groups.ts";
 export {
   backendSecurityGroup,

@@ -52,6 +52,7 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
           accepted: record?.accepted ?? {},
           // Only AWS knows whether it would refuse an edit. So if the group has a record, use the recorded versions.
           refused: new Set(record ? present : []),
+          isFromRecord: true,
           // A member that is moving away or has vanished is served for as long as the record has it.
           waiting: new Set(moving.filter((key) => record?.accepted[key])),
           vanished: new Set(Object.keys(record?.accepted ?? {}).filter((key) => !present.includes(key))),

@@ -44,7 +44,7 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const albs = albsOf(built);
 
   const members = groups.flatMap((group) => group.members);
-  const served = new Set(members.map(({ ingress }) => ingress));
+  const served = new Set(groups.flatMap(model.ingressesOf));
   const others = ingresses.filter((ingress) => !served.has(ingress));
   const classOf = model.classifier(classes.value, settings);
   const diagnostics = [
@@ -59,7 +59,7 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   return {
     albs,
     // Do not say that the files hold no Ingress after an error: the unreadable object may be one.
-    notes: members.length > 0 || hasErrors(notes) ? notes : [...notes, nothingChecked(others)],
+    notes: served.size > 0 || hasErrors(notes) ? notes : [...notes, nothingChecked(others)],
     assumed: asked.flatMap(({ ingress, reason }) =>
       reason ? { ingress: model.keyOf(ingress), reason } : [],
     ),

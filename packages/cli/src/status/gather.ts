@@ -7,6 +7,7 @@ import {
   quotaUse,
   refusalsInLbcGroup,
   refusalsInOthersGroup,
+  ingressesOf,
   isCurrentStatus,
   type Group,
   type Ingress,
@@ -81,9 +82,7 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query
     .all()
     .filter((it) => !settings.besideLbc && snapshot.bindings.serves(it));
   assertFound(query, [
-    ...groups.flatMap(({ id, members }) =>
-      members.map(({ ingress }) => ({ key: keyOf(ingress), groupId: id })),
-    ),
+    ...groups.flatMap((group) => ingressesOf(group).map((it) => ({ key: keyOf(it), groupId: group.id }))),
     ...refused.flatMap(({ id, ingresses: some }) =>
       some.map(({ ingress }) => ({ key: ingress, groupId: id })),
     ),
@@ -100,8 +99,8 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query
       quotas: {},
       ingresses: [],
     }));
-  const selectedIn = ({ id, members }: Group): Ingress[] =>
-    members.map(({ ingress }) => ingress).filter((it) => isSelected(query, keyOf(it), id));
+  const selectedIn = (group: Group): Ingress[] =>
+    ingressesOf(group).filter((it) => isSelected(query, keyOf(it), group.id));
   const elsewhere: OtherCluster[] = [];
   const groupStatus = async (group: Group): Promise<GroupStatus> => {
     const planned = await planFor({ ...snapshot, deployer }, group, { cachedOnly: true });

@@ -279,7 +279,7 @@ class GroupPass {
 
   // A group with no member here may be served by an installation that watches another namespace.
   async #saveRecord({ record }: StackPlan): Promise<void> {
-    if (record && this.#members.size > 0) await this.#context.records.save(this.#group.id, record);
+    if (record && this.#group.members.length > 0) await this.#context.records.save(this.#group.id, record);
   }
 
   #editFinalizers({ members, isLocked }: StackPlan, verb: "add" | "remove"): Promise<void> {

@@ -1,5 +1,5 @@
 // What the model must know of the stack's ALBs.
-import type { LiveLoadBalancer } from "@albedo/model";
+import { CHALLENGE_PATH, type LiveLoadBalancer } from "@albedo/model";
 import { listeners, rules } from "../cache/listeners.ts";
 import type { AwsReader } from "../cache/snapshot.ts";
 import { elbTags } from "../cache/tags.ts";
@@ -31,7 +31,7 @@ export function liveLoadBalancers(context: PlanContext, aws: AwsReader): LiveLoa
     },
     tags: aws.require(elbTags, live.handle),
     listenerTags: mayDisagreeOnTags ? listenerTagsOf(aws, live.handle) : undefined,
-    sslRedirect: hasUnrecorded ? sslRedirectOf(aws, live.handle) : undefined,
+    sslRedirect: hasUnrecorded ? sslRedirectOf(aws, live.handle, settings.importTlsSecrets) : undefined,
     deletionProtected:
       isLeaving && isDeletionProtected(aws.require(loadBalancerAttributes, live.handle, aws.startedAt)),
   }));
@@ -42,15 +42,25 @@ function listenerTagsOf(aws: AwsReader, arn: string): LiveLoadBalancer["listener
   return Object.fromEntries(found.map(({ handle, Port = 0 }) => [Port, aws.read(elbTags, handle)]));
 }
 
-/** The port that the ALB redirects to, if every HTTP listener does nothing but redirect to HTTPS. */
-function sslRedirectOf(aws: AwsReader, arn: string): number | undefined {
+/** The port that the ALB redirects to, if every HTTP listener does nothing but redirect to HTTPS and answer challenges. */
+function sslRedirectOf(aws: AwsReader, arn: string, answersChallenges: boolean): number | undefined {
   const plain = (aws.read(listeners, arn) ?? []).filter(({ Protocol }) => Protocol === "HTTP");
   const ports = new Set<number | undefined>();
   for (const { handle, DefaultActions: [action = { Type: undefined }] = [] } of plain) {
     const { protocol, host, port, path } = redirectOf(action);
     const isRedirect =
       action.Type === "redirect" && [protocol, host, path].join() === "HTTPS,#{host},/#{path}";
-    const hasNoRules = isRedirect && aws.read(rules, handle)?.length === 0;
+    const hasNoRules =
+      isRedirect &&
+      aws
+        .read(rules, handle)
+        ?.every(
+          ({ Conditions = [] }) =>
+            answersChallenges &&
+            Conditions.some((it) =>
+              it.PathPatternConfig?.Values?.every((value) => value.startsWith(CHALLENGE_PATH)),
+            ),
+        );
     ports.add((hasNoRules && Number(port)) || undefined);
   }
   return ports.size === 1 ? [...ports][0] : undefined;

@@ -209,5 +209,5 @@ function withoutMembers(input: PlanInput, holds: readonly Hold[]): PlanInput {
     ...stack.resolver(context),
     explain: () => [...holds],
   });
-  return { ...input, stack: { ...stack, members: [], resolver }, record: undefined };
+  return { ...input, stack: { ...stack, members: [], challenges: [], resolver }, record: undefined };
 }

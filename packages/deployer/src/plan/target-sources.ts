@@ -1,4 +1,4 @@
-import { targetGroupsOf, type InboundRule, type TargetSelection } from "@albedo/model";
+import { servingTargetGroupsOf, targetGroupsOf, type InboundRule, type TargetSelection } from "@albedo/model";
 import type { Role } from "../aws/roles.ts";
 import type { OwnedResources } from "../cache/discovery.ts";
 import { keptLoadBalancer } from "../kinds/load-balancer.ts";
@@ -54,6 +54,8 @@ export function targetSourcesOf(
   const recorded = targetGroupsOf(record.accepted);
   const wantedById = new Map(spec?.targetGroups.map((wanted) => [wanted.id, wanted]));
   const serving = new Set(spec && servingTargetGroupsIn(spec));
+  const challenges = (spec?.listeners ?? []).flatMap(({ rules }) => rules.filter((it) => it.isChallenge));
+  const ofChallenges = new Set(servingTargetGroupsOf(challenges.flatMap(({ actions }) => actions)));
   const kept = keptLoadBalancer(plan, owned)?.handle;
   const replaced = owned.loadBalancers.find(({ handle }) => handle !== kept)?.handle;
   const sources: TargetSource[] = [];
@@ -83,7 +85,9 @@ export function targetSourcesOf(
       retiring: !wanted,
       isStandby: !serving.has(id),
     });
-    if (!wanted) retiring[arn] = { backend, askedBy, healthCheck: { port: healthCheck.port } };
+    // No version holds a challenge's backend, so it is recorded here before the challenge ends.
+    if (!wanted || ofChallenges.has(id))
+      retiring[arn] = { backend, askedBy, healthCheck: { port: healthCheck.port } };
   }
   return { sources, retiring };
 }

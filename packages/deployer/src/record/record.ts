@@ -41,7 +41,7 @@ export interface StackRecord {
   /** For each set of attributes that Albedo has made or looked at, the keys whose reset awaits approval. */
   readonly inherited: Lists;
   readonly clientSecrets?: SecretDigests;
-  /** By ARN, the target groups that are no longer wanted but still exist, and so may still serve. */
+  /** By ARN, the target groups that are no longer wanted but still exist, and so may still serve. Those of challenges are here from the start. */
   readonly retiring: Readonly<Record<string, RetiringTargetGroup>>;
   /** Present if another tool owns the ALB: what the operator asked for, and the ARN and the id that those names gave. */
   readonly attachment?: Attachment & { readonly arn: string; readonly sourceId?: string };

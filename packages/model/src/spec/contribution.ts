@@ -38,6 +38,8 @@ export interface Contribution {
   readonly closedPorts?: readonly number[];
   /** Present while a held or moving member's new guards are applied: its version without those guards. */
   readonly untightened?: Contribution;
+  /** It is no member's version, but stands for an ACME challenge while that is checked. It is never recorded. */
+  readonly isChallenge?: true;
   /** Gives the form that is recorded, hashed and measured, if that differs. `Source.decode` is the inverse. */
   readonly toJSON?: (this: Contribution) => object;
 }
@@ -147,7 +149,9 @@ export function idOfTarget(target: ForwardTarget): string {
 
 /** While HTTP is redirected to HTTPS, a member that listens only on HTTP has no rules, and so no target groups. */
 export function servedMembers(members: readonly Contribution[]): readonly Contribution[] {
-  return members.some(redirectsToHttps) ? members.filter(({ ports }) => ports.some(isHttps)) : members;
+  return members.some(redirectsToHttps)
+    ? members.filter((it) => it.isChallenge || it.ports.some(isHttps))
+    : members;
 }
 
 export function redirectsToHttps({ settings }: Contribution): boolean {

@@ -30,6 +30,8 @@ export const limits = {
   gatesPerService: 1000,
   /** How many group finalizers count on one Ingress. A move between groups needs two. */
   groupsPerIngress: 20,
+  /** ACME challenges that one ALB answers at a time. */
+  challenges: { namespace: 10, group: 100 },
   /** Ports of one ALB. */
   listeners: 100,
 } as const;

@@ -28,6 +28,8 @@ export interface Service extends Namespaced, Annotated {
   readonly ports: readonly ServicePort[];
   readonly ipFamilies: readonly string[];
   readonly externalTrafficPolicy: "Cluster" | "Local";
+  /** It has the label of cert-manager's HTTP-01 solvers. */
+  readonly isSolver?: true;
 }
 
 export interface ServicePort {

@@ -161,7 +161,7 @@ function securityGroupOf(merged: Merged, context: Context): SecurityGroupSpec {
   };
 }
 
-function targetGroupSpecsOf(version: Contribution, settings: Settings): TargetGroupSpec[] {
+export function targetGroupSpecsOf(version: Contribution, settings: Settings): TargetGroupSpec[] {
   const unmanaged = unmanagedBy([version], settings);
   return version.targetGroups.map((group) => ({
     ...group,

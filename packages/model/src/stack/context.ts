@@ -20,6 +20,8 @@ export interface BuildState {
   readonly waiting?: ReadonlySet<MemberId>;
   /** Members whose current version AWS refuses. */
   readonly refused?: ReadonlySet<MemberId>;
+  /** The caller shows the recorded versions by listing every member in `refused`. AWS has refused none of them. */
+  readonly isFromRecord?: boolean;
   /** Members that are known to serve nothing yet, although they may own resources. */
   readonly newcomers?: ReadonlySet<MemberId>;
   /** Members that own one of the stack's resources, by evidence other than `accepted` and their status. */

@@ -23,9 +23,11 @@ export interface KeptRules {
 
 /** In group order. */
 export const keptRulesOn = rememberWeakly((listener: Listener): readonly KeptRules[] => {
-  if (listener.redirectPort !== undefined) return [];
+  if (listener.redirectPort !== undefined)
+    return listener.members.filter((it) => it.isChallenge).map(keptWhole);
   const redirects = new Redirects<OwnedRoute>();
   return listener.members.map((version) => {
+    if (version.isChallenge) return keptWhole(version);
     const rules: Route[] = [];
     const dropped: KeptRules["dropped"][number][] = [];
     for (const route of version.rules) {
@@ -45,6 +47,11 @@ export const keptRulesOn = rememberWeakly((listener: Listener): readonly KeptRul
     return { version, rules, dropped };
   });
 });
+
+/** No redirect takes the requests of a challenge. */
+function keptWhole(version: Contribution): KeptRules {
+  return { version, rules: version.rules, dropped: [] };
+}
 
 /** The ALB rules that these routes take on one listener. */
 export function ruleCount(routes: readonly Route[]): number {

@@ -68,13 +68,13 @@ export function routeListeners(
 /** The routes of the versions in force, with no blockers. */
 export const routesOn = rememberWeakly((listener: Listener): RoutedListener => {
   const { redirectPort, attached } = listener;
-  if (redirectPort === undefined)
-    return placeRoutesOn(listener, memberRoutesOn(listener, []).members, NO_ROOM);
+  const kept = placeRoutesOn(listener, memberRoutesOn(listener, []).members, NO_ROOM);
+  if (redirectPort === undefined) return kept;
   const port = String(redirectPort);
   const action: Redirect = { type: "redirect", statusCode: "HTTP_301", protocol: "HTTPS", port };
-  if (!attached) return { listener, routes: [], defaultActions: [action] };
+  if (!attached) return { listener, routes: kept.routes, defaultActions: [action] };
   const routes = matchesToRedirect(listener, attached).map((it) => ({ ...it, action, actions: [action] }));
-  return { listener, routes, defaultActions: [NOT_FOUND] };
+  return { listener, routes: [...kept.routes, ...routes], defaultActions: [NOT_FOUND] };
 });
 
 function placeRoutesOn(

@@ -9,6 +9,7 @@ import { admit, type Admission, type Versions } from "./admit.ts";
 import { assemble } from "./assemble.ts";
 import { confinedDraft } from "./attached/hosts.ts";
 import { attachedWarnings } from "./attached/warnings.ts";
+import { withChallenges } from "./challenges.ts";
 import { findingFor } from "./checks/check.ts";
 import { runChecks } from "./checks/index.ts";
 import { recordable } from "./checks/size.ts";
@@ -96,6 +97,9 @@ export function serve(
       ]
     : [];
 
+  const current = offers.flatMap(({ draft }) => draft ?? []);
+  const challenged = withChallenges({ spec, merged, inForce, drafts: current }, context);
+
   const versions = spec ? inForce : recorded;
   const results = offers.map(({ member: { id }, candidate }): [MemberId, AdmissionResult] => {
     const version = versions.get(id);
@@ -103,13 +107,14 @@ export function serve(
     return [id, context.served.has(id) ? "unrecorded" : "refused"];
   });
   return {
-    spec,
+    spec: challenged.spec,
     inForce: versions,
     findings: [
       ...offers.flatMap((offer) => offer.findings),
       ...findings,
       ...ofStack.filter(({ ingress }) => inForce.has(ingress)),
       ...listeners.flatMap(({ errors }) => errors),
+      ...challenged.warnings,
     ],
     results: new Map(results),
     unknown: merged && known && unknownIn(merged, known, context),

@@ -8,6 +8,7 @@ import type { Diagnostic, Hold } from "../spec/diagnostic.ts";
 import type { Ownership } from "../spec/identity.ts";
 import type { Member } from "../spec/member.ts";
 import type { Setting, SettingKey } from "../spec/shared-settings.ts";
+import type { Challenge } from "./challenges.ts";
 import type { Context } from "./context.ts";
 import type { Expects } from "./expectations.ts";
 import type { Merged } from "./merge.ts";
@@ -57,6 +58,8 @@ export interface Stack {
   /** Unique across sources. */
   readonly id: string;
   readonly members: readonly Member[];
+  /** The ACME challenges for the members' hosts. */
+  readonly challenges?: readonly Challenge[];
   /** The approval tokens that an operator has given for all members at once. */
   readonly operatorApprovals: readonly string[];
   /** The ALB that an operator wants the stack to use, in place of one of its own. */

@@ -150,15 +150,16 @@ export class IngressObjects {
    * Each kind has its own watch, so an Ingress can arrive before a Service that was created first. A path whose
    * Service is missing answers 503, so the API server is asked first, once for each version of the Ingress.
    */
-  async confirmMissingServices({ members }: model.Group): Promise<void> {
+  async confirmMissingServices(group: model.Group): Promise<void> {
     const { view } = this.#inputs;
     const isMissing = (key: string): boolean => !view.service(...(key.split("/") as [string, string]));
-    const unconfirmed = members
-      .map(({ ingress }) => ingress)
-      .filter((it) => !this.#confirmed.has(it) && model.servicesOf(it).some(isMissing));
+    const ingresses = model.ingressesOf(group);
+    const unconfirmed = ingresses.filter(
+      (it) => !this.#confirmed.has(it) && model.servicesOf(it).some(isMissing),
+    );
     for (const namespace of new Set(unconfirmed.map((it) => it.namespace)))
       await view.confirmMissingServices(namespace);
-    for (const { ingress } of members) this.#confirmed.add(ingress);
+    for (const ingress of ingresses) this.#confirmed.add(ingress);
   }
 
   // One edit can affect groups that it does not name, so all groups are worked out again and compared.
@@ -179,8 +180,9 @@ export class IngressObjects {
   }
 }
 
-export function membersOf({ members }: model.Group): Map<string, model.Ingress> {
-  return new Map(members.map(({ ingress }) => [model.keyOf(ingress), ingress]));
+/** With the group's solvers, which get a status and Events as its members do. */
+export function membersOf(group: model.Group): Map<string, model.Ingress> {
+  return new Map(model.ingressesOf(group).map((ingress) => [model.keyOf(ingress), ingress]));
 }
 
 function watchedIngress(raw: model.RawIngress): WatchedIngress {

@@ -25,10 +25,11 @@ export function pauseOf(
   served: ReadonlySet<MemberId>,
   tagsSince: number,
 ): Pause {
-  const { members, source } = input.stack;
+  const { members, source, challenges = [] } = input.stack;
+  const everyone = new Set([...members.map(({ id }) => id), ...challenges.map(({ askedBy }) => askedBy)]);
   const pausing = (reason: string): Pause => ({
     reason,
-    holds: members.map(({ id }) => ({ ingress: id, message: reason })),
+    holds: [...everyone].map((id) => ({ ingress: id, message: reason })),
   });
   if (input.recordProblem !== undefined) return pausing(input.recordProblem);
   if (input.asRecorded) return pausing("This plan only compares.");

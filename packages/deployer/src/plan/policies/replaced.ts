@@ -103,7 +103,8 @@ function guardedSpec(
   // A member's routes follow it to another port only from a port that it leaves, as from HTTP to HTTPS.
   const isLeft = ({ port, rules }: OldListener, { askedBy }: Pick<Wanted, "askedBy">): boolean => {
     const wanted = spec.listeners.find((it) => it.port === port);
-    const redirects = wanted?.rules.length === 0 && wanted.defaultActions[0]?.type === "redirect";
+    const redirects =
+      wanted?.rules.every((it) => it.isChallenge) && wanted.defaultActions[0]?.type === "redirect";
     const leaves = (key: string): boolean =>
       askedBy.includes(key) && (redirects || !wanted?.askedBy.includes(key));
     return rules.some((rule) => rule.owners().some(leaves));

@@ -185,6 +185,8 @@ function cutoversIn(
     };
     const answersTo = oldAnswersOn(listener, old, isNoWider);
     for (const [position, rule] of rulesOf(listener).entries()) {
+      // The old answer to a challenge is of no use to anyone.
+      if (listener.rules[position]?.isChallenge) continue;
       const serving = servingTargetGroupsOf(rule.actions);
       const targetGroups = serving.flatMap((id) => unready.get(id) ?? []);
       const earlier = awaitedByEarlierRules(rule, listener, cutovers);

@@ -60,7 +60,9 @@ export function podBackendsOf(
   classes: ClassSources,
   settings: Settings,
 ): PodBackend[] {
+  // No rollout waits for a solver's pod, and it need not drain. A gate would only delay its challenge.
   const backends = inNamespace.services
+    .filter(({ isSolver }) => !(isSolver && settings.importTlsSecrets))
     .flatMap((service) => service.ports.map((port) => ({ service, port, claims: [] as Claim[] })))
     .filter((backend) => pods.some((pod) => leadsTo(backend, pod)));
   const services = new Map(inNamespace.services.map((service) => [service.name, service]));

@@ -21,6 +21,7 @@ import {
 import type { Ingress } from "./objects.ts";
 import { approvalCommand, approvalsOf } from "./operations.ts";
 import { hasFinalizer, joinedGroups } from "./finalizers.ts";
+import { isOnlySolver, withSolvers, type Solver } from "./solvers.ts";
 import { classesOfGroups, groupOfAnotherController, watchesClass } from "./split.ts";
 
 export interface Group extends GroupClasses {
@@ -28,6 +29,8 @@ export interface Group extends GroupClasses {
   readonly id: string;
   /** By namespace and name. */
   readonly members: readonly IngressMember[];
+  /** cert-manager's Ingresses for the members' hosts, by namespace and name. Absent if there is none. */
+  readonly solvers?: readonly Solver[];
   /** The approval tokens on Albedo's IngressClasses, which only an operator can edit. Absent if there is none. */
   readonly classApprovals?: readonly string[];
   /** Present if an IngressClass attaches the group to an ALB that another tool owns. */
@@ -77,7 +80,9 @@ export function assignGroups(
       .toReversed()
       .map((it) => [it.group, it.attachment]),
   );
-  const classified = Array.from(cluster.ingresses, (ingress) => {
+  const all = [...cluster.ingresses];
+  const ordinary = all.filter((ingress) => !isOnlySolver(ingress, settings));
+  const classified = ordinary.map((ingress) => {
     const found = classOf(ingress);
     const parameters = found.kind === "ours" ? found.parameters : undefined;
     const requested = requestedStackOf(ingress, found);
@@ -145,7 +150,7 @@ export function assignGroups(
   );
   const classesOf = governingClasses(sources);
   const approved = classApprovals.length > 0 && { classApprovals };
-  return new Map(
+  const groups = new Map<string, Group>(
     [...members].map(([id, list]) => {
       const attachment = attachments.get(id);
       const others = !watchesClass(settings, groupClasses.get(id)) && { isOthers: true as const };
@@ -165,6 +170,7 @@ export function assignGroups(
       ];
     }),
   );
+  return withSolvers(groups, all, classOf, settings);
 }
 
 function staysIn(id: string, requested: RequestedStack): boolean {

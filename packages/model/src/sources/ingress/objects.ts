@@ -14,6 +14,8 @@ import { foreignGuardsIn } from "./annotations/foreign-guards.ts";
 import { ALBEDO_PREFIX, hasOwnPrefix, misspeltIn } from "./annotations/prefixes.ts";
 
 export const CLASS_ANNOTATION = "kubernetes.io/ingress.class";
+/** cert-manager gives this label, with the value `true`, to the pod, Service and Ingress of an HTTP-01 challenge. */
+export const SOLVER_LABEL = "acme.cert-manager.io/http01-solver";
 
 export interface Ingress extends Namespaced, Annotated {
   readonly generation: number;
@@ -21,6 +23,8 @@ export interface Ingress extends Namespaced, Annotated {
   readonly finalizers: readonly string[];
   /** The names of the annotations by which the Ingress asks another ingress controller to limit access. */
   readonly foreignGuards?: readonly string[];
+  /** It has `SOLVER_LABEL`. */
+  readonly isSolver?: true;
   readonly className?: string;
   readonly defaultBackend?: IngressBackend;
   readonly rules: readonly { readonly host?: string; readonly paths: readonly IngressPath[] }[];
@@ -79,6 +83,7 @@ export function projectIngress(raw: RawIngress): Ingress {
     finalizers: metadata?.finalizers ?? [],
     ...annotationsOf(raw),
     ...(foreignGuards.length > 0 && { foreignGuards }),
+    ...solverMarkOf(raw),
     className: spec?.ingressClassName ?? undefined,
     defaultBackend: spec?.defaultBackend ? projectBackend(spec.defaultBackend) : undefined,
     rules: (spec?.rules ?? []).map(({ host, http }) => ({
@@ -114,6 +119,7 @@ export function projectService(raw: RawService): Service {
   return {
     ...namespaced(raw),
     ...annotationsOf(raw),
+    ...solverMarkOf(raw),
     type: raw.spec?.type ?? "ClusterIP",
     selector: raw.spec?.selector ?? undefined,
     ...(raw.spec?.type === "ExternalName" && { externalName: raw.spec.externalName }),
@@ -126,6 +132,10 @@ export function projectService(raw: RawService): Service {
     ipFamilies: raw.spec?.ipFamilies ?? [],
     externalTrafficPolicy: raw.spec?.externalTrafficPolicy === "Local" ? "Local" : "Cluster",
   };
+}
+
+function solverMarkOf({ metadata }: RawObject): Pick<Ingress, "isSolver"> {
+  return metadata?.labels?.[SOLVER_LABEL] === "true" ? { isSolver: true } : {};
 }
 
 /** Leaves out the status annotation, so that writing it does not look like an edit. */

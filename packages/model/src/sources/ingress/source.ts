@@ -25,6 +25,7 @@ import { howToUnprotect } from "./protection.ts";
 import { decode } from "./record.ts";
 import { recognisedBackend, serviceBehind } from "./references.ts";
 import { Report } from "./report.ts";
+import { separateChallenges } from "./resolve/challenges.ts";
 import { groupContextOf, type GroupObjects } from "./resolve/context.ts";
 import { classTextsOf } from "./resolve/parameters.ts";
 import { resolve } from "./resolve/resolve.ts";
@@ -56,8 +57,10 @@ export function build({ group, settings, service, secret, ...state }: GroupObjec
   return buildStack(stackFrom({ group, settings, service, secret }), settings, { attached, ...state });
 }
 
-function stackFrom(objects: GroupObjects): Stack {
-  const { group, settings, service } = objects;
+function stackFrom(given: GroupObjects): Stack {
+  const { group, challenges, diagnostics: ofSolvers } = separateChallenges(given);
+  const objects = { ...given, group };
+  const { settings, service } = objects;
   const byId = new Map(group.members.map((member) => [keyOf(member.ingress), member]));
   const named = (id: MemberId): IngressMember => {
     const member = byId.get(id);
@@ -68,6 +71,7 @@ function stackFrom(objects: GroupObjects): Stack {
     source: ingressSource,
     id: group.id,
     members: group.members.map((member) => memberOf(member, settings)),
+    challenges,
     operatorApprovals: group.classApprovals ?? [],
     ...(group.attachment && { attachment: group.attachment, givenSettings: settingsGivenIn(group) }),
     size: sizeOf(group),
@@ -88,8 +92,8 @@ function stackFrom(objects: GroupObjects): Stack {
           ...listeners.flatMap((listener) => routeWarnings(listener, merged)),
         ],
         explain: (outcome) =>
-          (context.attached ? outcome.findings : withNameAdvice(outcome, context)).map((it) =>
-            "severity" in it ? withClassAdvice(it, byId.get(it.ingress)) : it,
+          [...(context.attached ? outcome.findings : withNameAdvice(outcome, context)), ...ofSolvers].map(
+            (it) => ("severity" in it ? withClassAdvice(it, byId.get(it.ingress)) : it),
           ),
       };
     },

@@ -62,9 +62,9 @@ export function otherNamespaceOf(
 }
 
 /** `namespace` is the one that `otherNamespaceOf` gives. */
-export function refusalsInOthersGroup({ id, members }: Group, namespace: string): Diagnostic[] {
+export function refusalsInOthersGroup({ id, members, solvers = [] }: Group, namespace: string): Diagnostic[] {
   const problem = groupOfAnotherController(id, `whose Ingresses are in namespace ${namespace}`);
-  return members.map((member) => {
+  return [...members, ...solvers].map((member) => {
     const ingress = keyOf(member.ingress);
     return { ...problem, severity: "error", ingress, object: `Ingress ${ingress}` };
   });
@@ -72,13 +72,15 @@ export function refusalsInOthersGroup({ id, members }: Group, namespace: string)
 
 /** An Ingress that moves can be in groups of two controllers. The group that it moves to decides which writes its status. */
 export function reportedByOthers(groups: Iterable<Group>): Set<MemberId> {
-  const places = [...groups].flatMap(({ id, members, isOthers }) =>
-    members.map(({ ingress, state }) => ({
-      id,
-      isOthers,
-      key: keyOf(ingress),
-      isActive: state === "active",
-    })),
+  const places = [...groups].flatMap(({ id, members, solvers = [], isOthers }) =>
+    [...members, ...solvers.map(({ ingress }) => ({ ingress, state: "active" }))].map(
+      ({ ingress, state }) => ({
+        id,
+        isOthers,
+        key: keyOf(ingress),
+        isActive: state === "active",
+      }),
+    ),
   );
   places.sort((a, b) => Number(a.isActive) - Number(b.isActive) || compare(a.id, b.id));
   const deciding = new Map(places.map(({ key, isOthers }) => [key, isOthers]));

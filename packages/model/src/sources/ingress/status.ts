@@ -3,6 +3,7 @@
 import { uniqueBy } from "../../spec/collections.ts";
 import { formatDiagnostic, type Diagnostic, type Hold } from "../../spec/diagnostic.ts";
 import { visible } from "../../spec/text.ts";
+import { CHALLENGE_WAITING } from "../../stack/challenges.ts";
 import {
   backendStatus,
   healthProblem,
@@ -106,6 +107,9 @@ export function statusOf(key: string, input: StatusInput): Status {
   ];
   const waits = [
     ...pending,
+    ...(diagnostics.some(({ code }) => code === CHALLENGE_WAITING)
+      ? ["An HTTP-01 challenge is waiting."]
+      : []),
     ...(input.isPropagating ? ["The change is reaching the ALB's nodes."] : []),
     ...serving
       .filter(({ status: { health, healthy, total } }) => health === "Unknown" || healthy < total)

@@ -13,7 +13,8 @@ export function matchesToRedirect(
   { port, members }: Listener,
   attached: Attached,
 ): Pick<OwnedRoute, "member" | "field" | "conditions">[] {
-  const all = members.flatMap(({ member, rules }) =>
+  const redirected = members.filter(({ isChallenge }) => !isChallenge);
+  const all = redirected.flatMap(({ member, rules }) =>
     rules.flatMap(({ field, conditions }) =>
       hostsOf(conditions).map((host) => {
         const wholeHost: Match = hostConditions([host]);

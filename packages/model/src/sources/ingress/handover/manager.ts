@@ -54,7 +54,7 @@ export function isLbcsByFinalizers(group: Group): boolean {
 }
 
 /** The errors of the members that ask Albedo for a place in one of LBC's groups. */
-export function refusalsInLbcGroup({ id, members }: Group): Diagnostic[] {
+export function refusalsInLbcGroup({ id, members, solvers = [] }: Group): Diagnostic[] {
   const problem = {
     code: "GroupBelongsToLbc",
     field: ["spec", "ingressClassName"],
@@ -62,8 +62,8 @@ export function refusalsInLbcGroup({ id, members }: Group): Diagnostic[] {
     fix: `Use LBC's class or another group.name, or ask an operator to run: albedo move ${id} --to albedo`,
     effect: "Albedo does not serve this Ingress.",
   };
-  return members
-    .filter(({ inAlbedoClass, state }) => inAlbedoClass && (state === "active" || state === "unclear"))
+  return [...members.filter(({ state }) => state === "active" || state === "unclear"), ...solvers]
+    .filter(({ inAlbedoClass }) => inAlbedoClass)
     .map(({ ingress }) => diagnoseIngress("error", keyOf(ingress), problem));
 }
 

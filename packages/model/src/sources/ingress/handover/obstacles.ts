@@ -110,7 +110,13 @@ function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, bes
       ];
   const ofSteps =
     steps.length > 0 ? [`Albedo has work left: ${listed(steps)}. Run this again once that is done.`] : [];
-  return [...ofMembers, ...ofBindings, ...ofSteps];
+  const ofChallenges = (build.spec?.listeners ?? [])
+    .flatMap(({ rules }) => rules.filter(({ isChallenge }) => isChallenge))
+    .map(
+      ({ askedBy }) =>
+        `Ingress ${askedBy.join()} has an HTTP-01 challenge, whose rule LBC would not keep. Wait until it has finished.`,
+    );
+  return [...ofMembers, ...ofChallenges, ...ofBindings, ...ofSteps];
 }
 
 function listed(steps: readonly string[]): string {
