@@ -1,6 +1,6 @@
 // Prints the IAM policy that the deployer's operations need.
 import { parseArgs } from "node:util";
-import { iamPolicy, MANAGED_POLICY_CHARACTERS } from "@albedo/deployer";
+import { iamPolicy, importIamPolicy, MANAGED_POLICY_CHARACTERS } from "@albedo/deployer";
 import { runScript } from "./support/terminal.ts";
 
 /** The part of an ALB's or listener's ARN that the ARNs of its rules repeat. */
@@ -21,6 +21,7 @@ function main(): void {
       partition: { type: "string", default: "aws" },
       "cluster-name": { type: "string" },
       strict: { type: "boolean" },
+      "import-tls-secrets": { type: "boolean" },
       "attach-to": { type: "string", multiple: true },
     },
   });
@@ -34,7 +35,12 @@ function main(): void {
     throw new Error(
       `${attachTo ? "--attach-to" : "--strict"} demands tags that name the cluster. Add --cluster-name.`,
     );
-  const policy = iamPolicy({ partition, clusterName, isStrict, attachTo });
+  const policy = (values["import-tls-secrets"] ? importIamPolicy : iamPolicy)({
+    partition,
+    clusterName,
+    isStrict,
+    attachTo,
+  });
   if (JSON.stringify(policy).length > MANAGED_POLICY_CHARACTERS)
     process.stderr.write("This is too long for a managed policy. Attach it with aws iam put-role-policy.\n");
   process.stdout.write(`${JSON.stringify(policy, undefined, 2)}\n`);

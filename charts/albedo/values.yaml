@@ -22,6 +22,8 @@ rbac:
   create: true
 # The controller can read no Secret but its webhook's and these, each as namespace/name.
 oidcSecrets: []
+# The TLS Secrets that it may import, each as namespace/name, or as namespace/* for every Secret there.
+tlsSecrets: []
 clusterSecretsPermissions:
   allowAllSecrets: false
 # Gives the Lease's requests priority at the API server. Defaults to the value of rbac.create.
@@ -81,6 +83,7 @@ serviceTargetENISGTags:
 maxTargetsPerTargetGroup:
 allowExternalTargets:
 importTlsSecrets:
+trustedCertificateFingerprints:
 controllerConfig:
   featureGates:
 requiredSecretsLabel:

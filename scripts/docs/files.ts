@@ -1,4 +1,4 @@
-import { iamPolicy } from "@albedo/deployer";
+import { iamPolicy, importIamPolicy } from "@albedo/deployer";
 import { annotationsPage } from "./annotations.ts";
 import { fieldsTable } from "./fields.ts";
 import { flagsPage } from "./flags.ts";
@@ -25,6 +25,10 @@ export const generatedFiles: readonly GeneratedFile[] = [
   {
     path: "iam-policy.json",
     render: () => `${JSON.stringify(iamPolicy({ partition: "aws" }), undefined, 2)}\n`,
+  },
+  {
+    path: "iam-policy-import.json",
+    render: () => `${JSON.stringify(importIamPolicy({ partition: "aws" }), undefined, 2)}\n`,
   },
   {
     path: "iam-policy-attach.json",

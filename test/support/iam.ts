@@ -1,6 +1,7 @@
 // IAM for the sandbox, by an evaluator that shares no code with Albedo. It is AGPL, and so stays in the tests.
 import { runSimulation, runUnsafeSimulation } from "@cloud-copilot/iam-simulate";
 import policy from "../../iam-policy.json" with { type: "json" };
+import importPolicy from "../../iam-policy-import.json" with { type: "json" };
 import { lbcPolicy } from "./iam-lbc.ts";
 import { ACCOUNT, memoised, requestsOf, SHARED_WITH_CLASSIC } from "./iam-requests.ts";
 
@@ -24,18 +25,24 @@ export async function allows(document, { action, resource, context }) {
 }
 
 const refuserOf = memoised(async (request) => {
+  // LBC imports no certificates, so its policy is not asked.
+  if (importPolicy.Statement.some(({ Action }) => Action.includes(request.action)))
+    return (await allows(importPolicy, request)) ? undefined : "iam-policy-import.json";
   if (!(await allows(policy, request))) return "iam-policy.json";
   return (await allows(lbcPolicy, request)) ? undefined : "LBC's policy";
 });
 
-const POLICIES = JSON.stringify([policy, lbcPolicy]);
+const POLICIES = JSON.stringify([policy, importPolicy, lbcPolicy]);
 const isAllowedBy = memoised(allows);
 
 /** The evaluator is slow, so requests share a result if they differ only in ids, names and tags no policy reads. */
 function simplified({ action, resource, context }) {
   return {
     action,
-    resource: resource.replace(/\b(?!\d{12}\b)[0-9a-f]{10,}\b/g, "0").replace(/\/k8s-[\w-]+/, "/name"),
+    resource: resource
+      .replace(/:certificate\/.*/, ":certificate/id")
+      .replace(/\b(?!\d{12}\b)[0-9a-f]{10,}\b/g, "0")
+      .replace(/\/k8s-[\w-]+/, "/name"),
     context: Object.fromEntries(Object.entries(context).filter(([key]) => POLICIES.includes(`"${key}"`))),
   };
 }

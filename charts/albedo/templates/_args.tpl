@@ -27,6 +27,7 @@
   "max-targets-per-target-group" .Values.maxTargetsPerTargetGroup
   "allow-external-targets" .Values.allowExternalTargets
   "import-tls-secrets" .Values.importTlsSecrets
+  "trusted-certificate-fingerprints" .Values.trustedCertificateFingerprints
   "feature-gates" .Values.controllerConfig.featureGates
   "required-secrets-label" .Values.requiredSecretsLabel
   "enable-backend-security-group" .Values.enableBackendSecurityGroup

@@ -110,7 +110,7 @@
 {{- end }}
 {{- /* Each Secret is watched by its name, which is what lets RBAC limit list and watch to names. */}}
 {{- $secrets := dict }}
-{{- range .Values.oidcSecrets }}
+{{- range concat (.Values.oidcSecrets | default list) (.Values.tlsSecrets | default list) | uniq }}
 {{- $rules := print "secrets-" (dir .) }}
 {{- $_ := set $scopes $rules (dir .) }}
 {{- $_ := set $secrets $rules (append (get $secrets $rules | default list) (base .)) }}
@@ -131,7 +131,9 @@ metadata: {{- toYaml $metadata | nindent 2 }}
 rules:
   - apiGroups: [""]
     resources: [secrets]
+    {{- if not (has "*" (get $secrets $rules)) }}
     resourceNames: {{ get $secrets $rules | toJson }}
+    {{- end }}
     verbs: [list, watch]
 {{- else if $.Values.dryRun }}
 rules:

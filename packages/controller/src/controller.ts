@@ -92,6 +92,7 @@ export async function runController(
       await Promise.race([Promise.all([watches.catchUp(), prepare()]), aborted(signal)]);
       if (!signal.aborted) {
         records.startTerm(assertHeld);
+        dependencies.importRecords.startTerm(assertHeld);
         await Promise.all([
           published && keepPublished(client, { ...options, published }, { signal, assertHeld }, log),
           runTerm(dependencies, deployer, driftIntervalMs, signal),

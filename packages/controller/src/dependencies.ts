@@ -1,6 +1,6 @@
 import type { Clock } from "@albedo/clock";
 import { Watchdog, type KubeClient } from "@albedo/kube";
-import type { Settings } from "@albedo/model";
+import { IMPORT_PREFIX, type Settings } from "@albedo/model";
 import { Events } from "./events.ts";
 import type { Logger } from "./logger.ts";
 import { Metrics } from "./metrics.ts";
@@ -10,6 +10,7 @@ import { IngressObjects } from "./sources/ingress/objects.ts";
 import { IngressWriter } from "./sources/ingress/writer.ts";
 import { PodBackends } from "./sources/pod-backends.ts";
 import { ClusterView } from "./state/cluster.ts";
+import { ImportRecords } from "./state/import-records.ts";
 import { Moves } from "./state/moves.ts";
 import { Records } from "./state/records.ts";
 import { Secrets } from "./state/secrets.ts";
@@ -37,6 +38,7 @@ export interface Dependencies {
   readonly view: ClusterView;
   readonly secrets: Secrets;
   readonly records: Records;
+  readonly importRecords: ImportRecords;
   readonly moves: Moves;
   /** False in a preview, which shows the plan of a group for the controller that has it now. */
   readonly runsMoves: boolean;
@@ -59,11 +61,11 @@ export function dependenciesOf(
   const { settings, watchNamespace: namespace, requiredSecretsLabel: requiredLabel, recheckMs } = options;
   const watches = new Watches(client, log);
   const view = new ClusterView(watches, namespace);
-  const secrets = new Secrets(
-    client,
-    { requiredLabel, onChange: (id) => watches.observer?.group?.(id) },
-    log,
-  );
+  const onChange = (id: string): void =>
+    id.startsWith(IMPORT_PREFIX)
+      ? watches.observer?.tlsSecret?.(id.slice(IMPORT_PREFIX.length))
+      : watches.observer?.group?.(id);
+  const secrets = new Secrets(client, { requiredLabel, onChange }, log);
   const base = { settings, client, clock: client.clock, log, watches, view, secrets };
   const ingresses = new IngressObjects(base, namespace);
   const bindings = new BindingObjects(client, watches, {
@@ -74,6 +76,7 @@ export function dependenciesOf(
   return {
     ...base,
     records: new Records(client, watches, options.recordNamespace, log),
+    importRecords: new ImportRecords(client, watches, options),
     moves: new Moves(client, watches, options.recordNamespace),
     runsMoves: true,
     ingresses,

@@ -19,3 +19,4 @@ export { MoveStore } from "./state/moves.ts";
 export { RECORD_LABEL } from "./state/records.ts";
 export type { WebhookOptions } from "./webhook/webhook.ts";
 export { CLUSTER, wire, type QueueName } from "./wiring.ts";
+export { importsFor } from "./passes/group-imports.ts";

@@ -11,6 +11,7 @@ import type { Context, IsMet, Pass, Prerequisite, Publish } from "./passes/conte
 import { gatesPass } from "./passes/gates.ts";
 import { groupPass } from "./passes/group.ts";
 import { healthPass } from "./passes/health.ts";
+import { importPass } from "./passes/import.ts";
 import { statusPass } from "./passes/status.ts";
 import { observeTargetsPass } from "./passes/targets-of-lbc.ts";
 import { targetsPass } from "./passes/targets.ts";
@@ -22,7 +23,15 @@ export const CLUSTER = "cluster";
 /** For each target group. A cluster pass takes time in proportion to their number, so its CPU use stays steady. */
 const CLUSTER_DELAY_MS = 30;
 
-export type QueueName = "group" | "targets" | "cluster" | "binding" | "health" | "status" | "gates";
+export type QueueName =
+  | "group"
+  | "targets"
+  | "cluster"
+  | "binding"
+  | "health"
+  | "status"
+  | "gates"
+  | "import";
 
 interface QueueSpec {
   readonly name: QueueName;
@@ -37,7 +46,7 @@ export function wire<Made extends Queue>(
   deployer: Deployer,
   makeQueue: (spec: QueueSpec) => Made,
 ): { context: Context; queues: Readonly<Record<QueueName, Made>> } {
-  const { watches, view, ingresses, bindings, settings, metrics, clock } = dependencies;
+  const { watches, view, ingresses, bindings, importRecords, settings, metrics, clock } = dependencies;
   const results = new PassResults(clock.now());
 
   const queue = (
@@ -61,6 +70,7 @@ export function wire<Made extends Queue>(
     health: queue("health", 8, healthPass, namespaceOfBackend),
     status: queue("status", 4, statusPass, namespaceIn),
     gates: queue("gates", 4, passes.gates),
+    import: queue("import", 4, importPass, namespaceIn),
   };
 
   /** The key stays running until its last outcome, so waiting for a prerequisite does not reset its retry delay. */
@@ -70,6 +80,8 @@ export function wire<Made extends Queue>(
     if (!waitsFor) return outcome;
     if (waitsFor.need === "bindingsReleased")
       await Promise.all(waitsFor.keys.map((it) => queues.binding.flush(it)));
+    else if (waitsFor.need === "secretsImported")
+      await Promise.all(waitsFor.keys.map((it) => queues.import.flush(it)));
     else if (waitsFor.need === "targetsWritten") await queues.targets.flush(waitsFor.arn);
     else await queues.cluster.flush(CLUSTER);
     return run(pass, key, [...met, waitsFor]);
@@ -83,11 +95,24 @@ export function wire<Made extends Queue>(
   const wakeTargetsOf = (sources: readonly TargetSource[]): void => {
     for (const { arn } of sources) queues.targets.edit(arn);
   };
+  // Until every group has been planned once, an import cannot tell which hosts need its certificate, or whether any does.
+  const wakeImport = (secret: string): void => {
+    if (!early) queues.import.edit(secret);
+  };
+  const resyncImports = (): void => {
+    if (!settings.importTlsSecrets) return;
+    for (const secret of [...results.namedSecrets(), ...importRecords.secrets()])
+      queues.import.resync(secret);
+  };
   /** Returns the target sources that are new or different. */
   const storeNeeds = (id: string, needs: GroupNeeds): TargetSource[] => {
     const used = results.groupNeeds.get(id)?.usesBackendSecurityGroup ?? false;
     const { changed, dropped } = results.setGroupNeeds(id, needs);
     for (const arn of dropped) wakeBindingsOn(arn);
+    for (const { secrets, arns } of results.setImportNeeds(id, needs.imports)) {
+      const served = arns.flatMap((arn) => importRecords.secretWith(arn) ?? []);
+      for (const secret of [...secrets.keys(), ...served]) wakeImport(secret);
+    }
     if (dropped.length > 0 || used !== needs.usesBackendSecurityGroup) queues.cluster.edit(CLUSTER);
     return changed;
   };
@@ -127,6 +152,7 @@ export function wire<Made extends Queue>(
     statusAnnotation: (key) => queues.status.resync(key),
     record: (id) => queues.group.resync(id),
     move: (id) => queues.group.resync(id),
+    tlsSecret: wakeImport,
     binding(key, before, after) {
       if (before?.generation === after?.generation) return queues.binding.resync(key);
       queues.binding.edit(key);
@@ -204,6 +230,15 @@ export function wire<Made extends Queue>(
         for (const key of seen.keys()) queues.status.resync(key);
     },
 
+    importRecord(secret, record) {
+      const served = record?.certificates.map(({ arn, digest }) => [arn, digest]);
+      const report = record && JSON.stringify([served, record.failure?.digest, record.failure?.message]);
+      if (report === results.importReports.get(secret)) return;
+      if (report) results.importReports.set(secret, report);
+      else results.importReports.delete(secret);
+      for (const { groupId } of results.importNeedsOf(secret, record)) queues.group.edit(groupId);
+    },
+
     cachedPlan(id, { needs, unfinished }) {
       // A group pass may have published newer needs already.
       const changed = needs && !results.groupNeeds.has(id) ? storeNeeds(id, needs) : [];
@@ -216,6 +251,7 @@ export function wire<Made extends Queue>(
     cachedPlansEnded() {
       for (const affected of early?.values() ?? []) wakeTargetsOf(affected());
       early = undefined;
+      resyncImports();
     },
 
     routingChecked(startedAt) {
@@ -226,7 +262,10 @@ export function wire<Made extends Queue>(
 
     sweepStarted: () => bindings.all().forEach((binding) => queues.binding.resync(keyOf(binding))),
     groupsRead: (ids) => ids.forEach((id) => queues.group.resync(id)),
-    sweepEnded: () => queues.cluster.resync(CLUSTER),
+    sweepEnded() {
+      queues.cluster.resync(CLUSTER);
+      resyncImports();
+    },
   };
 
   const context = { ...dependencies, deployer, results, publish };

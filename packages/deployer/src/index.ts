@@ -2,7 +2,7 @@ export { RetryLater, equal } from "@albedo/engine";
 export type { AwsTransport, CallResult, SendToAws } from "./aws/client.ts";
 export { detectLocation } from "./aws/detect.ts";
 export { CredentialsError } from "./aws/errors.ts";
-export { iamPolicy, MANAGED_POLICY_CHARACTERS } from "./aws/iam.ts";
+export { iamPolicy, importIamPolicy, MANAGED_POLICY_CHARACTERS } from "./aws/iam.ts";
 export type { LimitOverride } from "./aws/limits.ts";
 export type { Probe } from "./run/probe.ts";
 export { services } from "./aws/services.ts";
@@ -32,3 +32,12 @@ export { referencesInRequest } from "./aws/references.ts";
 export type { Role } from "./aws/roles.ts";
 export { SETTLE_MS } from "./cache/cache.ts";
 export { Selftest, type SelftestResult } from "./selftest/selftest.ts";
+export { controllerIdOf, hasIdentity, identityOfImport } from "./cache/imported-certificates.ts";
+export {
+  decodeImportRecord,
+  encodeImportRecord,
+  importStateOf,
+  type ImportRecord,
+} from "./record/import-record.ts";
+export type { FoundImport } from "./run/imports.ts";
+export { hasPublicRoot } from "./run/public-roots.ts";

@@ -258,3 +258,29 @@ export {
   type LbcEvent,
   type MoveStep,
 } from "./sources/ingress/handover/steps.ts";
+export {
+  AWAITS_CERTIFICATE,
+  IMPORT_FAILED,
+  IMPORT_PREFIX,
+  IMPORT_TAG,
+  importIdOf,
+  isTrusted,
+  namesCovering,
+  placeholderArnOf,
+  readTlsSecret,
+  secretOfPlaceholder,
+  uncovered,
+  type ImportedCertificate,
+  type ImportNeeds,
+  type Imports,
+  type ImportState,
+} from "./spec/imports.ts";
+export {
+  isSignedBy,
+  readChain,
+  timeText,
+  type CertificateTraits,
+  type TlsBundle,
+} from "./spec/tls-secret.ts";
+export { importNeedsOf } from "./stack/imports.ts";
+export { tlsSecretsOf } from "./sources/ingress/resolve/tls-secrets.ts";

@@ -19,7 +19,7 @@ export interface Preview {
 
 type Queues = Readonly<Record<QueueName, ManualQueue>>;
 
-const SECTION_ORDER = ["group", "targetGroup", "cluster"];
+const SECTION_ORDER = ["secret", "group", "targetGroup", "cluster"];
 
 export function previewOf(
   context: Context,
@@ -80,6 +80,7 @@ function errorsIn({ results, bindings, settings }: Context, queues: Queues): str
       it.isLbcs ? it.diagnostics.map(formatDiagnostic) : [],
     ),
     ...thrown("Target group", queues.targets),
+    ...thrown("Secret", queues.import),
     ...[...results.targetsReports.values()].flatMap(({ sources: [first], failures }) =>
       first?.stackId === undefined ? [] : about(`Group ${first.stackId}`, failures),
     ),

@@ -16,7 +16,7 @@ export async function runPreview(snapshot: Snapshot, simulation: Simulation): Pr
   const { cluster, ingresses, records, bindings } = snapshot;
   const { context, queues } = wire(snapshot, deployer, (options) => new ManualQueue(options));
   // The other queues write nothing to AWS.
-  const writers = [queues.group, queues.binding, queues.targets, queues.cluster];
+  const writers = [queues.import, queues.group, queues.binding, queues.targets, queues.cluster];
   const groups = ingresses.groups();
 
   let turns = 0;

@@ -7,6 +7,7 @@ import {
   delay,
   duration,
   endpoints,
+  fingerprints,
   grace,
   limitOverrides,
   list,
@@ -124,6 +125,12 @@ export const modelFlags = {
     defaults.importTlsSecrets,
     "Import the Secrets of spec.tls into ACM, for the Ingresses that have albedo.ingress/import-tls. It needs iam-policy-import.json.",
   ),
+  "trusted-certificate-fingerprints": {
+    parse: fingerprints,
+    default: "",
+    summary:
+      "The SHA-256 fingerprints of private authorities. An imported certificate under one of these, or under a public root, may cover other namespaces' hosts.",
+  },
   "enable-backend-security-group": toggle(
     defaults.enableBackendSecurityGroup,
     "Give all ALBs one shared security group, so that nodes need a single rule rather than one for each ALB.",
@@ -202,6 +209,7 @@ export function settingsOf(flags: ValuesOf<typeof modelFlags>): Settings {
     maxTargetsPerTargetGroup: flags["max-targets-per-target-group"],
     allowExternalTargets: flags["allow-external-targets"],
     importTlsSecrets: flags["import-tls-secrets"],
+    trustedCertificateFingerprints: flags["trusted-certificate-fingerprints"],
     enableWafv2: flags["enable-wafv2"],
     enableShield: flags["enable-shield"],
     tolerateNonExistentBackendService: flags["tolerate-non-existent-backend-service"],

@@ -54,6 +54,14 @@ export const portNumber: Parser<number> = (value) => {
 
 export const list: Parser<readonly string[]> = (value) => unwrap(parseList(value));
 
+const fingerprint = matching(
+  /^[0-9a-f]{64}$/,
+  "what openssl x509 -noout -fingerprint -sha256 prints after the =",
+);
+
+export const fingerprints: Parser<readonly string[]> = (value) =>
+  list(value).map((item) => fingerprint(item.replaceAll(":", "").toLowerCase()));
+
 export const map: Parser<Readonly<Record<string, string>>> = (value) => unwrap(parseMap(value));
 
 export const tags: Parser<Tags> = (value) => unwrap(checkTags(map(value), ingressSource.ownership));

@@ -101,6 +101,7 @@ function sectionLines(section: Shown): Text[] {
 function headingOf({ type, id, ingresses }: Shown): Text {
   if (type === "cluster") return bold("Shared by the cluster");
   if (type === "targetGroup") return bold(`Target group ${id}`);
+  if (type === "secret") return bold(`Secret ${id}`);
   const others = ingresses.filter((key) => key !== id);
   const names = others.length > 3 ? counted(others.length, "Ingress") : others.join(", ");
   return [bold(id.includes("/") ? "Ingress " : "Group ", id), names && dim(` (${names})`)];

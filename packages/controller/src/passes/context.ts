@@ -1,4 +1,4 @@
-import type { Deployer, TargetSource } from "@albedo/deployer";
+import type { Deployer, ImportRecord, TargetSource } from "@albedo/deployer";
 import type { PassOutcome } from "@albedo/kube";
 import type { HealthPoll } from "@albedo/model";
 import type { Dependencies } from "../dependencies.ts";
@@ -18,6 +18,8 @@ export interface Publish {
   /** A poll found no change, so no pass is needed before the next poll. */
   healthUnchanged(arn: string, next: HealthPoll): void;
   clusterReport(report: ClusterReport): void;
+  /** Undefined means that nothing is left of the Secret's import. */
+  importRecord(secret: string, record: ImportRecord | undefined): void;
   /** `unfinished` is set if the group has work left, and names the members whose edits were interrupted. */
   cachedPlan(
     id: string,
@@ -44,7 +46,11 @@ export type Prerequisite =
       readonly arn?: never;
     }
   | { readonly need: "rulesRevoked" | "targetsWritten"; readonly arn: string }
-  | { readonly need: "bindingsReleased"; readonly keys: readonly string[]; readonly arn?: never };
+  | {
+      readonly need: "bindingsReleased" | "secretsImported";
+      readonly keys: readonly string[];
+      readonly arn?: never;
+    };
 
 /** A pass that returns `waitsFor` is run again from its start once that work has been tried. */
 export type Outcome = PassOutcome & { readonly waitsFor?: Prerequisite };

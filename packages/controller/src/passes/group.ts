@@ -85,6 +85,8 @@ class GroupPass {
     const { deployer, results, log, clock } = this.#context;
     const { id } = this.#group;
     let planned = await this.#plan({ editFirst: !results.groupReports.has(id) });
+    const unimported = this.#waitForImports(planned);
+    if (unimported) return unimported;
     let result: Result;
     let round = 0;
     do {
@@ -121,11 +123,24 @@ class GroupPass {
     };
   }
 
+  /** With no record of the group or of an import, only ACM can tell which certificates the listeners must keep. */
+  #waitForImports({ build, ownsAnything }: StackPlan): Outcome | undefined {
+    const { records, importRecords, settings } = this.#context;
+    if (!settings.importTlsSecrets || records.peek(this.#group.id)) return undefined;
+    const named = Object.values(build.accepted).flatMap(({ tls }) => tls?.secrets ?? []);
+    const waitsFor = { need: "secretsImported", keys: named.filter((it) => !importRecords.get(it)) } as const;
+    if (waitsFor.keys.length === 0) return undefined;
+    if (!this.#isMet(waitsFor)) return { waitsFor };
+    if (ownsAnything) throw new Error("Albedo could not look up this group's imported certificates in ACM.");
+    return undefined;
+  }
+
   /** Drops all that this controller follows for the group. */
   async #stopFollowing(): Promise<void> {
     const { secrets, results, publish } = this.#context;
     const { id } = this.#group;
     await secrets.follow(id, []);
+    await secrets.follow(id, [], "tls");
     results.orphans.delete(id);
     publish.groupNeeds(id, { sources: [], usesBackendSecurityGroup: false });
   }
@@ -195,7 +210,7 @@ class GroupPass {
   /** Publishes each plan's needs at once, so that a new target group gets targets while its ALB is still being built. */
   async #plan(options?: PlanOptions): Promise<StackPlan> {
     const planned = await planFor(this.#context, this.#group, options);
-    this.#context.publish.groupNeeds(this.#group.id, needsOf(planned));
+    this.#context.publish.groupNeeds(this.#group.id, needsOf(planned, this.#context.settings));
     return planned;
   }
 

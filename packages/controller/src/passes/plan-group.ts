@@ -1,7 +1,15 @@
 import { secretsIn, type PlanOptions, type StackPlan } from "@albedo/deployer";
-import { moveOptionsOf, namedByLbcUntil, stackOf, type Group, type MoveOptions } from "@albedo/model";
+import {
+  moveOptionsOf,
+  namedByLbcUntil,
+  stackOf,
+  type Group,
+  type MoveOptions,
+  type Settings,
+} from "@albedo/model";
 import type { GroupNeeds } from "../state/results.ts";
 import type { Context } from "./context.ts";
+import { importNeedsIn, importsFor } from "./group-imports.ts";
 
 interface Options extends PlanOptions {
   readonly asRecorded?: boolean;
@@ -11,7 +19,18 @@ interface Options extends PlanOptions {
 
 /** Gathers a group's Services, Secrets and record, and asks the deployer for its plan. */
 export async function planFor(
-  context: Pick<Context, "deployer" | "settings" | "view" | "ingresses" | "records" | "moves" | "clock">,
+  context: Pick<
+    Context,
+    | "deployer"
+    | "settings"
+    | "view"
+    | "ingresses"
+    | "records"
+    | "moves"
+    | "clock"
+    | "secrets"
+    | "importRecords"
+  >,
   group: Group,
   { asRecorded, move: given, ...options }: Options = {},
 ): Promise<StackPlan> {
@@ -19,11 +38,12 @@ export async function planFor(
   await ingresses.confirmMissingServices(group);
   const recordOf = records.get.bind(records);
   const secrets = await ingresses.secretsOf(group, secretsIn(recordOf(group.id)));
+  const imports = await importsFor(context, group, recordOf(group.id));
   const stack = stackOf(group, { settings, service: view.service, secrets });
   const record = { record: recordOf(group.id), recordProblem: records.problemWith(group.id), recordOf };
   const move = given ?? moveOptionsOf(moves.get(group.id), moves.all(), settings.besideLbc);
   const planned = await deployer.planStack(
-    { stack, settings, secrets, ...record, asRecorded, move },
+    { stack, settings, secrets, imports, ...record, asRecorded, move },
     options,
   );
   if (!settings.besideLbc || !planned.record || record.recordProblem) return planned;
@@ -31,6 +51,10 @@ export async function planFor(
   return { ...planned, record: { ...planned.record, namedByLbcUntil: until } };
 }
 
-export function needsOf({ targetSources, backendSecurityGroup }: StackPlan): GroupNeeds {
-  return { sources: targetSources, usesBackendSecurityGroup: backendSecurityGroup !== "unused" };
+export function needsOf(planned: StackPlan, { importTlsSecrets }: Settings): GroupNeeds {
+  return {
+    sources: planned.targetSources,
+    usesBackendSecurityGroup: planned.backendSecurityGroup !== "unused",
+    ...(importTlsSecrets && { imports: importNeedsIn(planned) }),
+  };
 }

@@ -30,7 +30,7 @@ export async function planFromCache(context: Context): Promise<void> {
     const { previous = {}, newcomers = [] } = (!isFinished && records.get(id)) || {};
     const interrupted = [...Object.keys(previous), ...newcomers, ...(plan?.members.staged ?? [])];
     publish.cachedPlan(id, {
-      needs: plan && needsOf(plan),
+      needs: plan && needsOf(plan, context.settings),
       unfinished: isFinished ? undefined : interrupted,
     });
   };

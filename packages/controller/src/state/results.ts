@@ -1,11 +1,14 @@
-import { equal, type Access, type Notice, type TargetSource } from "@albedo/deployer";
+import { isDeepStrictEqual } from "node:util";
+import { equal, type Access, type ImportRecord, type Notice, type TargetSource } from "@albedo/deployer";
 import { SecondaryIndex } from "@albedo/kube";
-import type { Endpoint, GroupProgress, HealthPoll, State } from "@albedo/model";
+import type { Endpoint, GroupProgress, HealthPoll, ImportNeeds, State } from "@albedo/model";
 
 /** What a group's plan needs from the other passes. */
 export interface GroupNeeds {
   readonly sources: readonly TargetSource[];
   readonly usesBackendSecurityGroup: boolean;
+  /** Present if TLS Secrets are imported. */
+  readonly imports?: ImportNeeds;
 }
 
 export interface GroupReport extends GroupProgress {
@@ -45,6 +48,8 @@ export interface GateState {
   written?: { readonly status: string; readonly reason: string; readonly message: string };
 }
 
+type GroupImports = ImportNeeds & { readonly groupId: string };
+
 /** What the passes have found, for each other and for their own next run. It lasts for one term of leadership. */
 export class PassResults {
   /** When the term began (epoch ms). */
@@ -78,6 +83,16 @@ export class PassResults {
   readonly groupNeeds = new Map<string, GroupNeeds>();
   /** By the key of the TargetGroupBinding. Write it with `setStandaloneSource`. */
   readonly standaloneSources = new Map<string, TargetSource>();
+  /** By Secret, what the groups were last told of its import. */
+  readonly importReports = new Map<string, string>();
+  /** By Secret, the warnings that its last pass gave. */
+  readonly importWarnings = new Map<string, readonly string[]>();
+  /** By group id. */
+  readonly #importNeeds = new Map<string, GroupImports>();
+  readonly #importNeedsByName = new SecondaryIndex<GroupImports>(({ secrets, arns }) => [
+    ...secrets.keys(),
+    ...arns,
+  ]);
   readonly #byArn = new SecondaryIndex<TargetSource>(({ arn }) => [arn]);
   readonly #byName = new SecondaryIndex<TargetSource>(({ backend, name }) => [
     `${backend.namespace}/${name}`,
@@ -97,6 +112,30 @@ export class PassResults {
     if (needs.sources.length > 0 || needs.usesBackendSecurityGroup) this.groupNeeds.set(groupId, needs);
     else this.groupNeeds.delete(groupId);
     return { changed, dropped: this.#replace(before, needs.sources) };
+  }
+
+  /** Returns the group's needs before and after, or none if they are the same. */
+  setImportNeeds(groupId: string, needs: ImportNeeds | undefined): ImportNeeds[] {
+    const before = this.#importNeeds.get(groupId);
+    const after = needs && needs.secrets.size + needs.arns.length > 0 ? { ...needs, groupId } : undefined;
+    if (isDeepStrictEqual(before, after)) return [];
+    if (before) this.#importNeedsByName.delete(before);
+    this.#importNeeds.delete(groupId);
+    if (after) {
+      this.#importNeeds.set(groupId, after);
+      this.#importNeedsByName.add(after);
+    }
+    return [before ?? [], after ?? []].flat();
+  }
+
+  /** The needs of the groups that name the Secret, or that serve one of the record's certificates. */
+  importNeedsOf(secret: string, record?: ImportRecord): GroupImports[] {
+    const names = [secret, ...(record?.certificates ?? []).map(({ arn }) => arn)];
+    return [...new Set(names.flatMap((name) => this.#importNeedsByName.get(name)))];
+  }
+
+  namedSecrets(): string[] {
+    return [...this.#importNeeds.values()].flatMap(({ secrets }) => [...secrets.keys()]);
   }
 
   /** Returns the target groups that are left with no source. */

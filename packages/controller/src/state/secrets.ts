@@ -8,7 +8,13 @@ const SECRET_KEY = /^[a-z0-9-]+\/[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
 interface SecretOptions {
   /** As `key=value`. A Secret without this label is not read. */
   readonly requiredLabel: string | undefined;
-  onChange(groupId: string): void;
+  onChange(follower: string): void;
+}
+
+/** A group or an import, and the Secrets that it needs for one purpose. */
+interface Follower {
+  readonly id: string;
+  keys: ReadonlySet<string>;
 }
 
 /** Only the Secrets that Ingresses name. Each has its own watch, so that RBAC can allow it by name. */
@@ -16,7 +22,8 @@ export class Secrets {
   readonly #client: KubeClient;
   readonly #options: SecretOptions;
   readonly #log: Logger;
-  readonly #watches = new Map<string, { readonly watch: SecretWatch; readonly groupIds: Set<string> }>();
+  readonly #watches = new Map<string, { readonly watch: SecretWatch; readonly followers: Set<Follower> }>();
+  readonly #followers = new Map<string, Follower>();
   #isStopped = false;
 
   constructor(client: KubeClient, options: SecretOptions, log: Logger) {
@@ -25,17 +32,24 @@ export class Secrets {
     this.#log = log;
   }
 
-  /** Replaces the Secrets that are watched for the group, and reads them. Rejects if one cannot be read yet. */
-  async follow(groupId: string, keys: readonly string[]): Promise<Map<string, SecretReading>> {
+  /** Replaces the Secrets that are watched for `id` and this purpose, and reads them. Rejects if one cannot be read yet. */
+  async follow(id: string, keys: readonly string[], purpose = ""): Promise<Map<string, SecretReading>> {
     if (this.#isStopped) throw new Error("Albedo is shutting down.");
+    const slot = `${purpose} ${id}`;
+    const follower = this.#followers.get(slot) ?? { id, keys: new Set<string>() };
+    const before = follower.keys;
+    follower.keys = new Set(keys);
+    if (keys.length > 0) this.#followers.set(slot, follower);
+    else this.#followers.delete(slot);
     const unused: SecretWatch[] = [];
-    for (const [key, { watch, groupIds }] of this.#watches) {
-      if (!keys.includes(key)) groupIds.delete(groupId);
-      if (groupIds.size === 0 && this.#watches.delete(key)) unused.push(watch);
+    for (const key of before) {
+      const known = follower.keys.has(key) ? undefined : this.#watches.get(key);
+      known?.followers.delete(follower);
+      if (known?.followers.size === 0 && this.#watches.delete(key)) unused.push(known.watch);
     }
     const readings = keys.map(
       async (key) =>
-        [key, SECRET_KEY.test(key) ? await this.#watchFor(groupId, key).read() : undefined] as const,
+        [key, SECRET_KEY.test(key) ? await this.#watchFor(follower, key).read() : undefined] as const,
     );
     const [found] = await Promise.all([Promise.all(readings), ...unused.map((watch) => watch.stop())]);
     return new Map(found);
@@ -46,14 +60,14 @@ export class Secrets {
     await Promise.all([...this.#watches.values()].map(({ watch }) => watch.stop()));
   }
 
-  #watchFor(groupId: string, key: string): SecretWatch {
+  #watchFor(follower: Follower, key: string): SecretWatch {
     const known = this.#watches.get(key);
-    const groupIds = (known?.groupIds ?? new Set<string>()).add(groupId);
+    const followers = (known?.followers ?? new Set<Follower>()).add(follower);
     if (known) return known.watch;
     const watch = new SecretWatch(this.#client, key, this.#options.requiredLabel, this.#log, () => {
-      for (const id of groupIds) this.#options.onChange(id);
+      for (const { id } of followers) this.#options.onChange(id);
     });
-    this.#watches.set(key, { watch, groupIds });
+    this.#watches.set(key, { watch, followers });
     return watch;
   }
 }
@@ -115,7 +129,7 @@ class SecretWatch {
     await this.#answered;
     if (hasStatus(this.#error, 403)) {
       const fix = `Add "${this.#key}" to the Helm value oidcSecrets, or set clusterSecretsPermissions.allowAllSecrets`;
-      return { error: `Albedo is not allowed to read it. ${fix}` };
+      return { error: `Albedo is not allowed to read it. ${fix}`, isForbidden: true };
     }
     // A failed read does not make the Ingress invalid, so the pass fails and is tried again.
     if (!this.#reflector.isSynced) throw this.#error ?? new Error(`Secret ${this.#key} has not been read.`);

@@ -16,6 +16,8 @@ interface Observer {
   record(groupId: string): void;
   /** A request of `albedo move` has been made, changed or deleted. */
   move(groupId: string): void;
+  /** A TLS Secret has changed, or someone else has changed the record of its import. */
+  tlsSecret(key: string): void;
 }
 
 interface Identified {

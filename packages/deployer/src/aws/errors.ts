@@ -1,5 +1,5 @@
 import { CredentialsUnavailable, GIVE_POD_A_ROLE } from "./credential-advice.ts";
-import { iamActionOf, type OperationName } from "./operations.ts";
+import { iamActionOf, isForImports, type OperationName } from "./operations.ts";
 
 /** The error codes of each class, without the SDK's `Exception` suffix. A code can be in several classes. */
 const CLASSES = {
@@ -130,7 +130,8 @@ export class AwsError extends Error {
 function adviceOnDenial(operation: OperationName, message: string): string {
   // One call can need several actions, such as AddTags for a create, and AWS names the one that is missing.
   const action = /to perform: ([\w-]+:\w+)/.exec(message)?.[1] ?? iamActionOf(operation);
-  const advice = `Allow ${action} in the controller's IAM policy; iam-policy.json has the whole list.`;
+  const file = isForImports(operation) ? "iam-policy-import.json" : "iam-policy.json";
+  const advice = `Allow ${action} in the controller's IAM policy; ${file} has the whole list.`;
   // A pod that has no role falls back on its node's role, whose sessions are named after the instance.
   return /:assumed-role\/\S+\/i-[0-9a-f]+\b/.test(message)
     ? `${advice} The call was made with an EC2 instance's role. If that is not intended: ${GIVE_POD_A_ROLE}`

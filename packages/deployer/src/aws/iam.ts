@@ -1,7 +1,7 @@
-import { ATTACH, offerTagOf, TAG } from "@albedo/model";
-import { uniq } from "es-toolkit";
+import { ATTACH, IMPORT_PREFIX, IMPORT_TAG, offerTagOf, TAG } from "@albedo/model";
+import { partition as partitionBy, uniq } from "es-toolkit";
 import { statementsOf, type Grant, type Statement } from "./iam-statements.ts";
-import { iamActionOf, isWrite, operations, type OperationName } from "./operations.ts";
+import { iamActionOf, isForImports, isWrite, operations, type OperationName } from "./operations.ts";
 import { indirectActions, resourceTypes } from "./permissions.ts";
 import type { Condition, Needs, ResourceType, TagRule } from "./permissions.ts";
 
@@ -30,7 +30,7 @@ export const MANAGED_POLICY_CHARACTERS = 6144;
 const EXCLUDE_TAG = "albedo.ingress/exclude";
 const NOT_EXCLUDED: Condition = { Null: { [`aws:ResourceTag/${EXCLUDE_TAG}`]: "true" } };
 const CLUSTER_TAG_ON_RESOURCE = `aws:ResourceTag/${TAG.cluster}`;
-const OPERATIONS = Object.keys(operations) as OperationName[];
+const [IMPORT_OPERATIONS, OPERATIONS] = partitionBy(Object.keys(operations) as OperationName[], isForImports);
 
 /** The smallest policy that allows every declared operation. */
 export function iamPolicy(options: IamPolicyOptions): IamPolicy {
@@ -46,6 +46,36 @@ export function iamPolicy(options: IamPolicyOptions): IamPolicy {
     Version: "2012-10-17",
     Statement: [...allowed, ...denials(options, arnsOf("listener"))],
   });
+}
+
+/** What --import-tls-secrets needs beside `iamPolicy`. The stack tag keeps it off the certificates that LBC requested. */
+export function importIamPolicy({
+  partition,
+  clusterName,
+}: Pick<IamPolicyOptions, "partition" | "clusterName">): IamPolicy {
+  const allow = (
+    actions: readonly string[],
+    where: "RequestTag" | "ResourceTag",
+    more?: Condition,
+  ): Statement => ({
+    Effect: "Allow",
+    Action: actions.toSorted(),
+    Resource: `arn:${partition}:${resourceTypes.certificate}`,
+    Condition: {
+      ...hasClusterTag(where, clusterName),
+      StringLike: { [`aws:${where}/${IMPORT_TAG}`]: `${IMPORT_PREFIX}*` },
+      ...more,
+    },
+  });
+  // IAM may check the tags of a first import as AddTagsToCertificate.
+  const isNoOtherStacks = { StringLikeIfExists: { [`aws:ResourceTag/${IMPORT_TAG}`]: `${IMPORT_PREFIX}*` } };
+  return {
+    Version: "2012-10-17",
+    Statement: [
+      allow([iamActionOf("ImportCertificate"), "acm:AddTagsToCertificate"], "RequestTag", isNoOtherStacks),
+      allow(IMPORT_OPERATIONS.map(iamActionOf), "ResourceTag"),
+    ],
+  };
 }
 
 function grantsOf(options: IamPolicyOptions): Grant[] {

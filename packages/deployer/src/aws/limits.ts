@@ -17,6 +17,7 @@ export const limits = {
   ec2Write: (operation) => [{ name: operation, burst: 50, perSecond: 5 }],
   ec2Tags: (operation) => [{ name: operation, burst: 100, perSecond: 10 }],
   acmRead: (operation) => [{ name: operation, burst: 8, perSecond: 8 }],
+  acmImport: (operation) => [{ name: operation, burst: 1, perSecond: 1 }],
   wafList: (operation) => [{ name: operation, burst: 5, perSecond: 5 }],
   wafLookUp: (operation) => [{ name: operation, burst: 1, perSecond: 1 }],
   wafWrite: (operation) => [{ name: operation, burst: 1, perSecond: 0.5 }],

@@ -99,6 +99,9 @@ export const operations = {
   ListCertificates: row("acm", "acmRead", acm.ListCertificatesCommand, "account"),
   DescribeCertificate: row("acm", "acmRead", acm.DescribeCertificateCommand, "account"),
   ListTagsForCertificate: row("acm", "acmRead", acm.ListTagsForCertificateCommand, "account"),
+  GetCertificate: row("acm", "acmRead", acm.GetCertificateCommand, { certificate: "owned" }),
+  ImportCertificate: row("acm", "acmImport", acm.ImportCertificateCommand, { certificate: "owned" }),
+  DeleteCertificate: row("acm", "acmRead", acm.DeleteCertificateCommand, { certificate: "owned" }),
 
   ListWebACLs: row("wafv2", "wafList", wafv2.ListWebACLsCommand, "account"),
   GetWebACLForResource: row("wafv2", "wafLookUp", wafv2.GetWebACLForResourceCommand, "account"),
@@ -124,6 +127,12 @@ export type Output<Name extends OperationName> = Awaited<
 
 export function isWrite(operation: string): boolean {
   return !/^(Describe|Get|List)/.test(operation);
+}
+
+/** Only --import-tls-secrets makes these calls, and they have a policy of their own. */
+export function isForImports(operation: OperationName): boolean {
+  const { needs } = operations[operation];
+  return needs !== "account" && needs.certificate !== undefined;
 }
 
 export function iamActionOf(operation: OperationName): string {

@@ -9,6 +9,7 @@ export const resourceTypes = {
   securityGroup: "ec2:*:*:security-group/*",
   vpc: "ec2:*:*:vpc/*",
   protection: "shield::*:protection/*",
+  certificate: "acm:*:*:certificate/*",
 } as const;
 
 export type ResourceType = keyof typeof resourceTypes;

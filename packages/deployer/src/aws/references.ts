@@ -16,6 +16,7 @@ const PARAMETERS = [
   "GroupId",
   "GroupIds",
   "SecurityGroups",
+  "CertificateArn",
 ] as const;
 
 type Request = Partial<Record<(typeof PARAMETERS)[number], string | string[]>> & {

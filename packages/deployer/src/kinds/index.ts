@@ -75,7 +75,8 @@ export function nameIn(step: Step): string {
 }
 
 /** Whether the step adds, changes or deletes something, as a user sees it. A new rule is an addition, and a new tag is not. */
-export function verbOf({ label }: Step): "add" | "change" | "delete" {
+export function verbOf({ action, label }: Step): "add" | "change" | "delete" {
+  if (action === "create") return "add";
   return /^Create(?!Tags)/.test(label) ? "add" : /^Delete(?!Tags)/.test(label) ? "delete" : "change";
 }
 

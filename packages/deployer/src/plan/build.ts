@@ -11,7 +11,7 @@ type OtherGroups = ReadonlyMap<string, Part<boolean> | undefined>;
 
 /** Starts from the cached facts. A build that lacks one, or reports an error that may rest on a stale one, is repeated. */
 export function* buildWithFacts(
-  { stack, settings, aws: snapshot }: PlanInput,
+  { stack, settings, imports, aws: snapshot }: PlanInput,
   state: Omit<BuildState, "facts" | "liveTargetGroups">,
 ): Planning<Build> {
   const { vpcId, owned, policy, startedAt } = snapshot;
@@ -30,7 +30,7 @@ export function* buildWithFacts(
   for (;;) {
     yield [];
     const facts = withOtherGroups({ ...Object.fromEntries(cached), ...fresh }, otherGroups);
-    const build = buildStack(stack, settings, { ...state, facts, liveTargetGroups });
+    const build = buildStack(stack, settings, { ...state, facts, liveTargetGroups, imports });
 
     const unlisted = build.unlistedSecurityGroups.filter((id) => !otherGroups.has(id));
     if (unlisted.length > 0) {

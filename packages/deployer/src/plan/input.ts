@@ -1,4 +1,4 @@
-import type { Attached, Member, MoveOptions, SecretReading, Settings, Stack } from "@albedo/model";
+import type { Attached, Imports, Member, MoveOptions, SecretReading, Settings, Stack } from "@albedo/model";
 import type { OwnedResources } from "../cache/discovery.ts";
 import type { AwsSnapshot } from "../cache/snapshot.ts";
 import type { Owners } from "../kinds/owners.ts";
@@ -12,6 +12,8 @@ export interface StackInput {
   /** By `namespace/name`, the Secrets that the members or their recorded versions name. */
   readonly secrets: ReadonlyMap<string, SecretReading>;
   readonly record: StackRecord | undefined;
+  /** Present if TLS Secrets are imported. */
+  readonly imports?: Imports;
   /** Why the stored record cannot be read, if it cannot. The stack is then paused. */
   readonly recordProblem?: string;
   /** Every member stays as the record has it, as in a pause. Such a plan is for comparing, and holds every step. */

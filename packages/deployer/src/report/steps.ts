@@ -39,6 +39,7 @@ const shown: Readonly<Record<string, (value: never) => Change[]>> = {
   claimed: () => [],
   description: () => [],
   loadBalancer: () => [],
+  pem: () => [],
   unmanagedSecurityGroups: () => [],
   defaultRule: ({ actions }: Digested) => [
     { field: "default", after: describeRule({ conditions: [], actions }) },

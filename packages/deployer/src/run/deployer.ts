@@ -35,6 +35,7 @@ import type { TargetsPlan } from "../plan/targets.ts";
 import { accessFor, type AccessInput } from "./access.ts";
 import { noteContention } from "./contention.ts";
 import { DriftDetector } from "./drift.ts";
+import { CertificateImports } from "./imports.ts";
 import {
   guardOn,
   healthyTargetsIn,
@@ -70,10 +71,11 @@ export interface DeployerOptions extends AwsOptions {
   readonly observer?: Observer;
 }
 
-/** What a plan is for: a stack, a target group's targets, or the cluster if neither field is set. */
+/** What a plan is for: a stack, a target group's targets, a Secret's import, or the cluster if no field is set. */
 export interface PlanSubject {
   readonly stackId?: string;
   readonly targetGroupArn?: string;
+  readonly secret?: string;
 }
 
 /** Is told of the deployer's work. The preview supplies one. */
@@ -106,6 +108,7 @@ export interface StackResult extends Result {
  */
 export class Deployer {
   readonly settleMs: number;
+  readonly imports: CertificateImports;
   readonly #options: DeployerOptions;
   readonly #at: Readonly<Record<Priority, Cloud>>;
   readonly #drift = new DriftDetector();
@@ -127,6 +130,7 @@ export class Deployer {
     };
     this.#options = options;
     this.settleMs = options.settleMs;
+    this.imports = new CertificateImports(this.#at.edit, options.observer);
   }
 
   /** Starts to read the listings that every plan needs. A failure is ignored, because the plan reads them again. */

@@ -12,7 +12,8 @@ export interface Probe {
   readonly error?: string;
 }
 
-type Read = Extract<OperationName, `${"Describe" | "Get" | "List"}${string}`>;
+/** IAM allows GetCertificate only on a certificate with the cluster's tags, so an absent one cannot show it. */
+type Read = Exclude<Extract<OperationName, `${"Describe" | "Get" | "List"}${string}`>, "GetCertificate">;
 /** Makes the ARN of a resource in this account that does not exist. IAM checks a call before the service looks it up. */
 type Absent = (service: string, resource: string) => string;
 

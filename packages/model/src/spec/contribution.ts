@@ -30,6 +30,16 @@ export interface Contribution {
   readonly ports: readonly ListenPort[];
   /** The ARN of the member's certificate, if LBC requested that certificate. Albedo uses it and never deletes it. */
   readonly requestedCertificate?: string;
+  /** Present if the member's certificates are imported. `settings` has the ARNs that the Secrets stood for. */
+  readonly tls?: {
+    /** Each as `namespace/name`. */
+    readonly secrets: readonly string[];
+    readonly hosts: readonly string[];
+    /** The certificates of the hosts that no Secret covers. */
+    readonly discovered?: readonly string[];
+    /** An ALB cannot authenticate on HTTP. So there, a path with authentication redirects to this HTTPS port. */
+    readonly authenticatesOn?: number;
+  };
   /** In order of precedence. */
   readonly rules: readonly Route[];
   readonly defaultBackend?: Answer;

@@ -1,11 +1,13 @@
-// The Secrets that hold OIDC credentials. A build is told whether there is a client secret, never what it is.
+// The Secrets that hold OIDC credentials or a certificate. A build is never told a client secret or a private key.
 
 import { namespaced, type Namespaced, type RawObject } from "./objects.ts";
 import type { TextMap } from "./text.ts";
+import { TlsFiles } from "./tls-secret.ts";
 
 export interface Secret extends Namespaced {
   readonly clientId?: string;
   readonly clientSecret?: string;
+  readonly tls?: TlsFiles;
 }
 
 export interface RawSecret extends RawObject {
@@ -29,8 +31,12 @@ export function projectSecret(raw: RawSecret): Secret {
     const encoded = raw.data?.[key];
     return raw.stringData?.[key] ?? (encoded && Buffer.from(encoded, "base64").toString());
   };
+  const certificate = read("tls.crt");
   return {
     ...namespaced(raw),
+    ...(certificate !== undefined && {
+      tls: new TlsFiles(certificate, read("tls.key") ?? "", read("ca.crt")),
+    }),
     clientId: (read("clientID") ?? read("clientId"))?.trimEnd() || undefined,
     clientSecret: read("clientSecret")?.replace(/(?<!\p{Cc})\p{Cc}+$/u, "") || undefined,
   };
@@ -41,4 +47,4 @@ export function summariseSecret(secret: Secret | undefined): SecretLookup {
 }
 
 /** The Secret, why it cannot be read, or undefined when it does not exist. */
-export type SecretReading = Secret | { readonly error: string } | undefined;
+export type SecretReading = Secret | { readonly error: string; readonly isForbidden?: boolean } | undefined;

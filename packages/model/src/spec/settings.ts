@@ -34,6 +34,8 @@ export interface Settings {
   readonly allowExternalTargets: boolean;
   /** Lets members have their TLS Secrets imported into ACM. */
   readonly importTlsSecrets: boolean;
+  /** The SHA-256 fingerprints, in hex, of private authorities whose imports may cover any namespace's hosts. */
+  readonly trustedCertificateFingerprints: readonly string[];
   readonly enableWafv2: boolean;
   readonly enableShield: boolean;
   readonly tolerateNonExistentBackendService: boolean;
@@ -84,6 +86,7 @@ export const defaultSettings: Omit<Settings, "clusterName"> = {
   maxTargetsPerTargetGroup: 0,
   allowExternalTargets: false,
   importTlsSecrets: false,
+  trustedCertificateFingerprints: [],
   enableWafv2: true,
   enableShield: true,
   tolerateNonExistentBackendService: true,

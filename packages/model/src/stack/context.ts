@@ -2,6 +2,7 @@ import type { MemberId } from "../spec/alb.ts";
 import type { Attached } from "../spec/attachment.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
 import { FactReader, type Facts, type LiveLoadBalancer, type LiveTargetGroup } from "../spec/facts.ts";
+import type { Imports } from "../spec/imports.ts";
 import type { Settings } from "../spec/settings.ts";
 import { compare } from "../spec/text.ts";
 import { servedIn } from "./served.ts";
@@ -14,6 +15,8 @@ export interface BuildState {
   /** Present if the stack uses an ALB that another tool owns. Once that ALB is found, it is in `live` too. */
   readonly attached?: Attached;
   readonly liveTargetGroups?: readonly LiveTargetGroup[];
+  /** Present if TLS Secrets are imported. */
+  readonly imports?: Imports;
   /** Each member's last accepted version. */
   readonly accepted: Accepted;
   /** Members that stay as recorded for now, even if they are leaving. */

@@ -15,6 +15,7 @@ import {
 } from "../spec/shared-settings.ts";
 import { isUsable } from "./attached/listeners.ts";
 import type { Context } from "./context.ts";
+import { withOnePerLeaf } from "./imports.ts";
 import { chooseScheme, type SchemeChoice } from "./scheme.ts";
 import { discoverSubnets } from "./subnets.ts";
 
@@ -64,7 +65,8 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
       const listening = members.filter((member) => hasPort(member.ports, listener.port));
       return {
         ...listener,
-        ...sharedBy(listening, settings),
+        members: listening,
+        read: withOnePerLeaf(sharedBy(listening, settings).read, context.imports),
         redirectPort: isHttps(listener) ? undefined : redirectPort,
         attached,
       };

@@ -36,7 +36,7 @@ export interface RoutedListener {
   readonly defaultActions: readonly Action[];
 }
 
-interface MemberRoutes extends ListenerRoutes, Pick<Contribution, "member" | "order"> {
+interface MemberRoutes extends ListenerRoutes, Pick<Contribution, "member" | "order" | "tls"> {
   /** The ids of the member's target groups that this listener cannot forward to. */
   readonly unreachable: ReadonlySet<string>;
 }
@@ -51,8 +51,10 @@ export function routeListeners(
 ): (RoutedListener & { readonly errors: readonly Diagnostic[] })[] {
   const room = drafts.length > 0 ? blockerRoomOf(merged, context) : NO_ROOM;
   return merged.listeners.map((listener) => {
-    if (!isHttps(listener)) return { ...routesOn(listener), errors: [] };
-    const { members, blocked } = memberRoutesOn(listener, drafts);
+    const guarding = isHttps(listener) ? drafts : drafts.filter(({ tls }) => tls?.authenticatesOn);
+    if (!isHttps(listener) && (guarding.length === 0 || listener.redirectPort !== undefined))
+      return { ...routesOn(listener), errors: [] };
+    const { members, blocked } = memberRoutesOn(listener, guarding);
     const { lackingRoom, ...routed } = placeRoutesOn(listener, members, room);
     const errors = [
       // Authentication that cannot be built has already been reported.
@@ -70,12 +72,15 @@ export const routesOn = rememberWeakly((listener: Listener): RoutedListener => {
   const { redirectPort, attached } = listener;
   const kept = placeRoutesOn(listener, memberRoutesOn(listener, []).members, NO_ROOM);
   if (redirectPort === undefined) return kept;
-  const port = String(redirectPort);
-  const action: Redirect = { type: "redirect", statusCode: "HTTP_301", protocol: "HTTPS", port };
+  const action = redirectToHttps(redirectPort);
   if (!attached) return { listener, routes: kept.routes, defaultActions: [action] };
   const routes = matchesToRedirect(listener, attached).map((it) => ({ ...it, action, actions: [action] }));
   return { listener, routes: [...kept.routes, ...routes], defaultActions: [NOT_FOUND] };
 });
+
+function redirectToHttps(port: number): Redirect {
+  return { type: "redirect", statusCode: "HTTP_301", protocol: "HTTPS", port: String(port) };
+}
 
 function placeRoutesOn(
   listener: Listener,
@@ -117,11 +122,11 @@ function memberRoutesOn(
 ): { readonly members: MemberRoutes[]; readonly blocked: Contribution[] } {
   const byMember = new Map(
     keptRulesOn(listener).map(({ version, rules }): [MemberId, MemberRoutes] => {
-      const { member, order, defaultBackend, targetGroups } = version;
+      const { member, order, defaultBackend, targetGroups, tls } = version;
       const unreachable = new Set(
         isHttps(listener) ? [] : targetGroups.filter(needsHttps).map(({ id }) => id),
       );
-      return [member, { member, order, rules, defaultBackend, unreachable }];
+      return [member, { member, order, rules, defaultBackend, unreachable, tls }];
     }),
   );
   const blocked: Contribution[] = [];
@@ -139,13 +144,14 @@ function memberRoutesOn(
 
 function actionsOf(
   { action, authentication }: Answer,
-  { unreachable }: MemberRoutes,
+  { unreachable, tls }: MemberRoutes,
   listener: Listener,
 ): Action[] {
   if (isHttps(listener)) {
     if (authentication === "unavailable") return [UNAUTHENTICATED];
     return authentication ? [authentication, action] : [action];
   }
+  if (authentication && tls?.authenticatesOn) return [redirectToHttps(tls.authenticatesOn)];
   const isUnreachable = targetsIn(action).some(
     (each) => "targetGroup" in each && unreachable.has(each.targetGroup),
   );

@@ -42,6 +42,13 @@ export const routingFields = {
 
 export const portsSchema = z.array(z.object({ port: portSchema, protocol: protocolSchema })).min(1);
 
+export const tlsSchema = z.object({
+  secrets: z.array(z.string()),
+  hosts: z.array(z.string()),
+  discovered: z.array(z.string()).optional(),
+  authenticatesOn: portSchema.optional(),
+});
+
 /** A rule of a spec, as far as it decides where a request goes. */
 export const ruleSchema: z.ZodType<Omit<RuleSpec, "tags">> = z.object({
   askedBy: z.array(z.string()),

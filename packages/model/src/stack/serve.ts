@@ -15,6 +15,7 @@ import { runChecks } from "./checks/index.ts";
 import { recordable } from "./checks/size.ts";
 import type { Context } from "./context.ts";
 import { IS_IN_FORCE, type Expectation, type Expects } from "./expectations.ts";
+import { withCurrentImports } from "./imports.ts";
 import { merge, type Merged } from "./merge.ts";
 import { offerOf, type Offer } from "./offers.ts";
 import { routeListeners } from "./routing.ts";
@@ -75,6 +76,8 @@ export function serve(
     return offerOf(member, version, () => resolver.resolve(id, version, expects), given);
   });
 
+  for (const [id, version] of withRenewals(recorded, given)) recorded.set(id, version);
+
   const { context, inForce, findings, unrecorded, guards } = admitAll(recorded, offers, given);
   const known =
     unrecorded.length > 0 ? withoutContested([...inForce.values()], unrecorded, resolver) : undefined;
@@ -120,6 +123,18 @@ export function serve(
     unknown: merged && known && unknownIn(merged, known, context),
     guards: spec ? guards : {},
   };
+}
+
+/** Gives the recorded versions the certificates that their Secrets have now, if those pass the checks. */
+function withRenewals(recorded: Versions, context: Context): Versions {
+  const { imports, refused, waiting, stack } = context;
+  if (!imports) return new Map();
+  const renewed = [...recorded.values()].flatMap((version) => {
+    if (refused?.has(version.member) || waiting?.has(version.member)) return [];
+    const next = withCurrentImports(version, imports, (arns) => stack.source.settingOf("certificates", arns));
+    return next === version ? [] : [next];
+  });
+  return renewed.length > 0 ? admit(recorded, renewed, context).inForce : new Map();
 }
 
 interface StackAdmission extends Admission {

@@ -33,6 +33,7 @@ export type Topic =
   | "settings"
   | "ports"
   | "routes"
+  | "tls"
   | "defaultBackend"
   | "protocolVersion";
 

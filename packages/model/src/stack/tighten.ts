@@ -59,6 +59,7 @@ export function tightenOnWholeAlb(inRecord: Contribution, draft: Contribution, c
     ...recorded,
     ...tightenRoutes(recorded, draft),
     ports: [...kept, ...added].sort((a, b) => a.port - b.port),
+    ...(added.length > 0 && draft.tls && { tls: draft.tls }),
     settings: {
       ...recorded.settings,
       ...guardsAmong(draft.settings, ["sslRedirect", "sslPolicy", "webAcl", "namedWebAcl", "shield"]),

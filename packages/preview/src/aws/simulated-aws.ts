@@ -10,6 +10,7 @@ import {
   type SendToAws,
   type AwsTransport,
 } from "@albedo/deployer";
+import { IMPORT_TAG, placeholderArnOf } from "@albedo/model";
 
 type Replies = { readonly [Name in OperationName]?: (input: Input<Name>, name: Namer) => object };
 /** Makes a handle unique, and notes that its resource exists only in the simulation. */
@@ -40,6 +41,10 @@ const replies: Replies = {
   CreateListener: (input, name) => ({
     Listeners: [{ ...input, ListenerArn: name(arn("listener", input.Port)) }],
   }),
+  ImportCertificate: ({ CertificateArn, Tags }, name) => ({
+    CertificateArn:
+      CertificateArn ?? name(placeholderArnOf(Tags?.find(({ Key }) => Key === IMPORT_TAG)?.Value ?? "")),
+  }),
   ModifyListener: (input) => ({ Listeners: [input] }),
   ModifyRule: (input) => ({ Rules: [input] }),
   CreateRule: (input, name) => ({
@@ -65,6 +70,7 @@ export class SimulatedAws implements AwsTransport {
   readonly targetGroups = new Set<string>();
   /** By handle, the request that created it, and the reply. */
   readonly #created = new Map<string, { readonly input: object; readonly reply: () => object }>();
+  readonly #changedAlbs = new Set<string>();
   readonly #sharing: ReadSharing;
 
   constructor(sharing: ReadSharing) {
@@ -85,11 +91,14 @@ export class SimulatedAws implements AwsTransport {
     const key = JSON.stringify([operation, request, role]);
     const reply = this.#sharing.replaysReadsFrom?.get(key) ?? (await send(() => request));
     this.#sharing.recordsReadsIn?.set(key, reply);
-    return reply;
+    return operation === "DescribeCertificate" ? this.#withoutPlannedUsers(reply) : reply;
   }
 
   #write(operation: OperationName, input: object): object {
     currentCalls.getStore()?.push(operation);
+    const { LoadBalancerArn, ListenerArn } = input as { LoadBalancerArn?: string; ListenerArn?: string };
+    const alb = LoadBalancerArn ?? ListenerArn?.replace(/:listener(.*)\/\w+$/, ":loadbalancer$1");
+    if (alb) this.#changedAlbs.add(alb);
     const name: Namer = (wanted) => {
       const handle = wanted.endsWith("/") ? `${wanted}${this.#created.size}` : wanted;
       this.#created.set(handle, { input, reply: () => reply });
@@ -97,6 +106,12 @@ export class SimulatedAws implements AwsTransport {
     };
     const reply: object = replies[operation]?.(input as never, name) ?? {};
     return reply;
+  }
+
+  /** ACM still shows the ALBs that the simulation has changed or deleted as users of their certificates. */
+  #withoutPlannedUsers(reply: { Certificate?: { InUseBy?: string[] } }): object {
+    const InUseBy = reply.Certificate?.InUseBy?.filter((user) => !this.#changedAlbs.has(user));
+    return InUseBy ? { ...reply, Certificate: { ...reply.Certificate, InUseBy } } : reply;
   }
 
   /** One call may name both real and simulated resources. */

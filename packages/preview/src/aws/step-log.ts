@@ -13,9 +13,9 @@ import { keyOf, type Diagnostic, type Group, type Hold } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { currentCalls } from "./simulated-aws.ts";
 
-/** A group of Ingresses, a standalone target group, or the resources that the whole cluster shares. */
+/** A group of Ingresses, a standalone target group, an imported TLS Secret, or the resources that the whole cluster shares. */
 export type Subject =
-  | { readonly type: "group" | "targetGroup"; readonly id: string }
+  | { readonly type: "group" | "targetGroup" | "secret"; readonly id: string }
   | { readonly type: "cluster"; readonly id?: undefined };
 
 /** Steps that follow each other with no wait between them. */
@@ -41,6 +41,8 @@ interface SubjectLog {
   readonly stages: { readonly waitsFor: readonly string[]; readonly steps: Step[] }[];
   /** A group's plans, in order. */
   readonly plans: StackPlan[];
+  /** Why the steps of an import's last plan wait. */
+  waits?: readonly string[];
 }
 
 /** Records the plans and the steps of a deployer, by subject and stage. */
@@ -64,15 +66,17 @@ export class StepLog implements Observer {
 
   applied(subject: PlanSubject, outcomes: readonly Outcome[]): void {
     const done = outcomes.flatMap(({ status, step }) => (status === "done" ? [step] : []));
-    const { stages } = this.#logOf(subject);
-    stages.at(-1)?.steps.push(...done);
+    const log = this.#logOf(subject);
+    if (subject.secret !== undefined)
+      log.waits = outcomes.flatMap((it) => (it.status === "waiting" ? it.reason : []));
+    log.stages.at(-1)?.steps.push(...done);
     if (subject.targetGroupArn !== undefined) for (const step of done) this.#targetSteps.add(step);
     this.revision += done.length;
   }
 
   startStage(): void {
-    for (const { stages, plans } of this.#logs.values()) {
-      const waitsFor = waitsIn(plans.at(-1));
+    for (const { stages, plans, waits } of this.#logs.values()) {
+      const waitsFor = waits ?? waitsIn(plans.at(-1));
       // A wait that led to no step becomes part of the next wait.
       const idle = stages.at(-1)?.steps.length === 0 ? stages.pop() : undefined;
       const otherwise = idle?.waitsFor ?? ["The steps that it follows take effect."];
@@ -107,9 +111,9 @@ export class StepLog implements Observer {
     return [...this.#logs.values()].flatMap(({ plans }) => plans[0]?.otherCluster ?? []);
   }
 
-  #logOf({ stackId, targetGroupArn }: PlanSubject): SubjectLog {
-    const id = stackId ?? targetGroupArn;
-    const type = stackId === undefined ? "targetGroup" : "group";
+  #logOf({ stackId, targetGroupArn, secret }: PlanSubject): SubjectLog {
+    const id = stackId ?? targetGroupArn ?? secret;
+    const type = stackId === undefined ? (secret === undefined ? "targetGroup" : "secret") : "group";
     const subject: Subject = id === undefined ? { type: "cluster" } : { type, id };
     const key = JSON.stringify(subject);
     const log = this.#logs.get(key) ?? { subject, stages: [{ waitsFor: [], steps: [] }], plans: [] };

@@ -123,7 +123,14 @@ function cutDownTo(counts: (serviceKey: string) => boolean, ingress: Ingress): I
   const annotations = Object.fromEntries(
     Object.entries(ingress.annotations).filter(([key]) => NAMING.test(key)),
   );
-  return { ...ingress, annotations, defaultBackend: undefined, rules: [{ paths }], tlsHosts: [] };
+  return {
+    ...ingress,
+    annotations,
+    defaultBackend: undefined,
+    rules: [{ paths }],
+    tlsHosts: [],
+    tlsSecrets: undefined,
+  };
 }
 
 /** A pod that lacks a named target port is left out of that port's endpoints. */

@@ -29,6 +29,12 @@ export interface Ingress extends Namespaced, Annotated {
   readonly defaultBackend?: IngressBackend;
   readonly rules: readonly { readonly host?: string; readonly paths: readonly IngressPath[] }[];
   readonly tlsHosts: readonly string[];
+  /** The entries of `spec.tls` that name a Secret, each with its position. Absent if there is none. */
+  readonly tlsSecrets?: readonly {
+    readonly name: string;
+    readonly hosts: readonly string[];
+    readonly index: number;
+  }[];
   /** `status.loadBalancer`. */
   readonly published: readonly { readonly hostname: string; readonly ports: readonly number[] }[];
 }
@@ -62,7 +68,7 @@ export interface RawIngress extends RawObject {
       host?: string;
       http?: { paths?: readonly { path?: string; pathType?: string; backend?: RawBackend }[] };
     }[];
-    tls?: readonly { hosts?: readonly string[] }[];
+    tls?: readonly { hosts?: readonly string[]; secretName?: string }[];
   };
   status?: {
     loadBalancer?: { ingress?: readonly { hostname?: string; ports?: readonly { port: number }[] }[] };
@@ -76,6 +82,9 @@ export interface RawIngressClass extends RawObject {
 export function projectIngress(raw: RawIngress): Ingress {
   const { metadata, spec, status } = raw;
   const foreignGuards = foreignGuardsIn(metadata?.annotations ?? {});
+  const tlsSecrets = (spec?.tls ?? []).flatMap(({ secretName: name, hosts }, index) =>
+    name ? [{ name, hosts: hosts ?? [], index }] : [],
+  );
   return {
     ...namespaced(raw),
     generation: metadata?.generation ?? 1,
@@ -95,6 +104,7 @@ export function projectIngress(raw: RawIngress): Ingress {
       })),
     })),
     tlsHosts: (spec?.tls ?? []).flatMap(({ hosts }) => hosts ?? []),
+    ...(tlsSecrets.length > 0 && { tlsSecrets }),
     published: (status?.loadBalancer?.ingress ?? []).map(({ hostname, ports }) => ({
       hostname: hostname ?? "",
       ports: (ports ?? []).map(({ port }) => port),

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { textMapSchema } from "../../spec/alb.ts";
 import type { Contribution } from "../../spec/contribution.ts";
-import { holdsItsTargets, portsSchema, routingFields } from "../../stack/schemas.ts";
+import { holdsItsTargets, portsSchema, routingFields, tlsSchema } from "../../stack/schemas.ts";
 import { annotationTexts, parseSettings } from "./annotations/settings.ts";
 
 /** Keeps the order of the keys. The record holds a hash of this form for each version that AWS refused. */
@@ -32,6 +32,7 @@ const fields = {
   overrides: storedSettings.optional(),
   ports: portsSchema,
   requestedCertificate: z.string().optional(),
+  tls: tlsSchema.optional(),
   ...routingFields,
 };
 

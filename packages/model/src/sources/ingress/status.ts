@@ -2,6 +2,7 @@
 
 import { uniqueBy } from "../../spec/collections.ts";
 import { formatDiagnostic, type Diagnostic, type Hold } from "../../spec/diagnostic.ts";
+import { AWAITS_CERTIFICATE, IMPORT_FAILED, UNUSABLE_SECRET } from "../../spec/imports.ts";
 import { visible } from "../../spec/text.ts";
 import { CHALLENGE_WAITING } from "../../stack/challenges.ts";
 import {
@@ -70,11 +71,11 @@ interface StatusInput {
 
 const IN_PROGRESS = "InProgress";
 /** Problems that are part of a normal change, so their Events are not Warnings. */
-const NORMAL_CODES = new Set([IN_PROGRESS, "Staged", "Retiring"]);
+const NORMAL_CODES = new Set([IN_PROGRESS, "Staged", "Retiring", AWAITS_CERTIFICATE]);
 const READY_MESSAGE = "The ALB serves this version of the Ingress.";
 const MOST_PROBLEMS_LISTED = 20;
-/** Warnings that mean a path is answering 503. */
-const OUTAGE_CODES = new Set(["ServiceNotFound", "ActionNotFound"]);
+/** Warnings that mean a path is answering 503, or a certificate is missing or not being renewed. */
+const OUTAGE_CODES = new Set(["ServiceNotFound", "ActionNotFound", UNUSABLE_SECRET, IMPORT_FAILED]);
 
 /** The state is the most serious one that has a reason. With no reason at all, the Ingress is `Ready`. */
 export function statusOf(key: string, input: StatusInput): Status {
@@ -93,6 +94,7 @@ export function statusOf(key: string, input: StatusInput): Status {
   const backends = input.backends.map((facts) => ({ ...facts, status: backendStatus(facts) }));
   const serving = backends.filter(({ isStandby }) => !isStandby);
   const pending = reports.flatMap((report) => report.pending.get(key) ?? []);
+  const awaited = diagnostics.filter(({ code }) => code === AWAITS_CERTIFICATE);
   const notices = reports.flatMap((report) => report.notices).filter(concernsIngress);
 
   const errors = diagnostics.filter(({ isError }) => isError);
@@ -101,7 +103,7 @@ export function statusOf(key: string, input: StatusInput): Status {
     ...input.failures,
     ...diagnostics.filter(({ code }) => OUTAGE_CODES.has(code)),
     // Until the Ingress's own changes are made, its targets may fail for that reason alone.
-    ...(pending.length > 0 ? [] : serving)
+    ...(pending.length + awaited.length > 0 ? [] : serving)
       .filter(({ status }) => status.health === "Degraded" || status.health === "Unhealthy")
       .map(({ name, status }) => healthProblem(name, status)),
   ];
@@ -116,14 +118,14 @@ export function statusOf(key: string, input: StatusInput): Status {
       .map(({ name }) => `Waiting for the targets of ${name} to be healthy.`),
   ].map((message) => ({ code: IN_PROGRESS, message }));
 
-  const reasons = { Invalid: errors, Held: holds, Degraded: faults, Progressing: waits };
+  const reasons = { Invalid: errors, Held: holds, Degraded: faults, Progressing: [...awaited, ...waits] };
   const state =
     (["Invalid", "Held", "Degraded", "Progressing"] as const).find((it) => reasons[it].length > 0) ?? "Ready";
   // The reasons for the state come first, so that the limit on the list never cuts them off.
   const problems = [
     ...errors,
     ...faults,
-    ...(state === "Progressing" ? waits : []),
+    ...(state === "Progressing" ? reasons.Progressing : []),
     ...delays.filter(({ code }) => code === "Stuck"),
     ...notices,
     ...diagnostics,

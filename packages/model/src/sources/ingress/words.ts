@@ -12,6 +12,7 @@ const SPEC_FIELDS: { readonly [T in Topic]?: Diagnostic["field"] } = {
   settings: ["metadata", "annotations"],
   spec: ["spec"],
   routes: ["spec", "rules"],
+  tls: ["spec", "tls"],
   defaultBackend: ["spec", "defaultBackend"],
 };
 

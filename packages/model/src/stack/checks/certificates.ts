@@ -4,7 +4,9 @@ import { lacksCertificate } from "../merge.ts";
 import type { Check } from "./check.ts";
 
 export const noCertificate: Check = ({ listeners }, { words }) => {
-  return listeners.filter(lacksCertificate).map(({ port }) => ({
+  // A listener whose member waits for an import is made once that certificate exists.
+  const lacking = listeners.filter((it) => lacksCertificate(it) && !it.members.some(({ tls }) => tls));
+  return lacking.map(({ port }) => ({
     partOf: ({ ports, settings }) =>
       hasPort(ports, port) ? (settings.certificates?.value.join() ?? "none") : "",
     problem: {

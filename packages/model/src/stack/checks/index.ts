@@ -16,6 +16,7 @@ import { redirectToNowhere } from "./redirect.ts";
 import { schemeChange } from "./scheme-change.ts";
 import { subnetsWithoutIpv6 } from "./subnets-without-ipv6.ts";
 import { tooManyTags } from "./tags.ts";
+import { untrustedCertificates } from "./untrusted-certificates.ts";
 
 const CHECKS: readonly Check[] = [
   schemeChange,
@@ -27,6 +28,7 @@ const CHECKS: readonly Check[] = [
   tooManyTags,
   refusedAttributes,
   noCertificate,
+  untrustedCertificates,
   redirectToNowhere,
   http2OverHttp,
   quotasExceeded,
@@ -39,6 +41,7 @@ const CHECKS_WHEN_ATTACHED: readonly Check[] = [
   riskyMoves,
   ipv6TargetsOnIpv4,
   tooManyTags,
+  untrustedCertificates,
   redirectToNowhere,
   http2OverHttp,
   quotasExceeded,

@@ -112,7 +112,7 @@ function servedOpen(version: Contribution, listener: Listener): Diagnostic[] {
     if ("conditions" in answer) redirects.add(answer);
     return false;
   };
-  if (!answersOf(version).some(isExposed)) return [];
+  if (version.tls?.authenticatesOn || !answersOf(version).some(isExposed)) return [];
   const ports = version.ports.some(isHttps) ? "" : `${listenPortsWithHttps(version.ports)} and `;
   return [
     diagnoseIngress("warning", version.member, {

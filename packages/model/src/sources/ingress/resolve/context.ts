@@ -12,8 +12,9 @@ import { targetGroupIds, type TargetGroupIdOf } from "./target-group-ids.ts";
 
 /** What every step of resolving a group's Ingresses can read. */
 export interface GroupContext extends Required<
-  Pick<Context, "settings" | "facts" | "live" | "liveTargetGroups">
+  Pick<Context, "settings" | "facts" | "live" | "liveTargetGroups" | "served">
 > {
+  readonly imports: Context["imports"];
   readonly group: Group;
   readonly service: ServiceNamed;
   /** Undefined means that the Secret does not exist. With no cluster to ask, give `assumedSecret`. */
@@ -28,7 +29,8 @@ export type GroupObjects = Pick<GroupContext, "group" | "settings" | "service" |
 
 export function groupContextOf(
   objects: GroupObjects,
-  state: Pick<Context, "facts" | "live" | "liveTargetGroups" | "accepted">,
+  state: Pick<Context, "facts" | "live" | "liveTargetGroups" | "accepted" | "imports"> &
+    Partial<Pick<Context, "served">>,
 ): GroupContext {
   const { group, settings, service } = objects;
   const { facts, live, liveTargetGroups = [], accepted } = state;
@@ -37,6 +39,8 @@ export function groupContextOf(
     facts,
     live,
     liveTargetGroups,
+    served: state.served ?? new Set(),
+    imports: state.imports,
     unread: unreadMembers(group, accepted, service),
     targetGroupIdOf: targetGroupIds(group, accepted, liveTargetGroups),
     expects: memoize((expectation: Expectation) =>

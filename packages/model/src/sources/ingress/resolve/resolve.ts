@@ -17,6 +17,7 @@ import { usesRequestedCertificate } from "./requested-certificate.ts";
 import { resolveDefaultBackend, resolveRoutes } from "./routes.ts";
 import { resolveSharedTexts } from "./shared-settings.ts";
 import type { Subject } from "./subject.ts";
+import { importsTls, PORTS_WITH_IMPORT, resolveTlsSecrets } from "./tls-secrets.ts";
 import { recordedAnswers } from "./unread.ts";
 import { hasKnownPorts, unusedIn } from "./unused.ts";
 import { checkOwnValues, warnOfUnreadValues, type AnnotatedService } from "./values.ts";
@@ -42,8 +43,11 @@ export function resolve(
   const written = checkAnnotations("Ingress", ingress, fromClass.imposed, report);
   const texts = { ...ofClasses.defaults, ...written, ...fromClass.imposed };
   const read = reader([texts], context.settings);
-  const hasRequestedCertificate = usesRequestedCertificate(read, recorded, report);
-  const ports = portsOf(read, hasRequestedCertificate);
+  const isImporting = importsTls(ingress, read, { recorded, settings: context.settings }, report);
+  const hasRequestedCertificate = !isImporting && usesRequestedCertificate(read, recorded, report);
+  const ports = isImporting
+    ? (read("listen-ports") ?? PORTS_WITH_IMPORT)
+    : portsOf(read, hasRequestedCertificate);
   const subject = { ingress, texts, fromClass, ports, hasRequestedCertificate, recorded, context, report };
 
   if (context.group.id.length > LONGEST_TAG_VALUE) {
@@ -54,7 +58,12 @@ export function resolve(
       fix: "Give the Ingress a shorter name.",
     });
   }
-  const shared = resolveSharedTexts({ ...subject, texts: checkOwnValues(subject) });
+  const imported = isImporting ? resolveTlsSecrets(subject) : undefined;
+  const shared = resolveSharedTexts({
+    ...subject,
+    texts: checkOwnValues(subject),
+    importedArns: imported?.arns,
+  });
   const { services, ...routing } = builtRouting(subject);
   for (const problem of unusedIn(subject)) report.warn(problem);
   warnOfUnreadValues(subject, services);
@@ -68,6 +77,7 @@ export function resolve(
     ports,
     ...(hasRequestedCertificate &&
       shared["certificate-arn"] && { requestedCertificate: shared["certificate-arn"] }),
+    ...(imported && { tls: imported.tls }),
     ...routing,
     toJSON,
   };

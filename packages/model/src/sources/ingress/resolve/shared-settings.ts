@@ -40,6 +40,7 @@ const RESOLVERS: { readonly [N in Name]?: TextResolver } = {
     const { ingress, texts, ports, context } = subject;
     if (!ports.some(isHttps) || !areValid(texts, "certificate-arn")) return undefined;
     if (declared("certificate-arn", [texts])?.length) return texts["certificate-arn"];
+    if (subject.importedArns) return subject.importedArns.join(",");
     const hosts = [...ingress.rules.flatMap(({ host }) => host ?? []), ...ingress.tlsHosts];
     if (subject.hasRequestedCertificate) {
       return listed(findRequestedCertificate(hosts, subject), (failure) =>

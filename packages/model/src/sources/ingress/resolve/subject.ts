@@ -15,6 +15,8 @@ export interface Subject {
   readonly ports: readonly ListenPort[];
   /** The Ingress's certificate is the one that LBC requested for create-acm-cert. */
   readonly hasRequestedCertificate: boolean;
+  /** The certificates of an Ingress whose Secrets are imported. Empty until the first import. */
+  readonly importedArns?: readonly string[];
   readonly recorded: Contribution | undefined;
   readonly context: GroupContext;
   readonly report: Report;

@@ -123,6 +123,6 @@ function unusedTls({ ingress, texts, fromClass, ports }: Subject): Problem[] {
   const message = `spec.tls has no effect, because ${reason}.`;
   const fix =
     `To serve HTTPS, ${open}. An ALB does not read the Secret, so ACM must have a certificate for each host, ` +
-    "or certificate-arn must name one. If TLS ends before the ALB, remove spec.tls.";
+    "certificate-arn must name one, or albedo.ingress/import-tls must import the Secret. If TLS ends before the ALB, remove spec.tls.";
   return [...ofAnnotations, { code: "UnusedTls", field: ["spec", "tls"], message, fix }];
 }

@@ -9,7 +9,8 @@ import { certificateArn, listenPorts } from "../values.ts";
 export const listenerRows = {
   "listen-ports": ofIngress({
     value: listenPorts,
-    otherwise: "HTTP 80, or HTTPS 443 with certificate-arn or create-acm-cert",
+    otherwise:
+      "HTTP 80; HTTPS 443 with certificate-arn or create-acm-cert; both with albedo.ingress/import-tls",
     summary: "The listeners that carry this Ingress's rules.",
     example: '[{"HTTP": 80}, {"HTTP": 8080}]',
   }),
@@ -39,10 +40,11 @@ export const listenerRows = {
     example: "true",
   }),
   "albedo.ingress/import-tls": ofIngress({
+    on: ["Ingress", "IngressClass"],
     value: boolean,
     default: () => false,
     summary:
-      "Imports the Secrets of spec.tls into ACM and serves them, unless certificate-arn is set. It needs --import-tls-secrets.",
+      "Imports the Secrets of spec.tls into ACM and serves them, unless certificate-arn is set. It needs --import-tls-secrets. See [the guide](certificates.md).",
     example: "false",
   }),
   "ssl-policy": ofSetting("sslPolicy", {

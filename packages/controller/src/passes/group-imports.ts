@@ -1,0 +1,30 @@
+// What a group's plan knows of imported TLS Secrets, and what it needs of them.
+import { importStateOf, type StackPlan, type StackRecord } from "@albedo/deployer";
+import { importNeedsOf, tlsSecretsOf, type Group, type ImportNeeds, type Imports } from "@albedo/model";
+import { memoize, uniq } from "es-toolkit";
+import type { Context } from "./context.ts";
+
+type Inputs = Pick<Context, "settings" | "secrets" | "importRecords" | "clock">;
+
+/** Watches the TLS Secrets that the group's members name, or have named in a recorded version, until the next call. */
+export async function importsFor(
+  { settings, secrets, importRecords, clock }: Inputs,
+  group: Group,
+  record: StackRecord | undefined,
+): Promise<Imports | undefined> {
+  if (!settings.importTlsSecrets) return undefined;
+  const named = group.members.flatMap((member) => tlsSecretsOf(member, group, settings));
+  const recorded = Object.values(record?.accepted ?? {}).flatMap(({ tls }) => tls?.secrets ?? []);
+  const readings = await secrets.follow(group.id, uniq([...named, ...recorded]), "tls");
+  return {
+    stateOf: memoize((secret: string) =>
+      importStateOf(secret, readings.get(secret), importRecords.get(secret), clock.now()),
+    ),
+    withArn: memoize((arn: string) => importRecords.withArn(arn)),
+  };
+}
+
+export function importNeedsIn({ build, record, attached }: StackPlan): ImportNeeds {
+  const previous = Object.values(record?.previous ?? {});
+  return importNeedsOf(Object.values(build.accepted), previous, attached !== undefined);
+}

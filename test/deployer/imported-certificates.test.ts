@@ -1,0 +1,343 @@
+// TLS Secrets that are imported into ACM.
+import { X509Certificate } from "node:crypto";
+import { ACM } from "@aws-sdk/client-acm";
+import { CertificateFactory } from "@albedo/sandbox";
+import { expect, test } from "../support/deployer/fixture.ts";
+import { MINUTE } from "../support/deployer/site.ts";
+import { app, ingress, oidc, secret } from "../support/manifests.ts";
+import { IMPORT_ON, importing, importsIn, tlsSecret } from "../support/tls-secrets.ts";
+import { keepRequesting } from "../support/traffic.ts";
+
+const HOST = "shop.example.com";
+const HTTPS = { host: HOST, tls: true };
+/** Few sweeps, for the tests that let hours pass. */
+const SLOW = { ...IMPORT_ON, "drift-interval": "30m" };
+const serialOf = (pem) => new X509Certificate(pem).serialNumber;
+
+/** Gives a function that issues certificates under one private root. */
+async function issuerOf(site) {
+  const factory = new CertificateFactory(site.clock);
+  const make = (making) => site.clock.standingStill(making);
+  const root = await make(factory.authority("Root"));
+  const issuer = await make(factory.authority("Issuer", { issuer: root }));
+  return (names = [HOST], options = {}) => make(factory.leaf(names, { issuer, ...options }));
+}
+
+async function deployed(site, flags = IMPORT_ON, annotations = {}) {
+  const issue = await issuerOf(site);
+  const first = await issue();
+  await site.start(flags);
+  await site.deploy(app("web"), tlsSecret("tls", first), importing("main", [HOST], annotations));
+  return { issue, first, arn: importsIn(site.aws)[0].CertificateArn };
+}
+
+async function served(site, host = HOST, name = "main") {
+  const { certificate } = await site.aws.request(await site.hostname(name), { host, tls: true });
+  return serialOf(certificate);
+}
+
+const serves = (site, { cert }, ...where) => expect.poll(() => served(site, ...where)).toBe(serialOf(cert));
+const arnsIn = (site) => importsIn(site.aws).map(({ CertificateArn }) => CertificateArn);
+const problemsOf = async (site, name = "main") =>
+  (await site.status(name)).problems?.map(({ code, message }) => `${code}: ${message}`).join("\n");
+const hasProblem = (site, pattern, name) => expect.poll(() => problemsOf(site, name)).toMatch(pattern);
+const importRecords = (site) => site.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/import" });
+
+test("a Secret is imported once, renewed in place, replaced for a new key type, and deleted once unused", async ({
+  site,
+}) => {
+  const issue = await issuerOf(site);
+  const [first, renewed, rekeyed] = [
+    await issue(),
+    await issue(),
+    await issue([HOST], { keyType: "EC_secp384r1" }),
+  ];
+  await site.startWithLag({ ...SLOW, "log-level": "debug" });
+  await site.deploy(
+    app("web"),
+    tlsSecret("tls", first),
+    importing("main", [HOST]),
+    importing("second", [HOST]),
+  );
+  const [{ CertificateArn: arn, tags, chain }, ...others] = importsIn(site.aws);
+  expect({ others, tags, chain }).toEqual({
+    others: [],
+    tags: { "elbv2.k8s.aws/cluster": "sandbox", "ingress.k8s.aws/stack": "secret:test/tls" },
+    chain: first.chain + first.root,
+  });
+  expect(await site.lands("second", "/", { host: HOST })).toBe("web");
+
+  const clients = await keepRequesting(site, "main", async () => served(site));
+  site.mark();
+  await site.apply(tlsSecret("tls", renewed));
+  await serves(site, renewed);
+  expect([site.written(), arnsIn(site)]).toEqual([["ImportCertificate"], [arn]]);
+  await site.clock.sleep(3 * site.requestGapMs);
+  await site.apply(tlsSecret("tls", rekeyed));
+  await expect.poll(() => arnsIn(site)).not.toContain(arn);
+  expect(await clients.stop()).toEqual(
+    [first, renewed, rekeyed].map(({ cert }) => serialOf(cert)).toSorted(),
+  );
+  expect(arnsIn(site)).toHaveLength(1);
+
+  const outputs = [site.controller.output()];
+  site.mark();
+  await site.restart(SLOW);
+  await site.swept();
+  expect(site.written()).toEqual([]);
+
+  for (const kind of ["ConfigMap", "Event", "Ingress"])
+    outputs.push(JSON.stringify(await site.cluster.list(kind)));
+  for (const { key } of [first, renewed, rekeyed])
+    for (const text of [key.split("\n")[2], btoa(key).slice(100, 160)])
+      expect(outputs.join()).not.toContain(text);
+
+  await site.deleteAll("Ingress");
+  await site.isGone("main");
+  await site.clock.sleep(55 * MINUTE);
+  expect(arnsIn(site)).toHaveLength(1);
+  await site.clock.sleep(10 * MINUTE);
+  expect([arnsIn(site), await importRecords(site)]).toEqual([[], []]);
+});
+
+test("until its Secret is issued an Ingress is Progressing on HTTP, where a login only redirects", async ({
+  site,
+}) => {
+  const issue = await issuerOf(site);
+  const factory = new CertificateFactory(site.clock);
+  const local = await site.clock.standingStill(factory.authority("cert-manager.local"));
+  const temporary = await issue([HOST], { issuer: local, subject: `CN=${HOST}, 2.5.4.5=1234567890` });
+  const { "certificate-arn": _, ...login } = oidc(site);
+  await site.start(IMPORT_ON);
+  await site.apply(app("web"), secret("hush"), importing("main", [HOST], login));
+  await hasProblem(site, /WaitingForCertificate.*test\/tls does not exist/);
+  await expect.poll(() => site.hostname("main")).toBeDefined();
+  const reply = await site.aws.request(await site.hostname("main"), { host: HOST });
+  expect([reply.status, reply.headers.location]).toEqual([301, `https://${HOST}:443/`]);
+
+  await site.apply(tlsSecret("tls", temporary));
+  await hasProblem(site, /has no issued certificate yet/);
+  await site.swept();
+  expect([(await site.status("main")).state, arnsIn(site)]).toEqual(["Progressing", []]);
+  expect(site.loadBalancer().listeners.map(({ Port }) => Port)).toEqual([80]);
+
+  await site.apply(tlsSecret("tls", await issue()));
+  await site.reaches("main", "Ready");
+  expect(await site.lands("main", "/", HTTPS)).toBe(302);
+  expect(await problemsOf(site)).not.toMatch(/Authentication/);
+
+  await site.restart();
+  await hasProblem(site, /InvalidAnnotation.*--import-tls-secrets off/);
+  expect([await site.lands("main", "/", HTTPS), await site.lands("main", "/", { host: HOST })]).toEqual([
+    302, 301,
+  ]);
+});
+
+test("a bad or missing Secret costs no write, and the last import keeps serving", async ({ site }) => {
+  const { issue, first } = await deployed(site);
+  const other = await issue();
+  const early = await issue([HOST], { notBefore: site.clock.now() + 21 * MINUTE });
+  site.mark();
+  for (const [bad, message] of [
+    [tlsSecret("tls", other, { "tls.key": first.key }), /tls.key does not match/],
+    [tlsSecret("tls", other, { "tls.crt": "nonsense" }), /holds no PEM certificate/],
+    [tlsSecret("tls", await issue([HOST], { days: -1 })), /expired at/],
+    [undefined, /does not exist/],
+    [tlsSecret("tls", early), /not valid before/],
+  ]) {
+    await (bad ? site.apply(bad) : site.delete("Secret", "tls"));
+    await hasProblem(site, message);
+    expect((await site.status("main")).state).toBe("Degraded");
+    await site.hasEvent("main", new RegExp(`^Warning TlsSecretUnusable.*${message.source}.*keeps serving`));
+    expect([await served(site), site.written()]).toEqual([serialOf(first.cert), []]);
+  }
+  await site.clock.sleep(20 * MINUTE);
+  await serves(site, early);
+  await site.reaches("main", "Ready");
+});
+
+test("a crash or a lost reply at each write leaves no duplicate, and neither does the loss of every record", async ({
+  site,
+}) => {
+  const issue = await issuerOf(site);
+  await site.startWithLag(IMPORT_ON);
+  site.aws.timings.readAfterWriteMs = 5000;
+  const crashes = [];
+  const fail = (operation) => {
+    const when = () => crashes.push(site.kill().then(() => site.start(IMPORT_ON)));
+    site.aws.faults.inject({ operation, effect: "hang", times: 1, when });
+    site.aws.faults.inject({ operation, effect: "withhold-reply", times: 1, when });
+  };
+  const imports = () => site.calls("ImportCertificate").map(({ fault }) => fault);
+
+  fail("ImportCertificate");
+  await site.deploy(app("web"), tlsSecret("tls", await issue()), importing("main", [HOST]));
+  const [arn] = arnsIn(site);
+  fail("ImportCertificate");
+  const renewed = await issue();
+  await site.apply(tlsSecret("tls", renewed));
+  await serves(site, renewed);
+  expect(arnsIn(site)).toEqual([arn]);
+
+  await site.clock.sleep(2 * MINUTE);
+  site.aws.faults.inject({ operation: "ImportCertificate", effect: "lose-reply", times: 1 });
+  fail("DeleteCertificate");
+  await site.apply(tlsSecret("tls", await issue([HOST], { keyType: "EC_secp384r1" })));
+  await expect.poll(() => arnsIn(site)).not.toContain(arn);
+  await Promise.all(crashes);
+  expect(imports()).toEqual(["hang", "withhold-reply", "hang", "withhold-reply", "lose-reply"]);
+  expect([crashes.length, arnsIn(site).length]).toEqual([6, 1]);
+
+  await site.swept();
+  await site.stop();
+  await site.deleteAll("ConfigMap");
+  await site.delete("Secret", "tls");
+  site.mark();
+  await site.start(IMPORT_ON);
+  await site.swept();
+  expect(site.written()).toEqual([]);
+});
+
+test("a renewal that ACM refuses, or that drops a host, gets a second certificate, even for an invalid Ingress", async ({
+  site,
+}) => {
+  const issue = await issuerOf(site);
+  const old = "old.example.com";
+  const first = await issue([HOST, old]);
+  await site.start(IMPORT_ON);
+  await site.deploy(app("web"), tlsSecret("tls", first), importing("main", [HOST, old]));
+  const narrower = await issue([HOST], { days: 100 });
+  await site.apply(tlsSecret("tls", narrower));
+  await hasProblem(site, /HostNotInCertificate.*old.example.com/);
+  await site.swept();
+  expect(await served(site, old)).toBe(serialOf(first.cert));
+  await site.deploy(importing("main", [HOST]));
+  await expect.poll(() => arnsIn(site)).toHaveLength(1);
+
+  await site.annotate("main", { "target-type": "neither" });
+  await site.reaches("main", "Invalid");
+  const [arn] = arnsIn(site);
+  const lacksUsage = await issue([HOST], { keyUsages: ["keyAgreement"] });
+  await site.apply(tlsSecret("tls", lacksUsage));
+  await expect.poll(() => arnsIn(site)).not.toContain(arn);
+  expect(importsIn(site.aws).map(({ cert }) => cert)).toEqual([lacksUsage.cert]);
+  expect(site.loadBalancer().listeners.at(-1).certificates).toEqual(arnsIn(site));
+});
+
+test("denials, ACM's quota and the daily limit are reported on the Ingress", async ({ site }) => {
+  const { issue, first } = await deployed(site, SLOW);
+  const renew = async () => {
+    const next = await issue();
+    await site.apply(tlsSecret("tls", next));
+    return next;
+  };
+  site.iam.withheld.add("acm:ImportCertificate");
+  const second = await renew();
+  await hasProblem(site, /ImportFailed.*iam-policy-import.json/);
+  expect([(await site.status("main")).state, await served(site)]).toEqual(["Degraded", serialOf(first.cert)]);
+  site.iam.withheld.clear();
+  await serves(site, second);
+
+  site.aws.quotas.importsPerYear = 2;
+  await renew();
+  await hasProblem(site, /LimitExceeded.*raise ACM's quotas/);
+  site.aws.quotas.importsPerYear = 5000;
+  for (let count = 3; count <= 5; count++) await serves(site, await renew());
+  site.mark();
+  await renew();
+  await hasProblem(site, /imported 5 times in 24 hours/);
+  await site.swept();
+  expect(site.written()).toEqual([]);
+});
+
+test("a tenant cannot serve a certificate of its own making for a sibling's host", async ({ site }) => {
+  const group = { "group.name": "shared" };
+  const { issue, first } = await deployed(site, IMPORT_ON, group);
+  const rival = await site.inNamespace("rival");
+  const own = "rival.example.com";
+  const factory = new CertificateFactory(site.clock);
+  const selfSigned = (names) => site.clock.standingStill(factory.leaf(names, { days: 900 }));
+  const honest = await selfSigned([own]);
+  await rival.deploy(app("web"), tlsSecret("tls", honest), importing("main", [own], group));
+
+  await rival.apply(tlsSecret("tls", await selfSigned([own, "*.example.com"])));
+  await hasProblem(rival, /UntrustedCertificate.*"\*.example.com"/);
+  await site.swept();
+  expect([await served(site), await served(rival, own)]).toEqual(
+    [first, honest].map(({ cert }) => serialOf(cert)),
+  );
+  await site.reaches("main", "Ready");
+
+  const forged = importsIn(site.aws).find((it) => it.SubjectAlternativeNames.includes("*.example.com"));
+  await rival.apply(
+    ingress("named", { [`${own}/a`]: "web" }, { ...group, "certificate-arn": forged.CertificateArn }),
+  );
+  await hasProblem(rival, /UntrustedCertificate/, "named");
+  await rival.delete("Ingress", "named");
+
+  // Copies of one wildcard under an authority that the operator trusts take one place on the listener.
+  const wildcard = await issue(["*.example.com"]);
+  await site.restart({
+    ...IMPORT_ON,
+    "trusted-certificate-fingerprints": new X509Certificate(first.root).fingerprint256,
+  });
+  for (const each of [site, rival]) await each.apply(tlsSecret("tls", wildcard));
+  await expect.poll(() => site.loadBalancer().listeners.at(-1).certificates).toHaveLength(1);
+  await rival.reaches("main", "Ready");
+  await serves(rival, wildcard, own);
+});
+
+test("a takeover keeps the discovered certificate until the Secret is imported", async ({ site }) => {
+  const issue = await issuerOf(site);
+  const discovered = site.aws.network.addCertificate({ names: [HOST] });
+  const ports = { "listen-ports": '[{"HTTPS": 443}]' };
+  await site.deploy(app("web"), importing("main", [HOST], ports));
+  expect(await problemsOf(site)).toMatch(/UnusedAnnotation.*--import-tls-secrets off/);
+  await site.stop();
+  await site.loseRecords();
+  site.mark();
+  await site.start(IMPORT_ON);
+  await hasProblem(site, /WaitingForCertificate/);
+  await site.swept();
+  expect([site.written(), site.loadBalancer().listeners[0].certificates]).toEqual([[], [discovered]]);
+
+  const clients = await keepRequesting(site, "main", (lands) => lands("/", HTTPS));
+  await site.deploy(tlsSecret("tls", await issue()));
+  await expect.poll(() => site.loadBalancer().listeners[0].certificates).not.toContain(discovered);
+  expect([await clients.stop(), site.loadBalancer().listeners[0].certificates]).toEqual([
+    ["web"],
+    arnsIn(site),
+  ]);
+});
+
+test("changes in ACM are undone, and a certificate that is in use elsewhere stays", async ({ site }) => {
+  const { issue, first, arn } = await deployed(site, SLOW);
+  const acm = new ACM(site.aws.clientConfig);
+  const { cert, key } = await issue([HOST], { days: 30 });
+  const pem = { Certificate: Buffer.from(cert), PrivateKey: Buffer.from(key) };
+  await acm.importCertificate({ ...pem, CertificateArn: arn });
+  const Tags = Object.entries(importsIn(site.aws)[0].tags).map(([Key, Value]) => ({ Key, Value }));
+  await acm.importCertificate({ ...pem, Tags });
+  const stranger = await acm.importCertificate({ ...pem, Tags: [{ ...Tags[0], Value: "other" }, Tags[1]] });
+  acm.destroy();
+  await site.swept();
+  await site.swept();
+  expect([await served(site), arnsIn(site)]).toEqual([serialOf(first.cert), [arn, stranger.CertificateArn]]);
+
+  // Another controller's ALB, as far as this one can tell.
+  await site.deploy(ingress("other", { "/": "web" }, { "certificate-arn": arn }));
+  await site.annotate("other", { "albedo.ingress/paused": "true" });
+  await site.stop();
+  await site.patch("Ingress", "other", { metadata: { finalizers: null } });
+  await site.delete("Ingress", "other");
+  await site.loseRecords();
+  await site.start(SLOW);
+  await site.delete("Ingress", "main");
+  await site.isGone("main");
+  await site.clock.sleep(80 * MINUTE);
+  expect(site.controller.output().match(/still in use/g)).toHaveLength(1);
+  expect([arnsIn(site).length, site.calls("DeleteCertificate").length]).toEqual([2, 1]);
+  await site.deploy(ingress("other", { "/": "web" }));
+  await site.clock.sleep(10 * MINUTE);
+  expect(arnsIn(site)).toEqual([stranger.CertificateArn]);
+});
