@@ -44,12 +44,20 @@ albedoClass:
   create:
   # The name of an IngressClassParams, such as LBC's.
   parameters:
+  annotations: {}
 createAdmissionPolicy: true
 
 ingressClass: alb
 createIngressClassResource: true
 ingressClassConfig:
   default: false
+  # Limits on the teams that share an ALB, for example: see docs/shared-alb.md.
+  annotations: {}
+# The class gets parameters if name or spec is set. See docs/ingress-class-params.md.
+ingressClassParams:
+  create: true
+  name:
+  spec: {}
 
 # Readiness gates, drain protection and warnings: see docs/rollouts.md.
 enableWebhook: true
@@ -64,6 +72,8 @@ vpcId:
 vpcTags:
 watchNamespace:
 watchIngressClasses:
+disableIngressClassAnnotation:
+disableIngressGroupNameAnnotation:
 defaultLoadBalancerScheme:
 defaultTargetType:
 defaultSSLPolicy:

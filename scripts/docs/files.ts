@@ -1,5 +1,6 @@
 import { iamPolicy, importIamPolicy } from "@albedo/deployer";
 import { annotationsPage } from "./annotations.ts";
+import { classParamsPage } from "./class-params.ts";
 import { fieldsTable } from "./fields.ts";
 import { flagsPage } from "./flags.ts";
 import { importRules } from "./import-rules.ts";
@@ -17,6 +18,7 @@ const ATTACH_PLACEHOLDERS = { partition: "aws", clusterName: "CLUSTER_NAME", att
 
 export const generatedFiles: readonly GeneratedFile[] = [
   { path: "docs/annotations.md", render: annotationsPage },
+  { path: "docs/ingress-class-params.md", render: classParamsPage },
   { path: "docs/flags.md", render: flagsPage },
   { path: "docs/values.md", render: valuesPage },
   { path: "docs/metrics.md", render: metricsPage },

@@ -44,11 +44,7 @@ export function valuesPage(): string {
         row.schema.description ?? "",
       ]),
     );
-  const namesOf = (definition: string): string =>
-    values
-      .filter(({ schema }) => schema.$ref === `#/definitions/${definition}`)
-      .map(({ name }) => code(name))
-      .join(", ");
+  const ignored = values.filter(({ schema }) => schema.$ref).map(({ name }) => code(name));
   return page(
     "Chart values",
     SCHEMA,
@@ -70,8 +66,7 @@ export function valuesPage(): string {
     "You can reuse a values file from the chart of the AWS Load Balancer Controller (LBC). Change `image` to your build " +
       "of Albedo, and check `resources`, which may be too low. If they are, the notes that Helm prints warn you, and so " +
       "does a comment on the Deployment in the output of `helm template`.",
-    `The chart accepts these values but ignores them, and its notes list the ones that you set: ${namesOf("ignored")}.`,
-    `The chart refuses these values, because ignoring them could widen access or change routing: ${namesOf("refused")}.`,
+    `The chart accepts these values but ignores them, and its notes list the ones that you set: ${ignored.join(", ")}.`,
   );
 }
 

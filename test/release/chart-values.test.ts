@@ -41,16 +41,22 @@ describe("values written for LBC's chart", () => {
       clusterName: null,
       image: { repository: "public.ecr.aws/eks/aws-load-balancer-controller" },
       enableLeaderElection: false,
-      disableIngressClassAnnotation: true,
-      ingressClassParams: { name: "alb", spec: { scheme: "internal" } },
+      ingressClassParams: {
+        spec: { inboundCidrs: [], subnets: { id: [] }, tags: [{ key: "a", valeu: "b" }] },
+      },
+      createIngressClassResource: false,
+      ingressClassConfig: { annotations: { a: "b" } },
+      albedoClass: { annotations: { a: "b" } },
     }).catch((error) => error);
     expect(message.match(/(?<=^- )\S+/gm)).toEqual([
       "clusterName",
       "image.repository",
       "Without",
-      "disableIngressClassAnnotation",
-      "ingressClassParams.name",
-      "ingressClassParams.spec",
+      "ingressClassParams.spec.inboundCidrs",
+      "ingressClassParams.spec.subnets.id",
+      "ingressClassParams.spec.tags.valeu",
+      "ingressClassConfig.annotations",
+      "albedoClass.annotations",
     ]);
   });
 });

@@ -60,7 +60,6 @@ describe("rendering", () => {
     [{ enableLeaderElection: false }, /Set replicaCount=1/],
     [{ prometheusRule: { enabled: true } }, /Set serviceMonitor.enabled=true/],
     [{ ...monitoring, metricsBindAddr: 0 }, /metricsBindAddr=0 switches off/],
-    ...lbcValues("refused").map(({ name }) => [at(name, "set"), `${name} is not supported`]),
   ])("%j is refused", async ([values, message]) => {
     await expect(render(values)).rejects.toThrow(message);
   });

@@ -51,33 +51,44 @@ spec:
                             type: string
                           values: { type: array, items: { type: string } }
                 group:
-                  description: The group that the Ingresses join, to share one ALB.
+                  description: The group that the Ingresses join, to share one ALB. Replaces the annotation group.name.
                   type: object
                   required: [name]
                   properties:
                     name: { type: string }
-                loadBalancerName: { type: string }
-                scheme: { type: string, enum: [internal, internet-facing] }
-                ipAddressType: { type: string, enum: [ipv4, dualstack, dualstack-without-public-ipv4] }
-                targetType: { type: string, enum: [instance, ip] }
+                loadBalancerName:
+                  description: The name of a new ALB. Replaces the annotation load-balancer-name.
+                  type: string
+                scheme:
+                  description: Whether the ALB is public. Replaces the annotation scheme.
+                  type: string
+                  enum: [internal, internet-facing]
+                ipAddressType:
+                  description: The ALB's address families. Replaces the annotation ip-address-type.
+                  type: string
+                  enum: [ipv4, dualstack, dualstack-without-public-ipv4]
+                targetType:
+                  description: Whether requests go to nodes or to pods. Replaces the annotation target-type, on Services too.
+                  type: string
+                  enum: [instance, ip]
                 subnets:
-                  description: The ALB's subnets, by id or by tags.
                   type: object
                   properties:
                     ids:
+                      description: The ALB's subnets. Replaces the annotation subnets.
                       type: array
                       minItems: 1
                       items: { type: string, pattern: "subnet-[0-9a-f]+" }
                     tags:
-                      description: A subnet must bear every key, with any of its values.
+                      description: Selects the ALB's subnets if there are no ids. A subnet must bear every key, with any of its values.
                       type: object
                       additionalProperties: { type: array, items: { type: string } }
                 inboundCIDRs:
-                  description: The address blocks that may reach the ALB.
+                  description: The address blocks that may reach the ALB. Replaces the annotation inbound-cidrs.
                   type: array
                   items: { type: string }
                 prefixListsIDs:
-                  description: The prefix lists that may reach the ALB.
+                  description: The prefix lists that may reach the ALB. Replaces the annotation security-group-prefix-lists.
                   type: array
                   items: { type: string }
                 PrefixListsIDs:
@@ -85,41 +96,51 @@ spec:
                   type: array
                   items: { type: string }
                 certificateArn:
-                  description: The certificates of HTTPS listeners. The first is the default.
+                  description: The certificates of HTTPS listeners. The first is the default. Replaces the annotation certificate-arn.
                   type: array
                   items: { type: string }
-                sslPolicy: { type: string }
-                sslRedirectPort:
-                  description: The HTTPS port to which every HTTP listener redirects.
+                sslPolicy:
+                  description: The TLS policy of HTTPS listeners. Replaces the annotation ssl-policy.
                   type: string
-                wafv2AclArn: { type: string }
-                wafv2AclName: { type: string }
-                tags: &pairs
+                sslRedirectPort:
+                  description: The HTTPS port to which every HTTP listener redirects. Replaces the annotation ssl-redirect.
+                  type: string
+                wafv2AclArn:
+                  description: The web ACL, by ARN. Replaces the annotation wafv2-acl-arn, but any member's wafv2-acl-name outranks it.
+                  type: string
+                wafv2AclName:
+                  description: The web ACL, by name. Replaces the annotation wafv2-acl-name.
+                  type: string
+                tags:
+                  description: Tags for the AWS resources. For each key, this outranks the annotation tags.
                   type: array
-                  items:
+                  items: &pair
                     type: object
                     required: [key, value]
                     properties:
                       key: { type: string }
                       value: { type: string }
-                loadBalancerAttributes: *pairs
+                loadBalancerAttributes:
+                  description: Attributes of the ALB. For each key, this outranks the annotation load-balancer-attributes.
+                  type: array
+                  items: *pair
                 listeners:
-                  description: Attributes for the listeners that the Ingresses ask for. It creates no listener.
+                  description: Attributes for the listeners that the Ingresses ask for. It creates no listener. For each key, this outranks the annotation listener-attributes.
                   type: array
                   items:
                     type: object
                     properties:
                       protocol: { type: string }
                       port: { type: integer, format: int32 }
-                      listenerAttributes: *pairs
+                      listenerAttributes: { type: array, items: *pair }
                 minimumLoadBalancerCapacity:
-                  description: Reserved capacity. Zero releases it.
+                  description: Reserved capacity. Zero releases it. This outranks the annotation minimum-load-balancer-capacity.
                   type: object
                   required: [capacityUnits]
                   properties:
                     capacityUnits: { type: integer, format: int32 }
                 ipamConfiguration:
-                  description: The pool that the ALB's public addresses come from.
+                  description: The pool that the ALB's public addresses come from. This outranks the annotation ipam-ipv4-pool-id.
                   type: object
                   properties:
                     ipv4IPAMPoolId: { type: string }

@@ -7,6 +7,8 @@
   "aws-vpc-id" .Values.vpcId
   "aws-vpc-tags" .Values.vpcTags
   "ingress-class" .Values.ingressClass
+  "disable-ingress-class-annotation" .Values.disableIngressClassAnnotation
+  "disable-ingress-group-name-annotation" .Values.disableIngressGroupNameAnnotation
   "watch-namespace" .Values.watchNamespace
   "watch-ingress-classes" .Values.watchIngressClasses
   "default-load-balancer-scheme" .Values.defaultLoadBalancerScheme

@@ -34,15 +34,39 @@
 {{- if and (eq .Values.ingressClass "albedo") (or .Values.besideLbc (include "albedo.createsOwnClass" .)) }}
 - ingressClass is albedo, which is the name of Albedo's own class. Set ingressClass to the name of LBC's class, such as alb.
 {{- end }}
-{{- $values := include "albedo.lbcValues" . | fromJson }}
-{{- range list
-  "disableIngressClassAnnotation" "disableIngressGroupNameAnnotation"
-  "ingressClassParams.name"
-  "ingressClassParams.spec" }}
-{{- if get $values . }}
-- {{ . }} is not supported, and ignoring it could widen access or change routing. Check that your Ingresses do not rely on it, then remove it.
-{{- if and $.Values.besideLbc (hasPrefix "ingressClassParams" .) }} To give the class albedo LBC's parameters, put their name in albedoClass.parameters.{{ end }}
+{{- if and .Values.besideLbc (include "albedo.parametersName" .) }}
+- ingressClassParams is for LBC's class, which this chart leaves alone with besideLbc. Remove it. To give the class albedo LBC's parameters, put their name in albedoClass.parameters.
 {{- end }}
+{{- with (.Values.ingressClassParams).spec }}
+{{- /* The API server would drop a misspelt field, such as one that limits access. */}}
+{{- $version := first ($.Files.Get "crds/ingressclassparams.yaml" | fromYaml).spec.versions }}
+{{- range include "albedo.unknownFields" (list "ingressClassParams.spec" . $version.schema.openAPIV3Schema.properties.spec) | splitList " " | compact }}
+- {{ . }} is not a field of IngressClassParams. Check its spelling in docs/ingress-class-params.md.
+{{- end }}
+{{- end }}
+{{- if and .Values.ingressClassConfig.annotations (or .Values.besideLbc (not .Values.createIngressClassResource)) }}
+- ingressClassConfig.annotations would be lost, because the chart does not create the class {{ .Values.ingressClass }}. Annotate that class yourself, or use albedoClass.annotations for the class albedo.
+{{- end }}
+{{- if and (.Values.albedoClass).annotations (not (include "albedo.createsOwnClass" .)) }}
+- albedoClass.annotations would be lost, because the chart does not create the class albedo. Set albedoClass.create=true.
+{{- end }}
+{{- end }}
+
+{{/* The paths of the fields that a schema lacks, each after a space. Takes a list: a path, its value and its schema. */}}
+{{- define "albedo.unknownFields" -}}
+{{- $path := index . 0 }}
+{{- $value := index . 1 }}
+{{- $schema := index . 2 }}
+{{- if and (kindIs "slice" $value) $schema.items }}
+  {{- range $value }}{{ include "albedo.unknownFields" (list $path . $schema.items) }}{{ end }}
+{{- else if and (kindIs "map" $value) $schema.properties }}
+  {{- range $key, $child := $value }}
+    {{- if hasKey $schema.properties $key }}
+      {{- include "albedo.unknownFields" (list (print $path "." $key) $child (get $schema.properties $key)) }}
+    {{- else }}
+      {{- print " " $path "." $key }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- end }}
 
@@ -76,7 +100,7 @@ env names a proxy, which the NetworkPolicy blocks unless its port is 443. Allow 
 
 {{/* The values of LBC's chart that are set, and have no effect here. */}}
 {{- define "albedo.ignoredValues" -}}
-{{- $values := include "albedo.lbcValues" . | fromJson }}
+{{- $values := .Values }}
 {{- $found := list }}
 {{- range list
   "albGatewayMaxConcurrentReconciles" "nlbGatewayMaxConcurrentReconciles"
@@ -88,19 +112,10 @@ env names a proxy, which the NetworkPolicy blocks unless its port is 443. Allow 
   "loadBalancerClass" "podMutatorWebhookConfig" "serviceMaxConcurrentReconciles"
   "serviceMutatorWebhookConfig" "syncPeriod" "targetgroupbindingMaxConcurrentReconciles"
   "targetgroupbindingMaxExponentialBackoffDelay" "targetgroupbindingRequeueDuration"
-  "webhookConfig" "webhookTLS" "ingressClassParams.create" }}
+  "webhookConfig" "webhookTLS" }}
   {{- if and (hasKey $values .) (not (kindIs "invalid" (get $values .))) }}
     {{- $found = append $found . }}
   {{- end }}
 {{- end }}
 {{- join ", " $found }}
-{{- end }}
-
-{{/* The values, with each key under ingressClassParams flattened to ingressClassParams.KEY. */}}
-{{- define "albedo.lbcValues" -}}
-{{- $values := omit .Values "ingressClassParams" }}
-{{- range $key, $value := .Values.ingressClassParams }}
-  {{- $_ := set $values (print "ingressClassParams." $key) $value }}
-{{- end }}
-{{- toJson $values }}
 {{- end }}

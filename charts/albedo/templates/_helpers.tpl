@@ -68,3 +68,8 @@ albedo-leader{{ if ne .Values.leaderElectionId "aws-load-balancer-controller-lea
 {{- define "albedo.createsPolicy" -}}
 {{- if and .Values.besideLbc (ne (toString .Values.createAdmissionPolicy) "false") }}true{{ end }}
 {{- end }}
+
+{{/* The name of the parameters of the class that ingressClass names. Empty unless a name or a spec is given, as in LBC's chart. */}}
+{{- define "albedo.parametersName" -}}
+{{- with .Values.ingressClassParams }}{{ if or .name .spec }}{{ .name | default $.Values.ingressClass }}{{ end }}{{ end }}
+{{- end }}

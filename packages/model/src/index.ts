@@ -102,6 +102,8 @@ export {
 } from "./sources/ingress/split.ts";
 export { CHALLENGE_PATH } from "./stack/challenges.ts";
 export { ingressesOf } from "./sources/ingress/solvers.ts";
+export { capsByNamespace, type Cap } from "./spec/tenant-limits.ts";
+export { disabledAnnotationsOn } from "./sources/ingress/disabled-annotations.ts";
 export { assignGroups, emptyGroup, type Group, type IngressMember } from "./sources/ingress/groups.ts";
 export {
   backendSecurityGroup,

@@ -41,6 +41,14 @@ export const modelFlags = {
     summary:
       "Serve these IngressClasses only, and leave the others to other controllers. The controller that lists alb also serves standalone TargetGroupBindings.",
   },
+  "disable-ingress-class-annotation": toggle(
+    defaults.disableIngressClassAnnotation,
+    "Refuse new uses of the annotation kubernetes.io/ingress.class. Ingresses that are served with it keep it.",
+  ),
+  "disable-ingress-group-name-annotation": toggle(
+    defaults.disableIngressGroupNameAnnotation,
+    "Refuse new uses of the annotation group.name. Ingresses that are served with it keep it.",
+  ),
   "default-load-balancer-scheme": {
     parse: oneOf(["internal", "internet-facing"]),
     default: defaults.defaultScheme,
@@ -193,6 +201,8 @@ export function settingsOf(flags: ValuesOf<typeof modelFlags>): Settings {
     clusterName: flags["cluster-name"],
     ingressClass: flags["ingress-class"],
     ...(isSplit && { watchIngressClasses }),
+    disableIngressClassAnnotation: flags["disable-ingress-class-annotation"],
+    disableIngressGroupNameAnnotation: flags["disable-ingress-group-name-annotation"],
     defaultScheme: flags["default-load-balancer-scheme"],
     defaultTargetType: flags["default-target-type"],
     defaultSslPolicy: flags["default-ssl-policy"],

@@ -7,14 +7,11 @@ const NO_NLB = "Albedo makes no Network Load Balancers.";
 const NO_GATEWAY = "Albedo does not serve the Gateway API.";
 const NO_ACCELERATOR = "Albedo makes no Global Accelerators.";
 const NO_ISSUING = "Albedo issues no certificates.";
-const NOT_REFUSED = "Albedo does not refuse the annotation. Use a ValidatingAdmissionPolicy for that.";
 const PACED = "Work is paced by AWS's call rates; see --aws-api-throttle.";
 const RETRIED = "Failed work is retried without limit, at least once a minute.";
 
 /** Why each flag has no effect, by the flag's name. */
 export const ignoredFlags: Readonly<Record<string, string>> = {
-  "disable-ingress-class-annotation": NOT_REFUSED,
-  "disable-ingress-group-name-annotation": NOT_REFUSED,
   "enable-endpoint-slices": "Albedo always reads EndpointSlices.",
   "enable-waf": "Albedo leaves WAF Classic alone.",
   "default-pca-arn": NO_ISSUING,

@@ -112,6 +112,7 @@ function gatedTargetGroupOf(
     name,
     health: deployer.knownHealth(arn) ?? [],
     unfinishedStack: isReadTooEarly ? stackId : undefined,
+    isCapped: results.targetsReports.get(arn)?.failures.some(({ code }) => code === "TargetCapExceeded"),
     targetOf: (pod) => byPod().get(pod.uid),
   };
 }

@@ -1,4 +1,11 @@
-import { servingTargetGroupsOf, targetGroupsOf, type InboundRule, type TargetSelection } from "@albedo/model";
+import {
+  capsByNamespace,
+  servingTargetGroupsOf,
+  targetGroupsOf,
+  type Cap,
+  type InboundRule,
+  type TargetSelection,
+} from "@albedo/model";
 import type { Role } from "../aws/roles.ts";
 import type { OwnedResources } from "../cache/discovery.ts";
 import { keptLoadBalancer } from "../kinds/load-balancer.ts";
@@ -26,6 +33,8 @@ export interface TargetSource {
   readonly inboundRules: readonly InboundRule[];
   readonly askedBy: readonly string[];
   readonly retiring: boolean;
+  /** The cap on all targets of the backend's namespace in this stack. */
+  readonly cap?: Cap;
   /** No rule gives it a share of the requests, so its health is no fault. */
   readonly isStandby?: boolean;
   /** Its targets are to be deregistered, as it is about to be deleted, or its TargetGroupBinding no longer names it. */
@@ -58,6 +67,7 @@ export function targetSourcesOf(
   const ofChallenges = new Set(servingTargetGroupsOf(challenges.flatMap(({ actions }) => actions)));
   const kept = keptLoadBalancer(plan, owned)?.handle;
   const replaced = owned.loadBalancers.find(({ handle }) => handle !== kept)?.handle;
+  const caps = capsByNamespace(input.stack.members, "targets");
   const sources: TargetSource[] = [];
   const retiring: Record<string, RetiringTargetGroup> = {};
 
@@ -83,6 +93,7 @@ export function targetSourcesOf(
       inboundRules: senders.flatMap((source) => ports.map((port) => ({ source, protocol: "tcp", port }))),
       askedBy,
       retiring: !wanted,
+      ...(caps.has(backend.namespace) && { cap: caps.get(backend.namespace) }),
       isStandby: !serving.has(id),
     });
     // No version holds a challenge's backend, so it is recorded here before the challenge ends.

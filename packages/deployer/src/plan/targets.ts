@@ -39,6 +39,8 @@ export interface TargetsPlan extends Plan {
   readonly joining: number;
   /** The ALB's quota leaves some wanted targets out. */
   readonly lacksRoom: boolean;
+  /** How many wanted targets the namespace's cap leaves out. */
+  readonly overCap?: number;
 }
 
 /** A draining target counts as absent: it is registered again if it is wanted, and never waited for. */

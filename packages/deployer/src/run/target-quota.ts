@@ -2,6 +2,7 @@
 // too many pods would take the room that another backend's rolling update frees for a moment. Albedo reserves that room.
 import type { TargetHealth } from "@albedo/model";
 import { sumBy } from "es-toolkit";
+import type { CapUse } from "../plan/target-cap.ts";
 import type { TargetSource } from "../plan/target-sources.ts";
 import type { Room } from "../plan/targets.ts";
 import type { Notice } from "../notice.ts";
@@ -119,6 +120,15 @@ export function roomFor(
   // With no target at all every request fails, so one target is always tried, unless it would take reserved room.
   const least = staying === 0 && (!isContested || own.reserved > 0) ? 1 : 0;
   return { allowed: Math.max(least, allowed), free };
+}
+
+/** Reserved room counts, so that a namespace's other backend does not take what a rolling update frees for a moment. */
+export function capUseOf(cloud: Cloud, source: TargetSource, others: readonly TargetSource[]): CapUse {
+  const countOf = ({ arn }: TargetSource): number => {
+    const { registered, joining, reserved } = usageOf(cloud, arn);
+    return Math.max(registered + joining, reserved);
+  };
+  return { own: usageOf(cloud, source.arn).reserved, others: sumBy(others, countOf) };
 }
 
 /** Undefined if all the wanted targets are registered. */

@@ -24,6 +24,8 @@ export interface Addition {
 export interface Advice {
   readonly patch?: readonly Addition[];
   readonly warnings?: readonly string[];
+  /** If present, the request is refused with this message. */
+  readonly refusal?: string;
 }
 
 export type Handler = (request: AdmissionRequest<object>) => Promise<Advice>;
@@ -46,13 +48,18 @@ export function admissionServer(
     const request = requestIn(body);
     if (!request) return [400, { message: "The body is not an AdmissionReview of a namespaced object." }];
 
-    const { patch = [], warnings } = await handler(request).catch((error: Error): Advice => {
+    const {
+      patch = [],
+      warnings,
+      refusal,
+    } = await handler(request).catch((error: Error): Advice => {
       log.error(`The webhook let a request through unchanged. ${error.message}`, { path });
       return {};
     });
     const response = {
       uid: request.uid,
-      allowed: true,
+      allowed: refusal === undefined,
+      ...(refusal !== undefined && { status: { code: 403, message: refusal } }),
       warnings,
       ...(patch.length > 0 && {
         patchType: "JSONPatch",

@@ -1,6 +1,7 @@
 import type { MemberId } from "./alb.ts";
 import type { Hold, Problem } from "./diagnostic.ts";
 import type { Settings } from "./settings.ts";
+import type { TenantLimits } from "./tenant-limits.ts";
 
 /**
  * - `active`: the member asks to be on this load balancer.
@@ -29,6 +30,8 @@ export interface Member {
   readonly setsTags: boolean;
   /** An operator lets the member use an ALB that another tool owns. For a `moving` member, that is its new stack's. */
   readonly isAttaching?: boolean;
+  /** Absent if no operator limits the member. */
+  readonly limits?: TenantLimits;
   /** How the member wants changes to be made. These count even if the rest of the member is invalid. */
   readonly requests: {
     readonly pause: boolean;

@@ -8,6 +8,9 @@ export interface Settings {
   readonly watchIngressClasses?: readonly string[];
   /** LBC runs too. Albedo then has only the groups that it has locked, and LBC registers all targets. */
   readonly besideLbc: boolean;
+  /** These two refuse new uses of the annotations that name a class and a group. */
+  readonly disableIngressClassAnnotation: boolean;
+  readonly disableIngressGroupNameAnnotation: boolean;
   readonly defaultScheme: Scheme;
   readonly defaultTargetType: TargetType;
   readonly defaultSslPolicy: string;
@@ -71,6 +74,8 @@ export type FeatureGates = Readonly<typeof defaultFeatureGates>;
 export const defaultSettings: Omit<Settings, "clusterName"> = {
   ingressClass: "alb",
   besideLbc: false,
+  disableIngressClassAnnotation: false,
+  disableIngressGroupNameAnnotation: false,
   defaultScheme: "internal",
   defaultTargetType: "instance",
   defaultSslPolicy: "ELBSecurityPolicy-2016-08",

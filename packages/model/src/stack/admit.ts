@@ -7,10 +7,12 @@ import { inGroupOrder, isSameVersion, type Contribution } from "../spec/contribu
 import type { Diagnostic, Hold, Problem } from "../spec/diagnostic.ts";
 import { limits } from "../spec/limits.ts";
 import { namespaceOf } from "../spec/member.ts";
+import { overCaps } from "./checks/caps.ts";
 import { errorOn, findingFor } from "./checks/check.ts";
 import { costlyClosedPaths } from "./checks/closed-paths.ts";
 import { conflictsIn } from "./checks/conflicts.ts";
 import { runChecks } from "./checks/index.ts";
+import { reservedForOthers } from "./checks/reserved.ts";
 import { sizeOf, tooLarge } from "./checks/size.ts";
 import type { Context } from "./context.ts";
 import { merge, type Merged } from "./merge.ts";
@@ -135,8 +137,8 @@ function attempt(inForce: Versions, candidates: readonly Contribution[], search:
   for (let step = 0; step < MOST_STEPS_PER_ATTEMPT; step++) {
     const left = except(candidates, findings);
     if (left.length === 0) break;
-    // Size is checked again at each step, because a candidate that was dropped leaves room for another.
-    const oversized = tooLarge(inForce, left, search.context);
+    // Limits are checked again at each step, because a candidate that was dropped leaves room for another.
+    const oversized = pastLimits(inForce, left, search.context);
     const edits = except(left, oversized);
     const found = edits.length > 0 ? reasonsToRefuse(inForce, edits, search) : [];
     search.work += 1 + (inForce.size + left.length) / 20;
@@ -144,6 +146,14 @@ function attempt(inForce: Versions, candidates: readonly Contribution[], search:
     findings = [...findings, ...found];
   }
   return { admitted: [], findings };
+}
+
+/** The checks that judge each candidate in turn, and so need no search for whom to blame. */
+function pastLimits(inForce: Versions, candidates: readonly Contribution[], context: Context): Diagnostic[] {
+  return [reservedForOthers, tooLarge, overCaps].reduce<Diagnostic[]>(
+    (found, check) => [...found, ...check(inForce, except(candidates, found), context)],
+    [],
+  );
 }
 
 function reasonsToRefuse(

@@ -31,6 +31,8 @@ export interface BuildState {
   readonly owners?: ReadonlySet<MemberId>;
   /** Entries of `accepted` that stay in force although their members are gone. */
   readonly vanished?: ReadonlySet<MemberId>;
+  /** For a build that stands in for the record, and so must accept what members had before they were limited. */
+  readonly ignoresTenantLimits?: boolean;
   /** The `guards` of the previous build. */
   readonly guards?: Accepted;
   /** Another stack's accepted versions. Without this, a move between stacks is not checked for lost guards. */

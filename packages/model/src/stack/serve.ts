@@ -10,8 +10,10 @@ import { assemble } from "./assemble.ts";
 import { confinedDraft } from "./attached/hosts.ts";
 import { attachedWarnings } from "./attached/warnings.ts";
 import { withChallenges } from "./challenges.ts";
+import { capWarnings } from "./checks/caps.ts";
 import { findingFor } from "./checks/check.ts";
 import { runChecks } from "./checks/index.ts";
+import { reservationWarnings } from "./checks/reserved.ts";
 import { recordable } from "./checks/size.ts";
 import type { Context } from "./context.ts";
 import { IS_IN_FORCE, type Expectation, type Expects } from "./expectations.ts";
@@ -95,6 +97,8 @@ export function serve(
   const ofStack = merged
     ? [
         ...existingFailures(merged, context),
+        ...capWarnings(inForce, context),
+        ...reservationWarnings(inForce, context),
         ...attachedWarnings(merged, listeners, context),
         ...(resolver.advise?.(merged, listeners) ?? []),
       ]
@@ -204,10 +208,12 @@ function admitWithGuards(recorded: Versions, offers: readonly Offer[], context: 
 
 /** A refused member's guards count only if it had them when the ALB was created. Later ones could cut siblings off. */
 function guardsOf(
-  { member: { id, state }, draft }: Offer,
+  { member: { id, state, limits }, draft }: Offer,
   { live, accepted, guards = {}, refused, attached }: Context,
 ): Contribution | undefined {
   if (attached || refused?.has(id) || state === "moving" || state === "deleted") return undefined;
+  // These guards apply to the whole ALB, which an operator may have closed to this member.
+  if (limits?.settings || limits?.closedToNewcomers) return undefined;
   const isNewStack = live.length === 0 && Object.keys(accepted).length === 0;
   return isNewStack ? draft && readableGuardsOf(draft) : lookUp(guards, id);
 }

@@ -32,6 +32,7 @@ export type Topic =
   | "spec"
   | "settings"
   | "ports"
+  | "order"
   | "routes"
   | "tls"
   | "defaultBackend"

@@ -16,6 +16,8 @@ export interface GatedTargetGroup {
   readonly health: readonly TargetHealth[];
   /** The stack whose rules may not have existed yet when `health` was read. Until they do, every target is `unused`. */
   readonly unfinishedStack: string | undefined;
+  /** The namespace's cap on targets keeps some pods out. */
+  readonly isCapped?: boolean;
   targetOf(pod: Pod): Endpoint | undefined;
 }
 
@@ -76,11 +78,13 @@ export function decideGate(
 }
 
 function decideByHealth(pod: Pod, targetGroup: GatedTargetGroup, limit: number): GateDecision {
-  const { name, health, unfinishedStack } = targetGroup;
+  const { name, health, unfinishedStack, isCapped } = targetGroup;
   const target = targetGroup.targetOf(pod);
   const registered = target && health.find((it) => endpointKey(it) === endpointKey(target));
   if (!registered) {
-    const isFull = limit > 0 && health.filter(({ state }) => state === "healthy").length >= limit;
+    const healthy = health.filter(({ state }) => state === "healthy").length;
+    const isSettled = healthy > 0 && health.every(({ state }) => state === "healthy" || state === "draining");
+    const isFull = (limit > 0 && healthy >= limit) || (isCapped && isSettled);
     if (!isFull) return staysClosed("NotRegistered", `The pod is not yet in ${name}.`);
     const message = `${name} is full of healthy targets, so an older pod has to make room for this one.`;
     return opensSoon("TargetGroupFull", message);

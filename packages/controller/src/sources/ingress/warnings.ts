@@ -1,4 +1,5 @@
-// The warnings that kubectl prints when an Ingress is applied. Checks that need AWS are skipped.
+// The warnings that kubectl prints when an Ingress is applied, and the refusal of a disabled annotation.
+// Checks that need AWS are skipped.
 import { isDeepStrictEqual } from "node:util";
 import { awaitTurn } from "@albedo/deployer";
 import * as model from "@albedo/model";
@@ -29,11 +30,13 @@ export async function warnAboutIngress(
       { ...ingresses.classSources(), ingresses: version ? [...others, version] : others },
       settings,
     );
-  const build = async (group: model.Group, accepted: model.Accepted): Promise<model.Build> => {
+  const build = async (group: model.Group, recorded?: model.Accepted): Promise<model.Build> => {
+    const accepted = recorded ?? {};
     await awaitTurn(model.sizeOf(group), accepted);
     return model.build({
       group,
       accepted,
+      ignoresTenantLimits: !recorded,
       settings,
       facts: {},
       live: [],
@@ -46,6 +49,12 @@ export async function warnAboutIngress(
   const joined = [...groupsWith(incoming).values()].filter(
     ({ members, isOthers }) => !isOthers && members.some(({ ingress }) => ingress === incoming),
   );
+  const disabled = joined.length > 0 ? model.disabledAnnotationsOn(incoming, settings, stored) : [];
+  if (disabled.length > 0)
+    return {
+      refusal: disabled.map(({ field, message, fix }) => `${field.at(-1)}: ${message} ${fix}`).join(" "),
+    };
+
   const messages: string[] = [];
   for (const group of joined) {
     if (settings.besideLbc && model.isLbcsByFinalizers(group)) {
@@ -54,7 +63,7 @@ export async function warnAboutIngress(
       continue;
     }
     // The group is first built without the edit, so that a conflict is blamed on the edited Ingress.
-    const { accepted } = await build(before.get(group.id) ?? model.emptyGroup(group.id), {});
+    const { accepted } = await build(before.get(group.id) ?? model.emptyGroup(group.id));
     const { diagnostics, holds } = await build(group, accepted);
     const own = diagnostics.filter(({ ingress }) => ingress === key);
     messages.push(

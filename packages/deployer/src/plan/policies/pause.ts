@@ -39,7 +39,7 @@ export function pauseOf(
 
   const asking = members.filter(({ requests }) => requests.pause);
   const isUnanimous = asking.length === members.length && served.size === 0;
-  const pauser = asking.find(({ id }) => isUnanimous || served.has(id));
+  const pauser = asking.find(({ id, limits }) => !limits?.settings && (isUnanimous || served.has(id)));
   if (pauser)
     return pausing(
       `The annotation ${PAUSED} on ${pauser.id} pauses this ALB. ${EFFECT} Remove it to resume.`,
@@ -59,8 +59,16 @@ export function pauseOf(
   if (changed.length > 0) return { holds: changed };
 
   // A member that the ALB does not serve may not pause it. It is kept out, or else joining would give it that right.
-  const message = `The annotation ${PAUSED} keeps this ${source.words.kind} from being added to its ALB. Remove it to go ahead.`;
-  return { holds: asking.flatMap(({ id, state }) => (state === "active" ? [{ ingress: id, message }] : [])) };
+  // A member that may not change the ALB for others pauses only itself.
+  const holds = asking.flatMap(({ id, state, limits }) => {
+    const { kind } = source.words;
+    const message =
+      limits?.settings && served.has(id)
+        ? `The annotation ${PAUSED} pauses only this ${kind}, because of ${limits.settings.origin}. Remove it to resume.`
+        : `The annotation ${PAUSED} keeps this ${kind} from being added to its ALB. Remove it to go ahead.`;
+    return state === "active" ? [{ ingress: id, message }] : [];
+  });
+  return { holds };
 }
 
 export function hasPauseTag({ [PAUSED]: value }: Tags): boolean {

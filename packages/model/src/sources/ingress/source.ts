@@ -29,6 +29,7 @@ import { separateChallenges } from "./resolve/challenges.ts";
 import { groupContextOf, type GroupObjects } from "./resolve/context.ts";
 import { classTextsOf } from "./resolve/parameters.ts";
 import { resolve } from "./resolve/resolve.ts";
+import { tenantLimitsOf } from "./tenant-limits.ts";
 import { INGRESS_WORDS } from "./words.ts";
 
 export const ingressSource: Source = {
@@ -70,7 +71,10 @@ function stackFrom(given: GroupObjects): Stack {
   return {
     source: ingressSource,
     id: group.id,
-    members: group.members.map((member) => memberOf(member, settings)),
+    members: group.members.map((member) => {
+      const limits = tenantLimitsOf(member, group, settings);
+      return { ...memberOf(member, settings), ...(limits && { limits }) };
+    }),
     challenges,
     operatorApprovals: group.classApprovals ?? [],
     ...(group.attachment && { attachment: group.attachment, givenSettings: settingsGivenIn(group) }),

@@ -17,6 +17,7 @@ const SPEC_FIELDS: { readonly [T in Topic]?: Diagnostic["field"] } = {
 };
 
 function keyOfAnnotation(topic: Topic): string {
+  if (topic === "order") return "group.order";
   if (topic === "ports") return "listen-ports";
   return topic === "protocolVersion" ? "backend-protocol-version" : annotationOf(topic as SettingKey).key;
 }

@@ -1,4 +1,4 @@
-// To add a check, give it a file in this folder and a line here. `admit` runs size, conflicts and closed paths itself.
+// To add a check, give it a file in this folder and a line here. `admit` runs the checks that are not listed here itself.
 
 import type { Context } from "../context.ts";
 import type { Merged } from "../merge.ts";

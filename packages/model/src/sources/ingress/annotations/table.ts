@@ -7,6 +7,7 @@ import { loadBalancerRows } from "./rows/load-balancer.ts";
 import { operationRows } from "./rows/operations.ts";
 import { authenticationRows, ruleRows } from "./rows/rule.ts";
 import { targetGroupRows } from "./rows/target-group.ts";
+import { tenantRows } from "./rows/tenants.ts";
 
 /** A name without a prefix stands for one with `alb.ingress.kubernetes.io/`. A final `*` stands for a suffix that the user picks. */
 const rows = {
@@ -16,6 +17,7 @@ const rows = {
   ...targetGroupRows,
   ...ruleRows,
   ...authenticationRows,
+  ...tenantRows,
   ...attachRows,
 };
 

@@ -10,6 +10,7 @@ import type { IngressMember } from "../groups.ts";
 import { finalVersion } from "../protection.ts";
 import { toJSON } from "../record.ts";
 import { diagnoseIngress, Report } from "../report.ts";
+import { unenforcedLimits } from "../tenant-limits.ts";
 import { Backends } from "./backends.ts";
 import type { GroupContext } from "./context.ts";
 import { classTextsOf } from "./parameters.ts";
@@ -38,6 +39,8 @@ export function resolve(
   }
   const report = new Report(member);
   checkClasses(ingressMember, context.group, report);
+  for (const problem of unenforcedLimits(ingressMember, context.group, context.settings))
+    report.warn(problem);
   const ofClasses = classAnnotationsOf(ingressMember, context.group);
   const fromClass = classTextsOf(parameters, report, ofClasses);
   const written = checkAnnotations("Ingress", ingress, fromClass.imposed, report);
