@@ -163,6 +163,17 @@ describe("caps", () => {
     expect([after, result].map((it) => lands(it, "/p0", { port: 443 }))).toEqual(["web", 503]);
   });
 
+  test("let a namespace at its cap answer a challenge, but give its label no other route", () => {
+    const solver = (text) =>
+      tenant("solver", {}, { host: "shop.test", paths: [path(text, "api", "Exact")], isSolver: true });
+    const answerTo = (text) => {
+      const members = [tenant("a", {}, { host: "shop.test" }), solver(text)];
+      const caps = { [RULES]: "1", [SETTINGS]: "", "albedo.ingress/max-target-groups-per-namespace": "1" };
+      return lands(under(caps, members, { settings: { importTlsSecrets: true } }), text);
+    };
+    expect(["/.well-known/acme-challenge/token", "/more"].map(answerTo)).toEqual(["api", 404]);
+  });
+
   test("on targets get a warning beside LBC", () => {
     const cap = { "albedo.ingress/max-targets-per-namespace": "5" };
     expect(warnings(under(cap, [tenant("a")], { settings: { besideLbc: true } }))).toEqual([

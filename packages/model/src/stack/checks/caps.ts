@@ -113,6 +113,8 @@ export function overCaps(
   if (capped.length === 0 || context.ignoresTenantLimits) return [];
   const usage = new Usage(inForce, context);
   return candidates.flatMap((candidate) => {
+    // A full cap must not block a renewal. Challenges have a limit of their own, and use only spare quota.
+    if (candidate.isChallenge) return [];
     const namespace = namespaceOf(candidate.member);
     const before = inForce.get(candidate.member);
     const countsBefore = capped.map(({ measure }) => usage.of(namespace, measure));
