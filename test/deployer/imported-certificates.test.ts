@@ -106,7 +106,7 @@ test("until its Secret is issued an Ingress is Progressing on HTTP, where a logi
   const issue = await issuerOf(site);
   const factory = new CertificateFactory(site.clock);
   const local = await site.clock.standingStill(factory.authority("cert-manager.local"));
-  const temporary = await issue([HOST], { issuer: local, subject: `CN=${HOST}, 2.5.4.5=1234567890` });
+  const temporary = await issue([HOST], { issuer: local });
   const { "certificate-arn": _, ...login } = oidc(site);
   await site.start(IMPORT_ON);
   await site.apply(app("web"), secret("hush"), importing("main", [HOST], login));

@@ -172,10 +172,9 @@ function keyIn(text: string): KeyObject | TlsFault {
   return key ?? { message: "The key in tls.key is damaged or cut short", fix: RECREATE };
 }
 
-function isTemporary({ issuer, subject }: X509Certificate): boolean {
-  // Node gives no text for an empty name.
-  const has = (name: string | undefined, part: string): boolean => name?.split("\n").includes(part) ?? false;
-  return has(issuer, "CN=cert-manager.local") && has(subject, "serialNumber=1234567890");
+/** cert-manager's source also gives the subject a fixed serial number, but the certificates that it writes lack that. */
+function isTemporary({ issuer }: X509Certificate): boolean {
+  return issuer === "CN=cert-manager.local";
 }
 
 /** A certificate that does not continue the chain is left out, because ACM would refuse the whole chain. */
