@@ -94,6 +94,7 @@ maxTargetsPerTargetGroup:
 allowExternalTargets:
 importTlsSecrets:
 trustedCertificateFingerprints:
+hostOwnership:
 controllerConfig:
   featureGates:
 requiredSecretsLabel:

@@ -69,6 +69,7 @@ const shownIn = {
   "albedo.ingress/refresh": "drift",
   "multi-cluster-target-group": "bindings",
   "use-regex-path-match": "https",
+  "albedo.ingress/share-hosts": "host-ownership",
   "albedo.ingress/strict-wildcards": "hosts",
   "create-acm-cert": "requested-certificates",
   "albedo.ingress/import-tls": "imported-certificates",

@@ -30,6 +30,7 @@
   "allow-external-targets" .Values.allowExternalTargets
   "import-tls-secrets" .Values.importTlsSecrets
   "trusted-certificate-fingerprints" .Values.trustedCertificateFingerprints
+  "host-ownership" .Values.hostOwnership
   "feature-gates" .Values.controllerConfig.featureGates
   "required-secrets-label" .Values.requiredSecretsLabel
   "enable-backend-security-group" .Values.enableBackendSecurityGroup

@@ -10,6 +10,7 @@ import { IngressObjects } from "./sources/ingress/objects.ts";
 import { IngressWriter } from "./sources/ingress/writer.ts";
 import { PodBackends } from "./sources/pod-backends.ts";
 import { ClusterView } from "./state/cluster.ts";
+import { HostClaims } from "./state/hosts.ts";
 import { ImportRecords } from "./state/import-records.ts";
 import { Moves } from "./state/moves.ts";
 import { Records } from "./state/records.ts";
@@ -39,6 +40,7 @@ export interface Dependencies {
   readonly secrets: Secrets;
   readonly records: Records;
   readonly importRecords: ImportRecords;
+  readonly hosts: HostClaims;
   readonly moves: Moves;
   /** False in a preview, which shows the plan of a group for the controller that has it now. */
   readonly runsMoves: boolean;
@@ -73,9 +75,11 @@ export function dependenciesOf(
     recheckMs,
     servesGroup: (id) => ingresses.servesGroup(id),
   });
+  const records = new Records(client, watches, options.recordNamespace, log);
   return {
     ...base,
-    records: new Records(client, watches, options.recordNamespace, log),
+    records,
+    hosts: new HostClaims({ ...base, ingresses, records }),
     importRecords: new ImportRecords(client, watches, options),
     moves: new Moves(client, watches, options.recordNamespace),
     runsMoves: true,

@@ -46,7 +46,7 @@ export function wire<Made extends Queue>(
   deployer: Deployer,
   makeQueue: (spec: QueueSpec) => Made,
 ): { context: Context; queues: Readonly<Record<QueueName, Made>> } {
-  const { watches, view, ingresses, bindings, importRecords, settings, metrics, clock } = dependencies;
+  const { watches, view, ingresses, bindings, hosts, importRecords, settings, metrics, clock } = dependencies;
   const results = new PassResults(clock.now());
 
   const queue = (
@@ -130,6 +130,7 @@ export function wire<Made extends Queue>(
     const isNew = !results.groupReports.has(id) && results.sourcesOfGroup(id).length === 0;
     if (mayShareCluster && isNew) deployer.refresh(id);
     metrics.changed(id);
+    hosts.refresh(id);
     queues.group.edit(id);
   };
   const endpointsChanged = (service: string): void =>
@@ -137,6 +138,7 @@ export function wire<Made extends Queue>(
 
   // The first grouping reports every group as changed, so it must happen before there is an observer.
   ingresses.groups();
+  hosts.startTerm();
   watches.observer = {
     group: groupChanged,
     service(key) {
@@ -150,7 +152,11 @@ export function wire<Made extends Queue>(
       ),
     podAtGates: (namespace) => queues.gates.resync(namespace),
     statusAnnotation: (key) => queues.status.resync(key),
-    record: (id) => queues.group.resync(id),
+    record(id) {
+      hosts.refresh(id);
+      queues.group.resync(id);
+    },
+    hosts: (id) => queues.group.resync(id),
     move: (id) => queues.group.resync(id),
     tlsSecret: wakeImport,
     binding(key, before, after) {
@@ -256,6 +262,7 @@ export function wire<Made extends Queue>(
 
     routingChecked(startedAt) {
       if (startedAt !== undefined) metrics.counters.albedo_routing_checks_total.inc();
+      hosts.refreshAll();
       results.routingReadAt = startedAt ?? results.routingReadAt;
       queues.cluster.resync(CLUSTER);
     },

@@ -286,3 +286,7 @@ export {
 } from "./spec/tls-secret.ts";
 export { importNeedsOf } from "./stack/imports.ts";
 export { tlsSecretsOf } from "./sources/ingress/resolve/tls-secrets.ts";
+export type { HostClaim, Latecomers } from "./spec/host-ownership.ts";
+export { ownableHostsIn, recordedClaims, type HostFacts } from "./stack/hosts/claims.ts";
+export { presumedClaims } from "./sources/ingress/host-ownership.ts";
+export { namespaceOf } from "./spec/member.ts";

@@ -144,6 +144,7 @@ export function built(ingresses, options = {}): Build {
     live,
     liveTargetGroups: options.liveTargetGroups,
     guards: after?.guards,
+    hosts: { latecomers: after?.hosts?.latecomers(), ...options.hosts },
     owners: options.owners,
     versionsOf: options.others && ((group) => options.others[group]?.accepted),
     accepted: after ? reread(after.accepted) : {},

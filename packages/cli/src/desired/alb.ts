@@ -16,6 +16,7 @@ export interface Alb {
   readonly group: string;
   readonly spec: AlbSpec;
   readonly accepted: Accepted;
+  readonly hosts?: Build["hosts"];
   /** By ARN, the target groups that no Ingress asks for any more, but that may still get requests. */
   readonly retiring?: StackRecord["retiring"];
   /** Present if `spec` also has the listeners and rules of an attached ALB's owner. It gives each such rule's priority. */
@@ -43,10 +44,10 @@ export function albsOf(
   built: readonly { readonly group: Group; readonly build: Build; readonly retiring?: Alb["retiring"] }[],
 ): Alb[] {
   return built
-    .flatMap(({ group, build: { spec, accepted }, retiring }) => {
+    .flatMap(({ group, build: { spec, accepted, hosts }, retiring }) => {
       const published = group.members.flatMap(({ ingress }) => ingress.published);
       const hostnames = uniq(published.map(({ hostname }) => hostname.toLowerCase()));
-      return spec ? [{ group: group.id, spec, accepted, retiring, hostnames }] : [];
+      return spec ? [{ group: group.id, spec, accepted, hosts, retiring, hostnames }] : [];
     })
     .sort((a, b) => compare(a.group, b.group));
 }

@@ -50,6 +50,11 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
             attached: attached.get(group.id) ?? (record.attachment && { attachment: record.attachment }),
           }),
           accepted: record?.accepted ?? {},
+          hosts: {
+            previous: record?.previous,
+            latecomers: record?.latecomers,
+            elsewhere: snapshot.hosts.lookupFor(group.id)?.elsewhere,
+          },
           // Only AWS knows whether it would refuse an edit. So if the group has a record, use the recorded versions.
           refused: new Set(record ? present : []),
           isFromRecord: true,

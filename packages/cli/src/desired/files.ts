@@ -6,6 +6,7 @@ import { hasErrors, type Note } from "../output/notes.ts";
 import { albsOf, type Desired } from "./alb.ts";
 import { classesFor, servicesFor } from "./assumptions.ts";
 import { classAssumer, nothingChecked, whyIgnored, withAssumedClass } from "./classes.ts";
+import { builtWithHosts } from "./hosts.ts";
 import { nameConflicts } from "./names.ts";
 import { quotaWarnings } from "./quotas.ts";
 
@@ -28,10 +29,10 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const secrets = new Map(manifests.of("Secret").map((secret) => [model.keyOf(secret), secret]));
 
   const groups = [...model.assignGroups({ ingresses, ...classes.value }, settings).values()];
-  const built = groups.map((group) => ({
-    group,
-    build: model.build({
+  const built = builtWithHosts(groups, (group, hosts) =>
+    model.build({
       group,
+      hosts,
       settings,
       service: (namespace, name) => services.value.get(model.keyOf({ namespace, name })),
       secret: (namespace, name) =>
@@ -40,7 +41,7 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
       live: [],
       accepted: {},
     }),
-  }));
+  );
   const albs = albsOf(built);
 
   const members = groups.flatMap((group) => group.members);

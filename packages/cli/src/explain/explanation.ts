@@ -46,6 +46,8 @@ export interface Explanation {
   readonly listener: Pick<model.ListenerSpec, "protocol" | "port"> | null;
   readonly rule: RuleReport | null;
   readonly ingress: string | null;
+  /** Present if host ownership keeps another namespace's rule or default backend from this request's host. */
+  readonly ownership?: { readonly host: string; readonly owners: readonly string[] };
   readonly outcome: Outcome;
   /** Each `namespace/service:port` that may get the request. Empty when the ALB answers itself. */
   readonly backends: readonly string[];
@@ -121,11 +123,20 @@ export function explain(albs: readonly Alb[], request: UrlRequest, locate: Locat
     listener: { protocol, port },
     rule,
     ingress: rule.ingress ?? null,
+    ownership: ownershipOf(routing, request, alb),
     outcome,
     backends: destinations.flatMap(({ backend, percent }) => (backend && percent > 0 ? [backend] : [])),
     nearMisses: reportMisses(routing.listener, routing.rule),
     otherGroups,
   };
+}
+
+function ownershipOf({ rule }: model.Routing, request: UrlRequest, { hosts }: Alb): Explanation["ownership"] {
+  const owned = hosts?.isEnforced ? hosts.ofRequest(request.host) : undefined;
+  if (!owned) return undefined;
+  const { host, owners, claims, permitted } = owned;
+  const isBarred = claims.some(({ member }) => !permitted.has(model.namespaceOf(member)));
+  return rule?.isForOwnedHost || isBarred ? { host, owners } : undefined;
 }
 
 function outcomeOf({ listener, actions, request }: model.Routing, { spec, retiring = {} }: Alb): Outcome {

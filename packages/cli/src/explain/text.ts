@@ -22,7 +22,7 @@ const MAX_MISSES_SHOWN = 5;
 
 export function explanationLines(request: UrlRequest, explanation: Explanation, spec?: AlbSpec): Text[] {
   const { method, protocol, host, path, sourceIp } = request;
-  const { group, listener, rule, outcome, otherGroups } = explanation;
+  const { group, listener, rule, ownership, outcome, otherGroups } = explanation;
   const rows: (readonly [string, Text])[] = [];
   if (group !== null)
     rows.push(["ALB", spec?.attachment ? `${group}, attached to ${spec.loadBalancer.name}` : group]);
@@ -32,6 +32,13 @@ export function explanationLines(request: UrlRequest, explanation: Explanation, 
     if (rule.ingress !== undefined) rows.push(["Ingress", originWords(rule)]);
     if (rule.owner) rows.push(["Made by", originWords(rule)]);
     for (const step of stepsBefore(rule)) rows.push(["First", step]);
+  }
+  if (ownership) {
+    const owners = `${ownership.owners.length > 1 ? "namespaces" : "namespace"} ${ownership.owners.join(", ")}`;
+    rows.push([
+      "Ownership",
+      `${ownership.host} belongs to ${owners}, so other namespaces' rules do not get it.`,
+    ]);
   }
   if (outcome.type === "forward" && rule && spec) {
     rows.push(["Backend", bold(answerWords(rule.actions, spec))]);

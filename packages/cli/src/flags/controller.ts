@@ -139,6 +139,12 @@ export const modelFlags = {
     summary:
       "The SHA-256 fingerprints of private authorities. An imported certificate under one of these, or under a public root, may cover other namespaces' hosts.",
   },
+  "host-ownership": {
+    parse: oneOf(["off", "warn", "enforce"]),
+    default: defaults.hostOwnership,
+    summary:
+      "What happens when a namespace serves a host that another had first: off, warn or enforce. With enforce, only a host's owner gets its requests.",
+  },
   "enable-backend-security-group": toggle(
     defaults.enableBackendSecurityGroup,
     "Give all ALBs one shared security group, so that nodes need a single rule rather than one for each ALB.",
@@ -220,6 +226,7 @@ export function settingsOf(flags: ValuesOf<typeof modelFlags>): Settings {
     allowExternalTargets: flags["allow-external-targets"],
     importTlsSecrets: flags["import-tls-secrets"],
     trustedCertificateFingerprints: flags["trusted-certificate-fingerprints"],
+    hostOwnership: flags["host-ownership"],
     enableWafv2: flags["enable-wafv2"],
     enableShield: flags["enable-shield"],
     tolerateNonExistentBackendService: flags["tolerate-non-existent-backend-service"],

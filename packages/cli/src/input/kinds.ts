@@ -40,6 +40,7 @@ const metadata = z.object({
   namespace: optional(label),
   uid: text,
   generation: optional(z.int()),
+  creationTimestamp: text,
   deletionTimestamp: text,
   finalizers: listOf(z.string()),
   labels: textMap,

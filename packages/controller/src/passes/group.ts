@@ -24,7 +24,7 @@ import type { GroupReport } from "../state/results.ts";
 import { type Context, type IsMet, type Outcome, type Prerequisite } from "./context.ts";
 import { isOthers, otherNamespaceOfGroup } from "./manager.ts";
 import { handOver, type Handover } from "./move.ts";
-import { needsOf, planFor } from "./plan-group.ts";
+import { needsOf, planAndClaimHosts } from "./plan-group.ts";
 
 // The first round creates, the second reads the new resources, and the third finds nothing to do.
 // Needing more means that a write has no effect, so further rounds follow the retry schedule.
@@ -82,7 +82,7 @@ class GroupPass {
   }
 
   async run(): Promise<Outcome> {
-    const { deployer, results, log, clock } = this.#context;
+    const { deployer, results, hosts, log, clock } = this.#context;
     const { id } = this.#group;
     let planned = await this.#plan({ editFirst: !results.groupReports.has(id) });
     const unimported = this.#waitForImports(planned);
@@ -119,7 +119,13 @@ class GroupPass {
         round >= ROUNDS ||
         planned.backendSecurityGroup === "missing" ||
         planned.build.diagnostics.some(({ recheck }) => recheck),
-      nextAt: earliest([result.nextAt, readings.nextAt, planned.nextAt, finish.nextAt]),
+      nextAt: earliest([
+        result.nextAt,
+        readings.nextAt,
+        planned.nextAt,
+        finish.nextAt,
+        hosts.nextReleaseFor(id),
+      ]),
     };
   }
 
@@ -209,7 +215,7 @@ class GroupPass {
 
   /** Publishes each plan's needs at once, so that a new target group gets targets while its ALB is still being built. */
   async #plan(options?: PlanOptions): Promise<StackPlan> {
-    const planned = await planFor(this.#context, this.#group, options);
+    const planned = await planAndClaimHosts(this.#context, this.#group, options);
     this.#context.publish.groupNeeds(this.#group.id, needsOf(planned, this.#context.settings));
     return planned;
   }

@@ -14,6 +14,8 @@ interface Observer {
   binding(key: string, before: TargetGroupBinding | undefined, after: TargetGroupBinding | undefined): void;
   /** Someone else has created, changed or deleted a record that this process has read. */
   record(groupId: string): void;
+  /** The claims to a host that this group has asked about have changed. */
+  hosts(groupId: string): void;
   /** A request of `albedo move` has been made, changed or deleted. */
   move(groupId: string): void;
   /** A TLS Secret has changed, or someone else has changed the record of its import. */

@@ -78,11 +78,12 @@ export class Owners {
     if ((byBackend.length > 0 && !isShared) || conditions.length === 0) return byBackend;
     const byMatch = uniq(this.#routesWith(conditions).map(({ version }) => version.member));
     if (isShared) return uniq([...byBackend, ...byMatch.filter((key) => sharers.includes(key))]);
-    return byMatch.length > 0 ? byMatch : this.#ofRedirectedHost(conditions);
+    return byMatch.length > 0 ? byMatch : this.#ofWholeHost({ conditions, actions });
   }
 
   /** Whether a recorded version explains this redirect or fixed response. Two members may have the same conditions. */
   explainsAnswer({ conditions, actions }: RuleContent, port: number): boolean {
+    if (isBareNotFound(actions) && this.#ofWholeHost({ conditions, actions }).length > 0) return true;
     const live = actionsKey(inOrder(actions).slice(-1));
     const isLive = (action: Action): boolean =>
       action.type !== "forward" &&
@@ -119,9 +120,12 @@ export class Owners {
     return possibleOwners;
   }
 
-  /** On an attached ALB, a redirect to HTTPS is a rule for a whole host. It is of the members that have routes there. */
-  #ofRedirectedHost(conditions: RuleContent["conditions"]): readonly MemberId[] {
-    if (!this.#record?.attachment || conditions.length !== 1) return [];
+  /**
+   * The 404 of an owned host is a rule for that whole host, and so is a redirect to HTTPS on an attached ALB.
+   * Such a rule is of the members that have routes there.
+   */
+  #ofWholeHost({ conditions, actions }: RuleContent): readonly MemberId[] {
+    if (conditions.length !== 1 || !(this.#record?.attachment || isBareNotFound(actions))) return [];
     const [host] = hostsOf(conditions.map(fromWireCondition));
     const hasHost = ({ rules }: Contribution): boolean =>
       rules.some((it) => hostsOf(it.conditions).some((other) => other === host));
@@ -144,4 +148,9 @@ export class Owners {
     }
     return index;
   }
+}
+
+function isBareNotFound([action, ...others]: RuleContent["actions"]): boolean {
+  const { StatusCode, MessageBody } = action?.FixedResponseConfig ?? {};
+  return others.length === 0 && StatusCode === "404" && !MessageBody;
 }

@@ -1,4 +1,13 @@
-import type { Attached, Imports, Member, MoveOptions, SecretReading, Settings, Stack } from "@albedo/model";
+import type {
+  Attached,
+  HostFacts,
+  Imports,
+  Member,
+  MoveOptions,
+  SecretReading,
+  Settings,
+  Stack,
+} from "@albedo/model";
 import type { OwnedResources } from "../cache/discovery.ts";
 import type { AwsSnapshot } from "../cache/snapshot.ts";
 import type { Owners } from "../kinds/owners.ts";
@@ -19,6 +28,8 @@ export interface StackInput {
   /** Every member stays as the record has it, as in a pause. Such a plan is for comparing, and holds every step. */
   readonly asRecorded?: boolean;
   readonly move?: MoveOptions;
+  /** The claims to a host in other stacks. */
+  readonly hostClaims?: HostFacts["elsewhere"];
   /** Another stack's record, which tells what Albedo itself set on the ALB that a member comes from. */
   recordOf?(stackId: string): StackRecord | undefined;
 }

@@ -45,6 +45,7 @@ export function nextRecord(
     ...fallbacksOf(context, decisions),
     attachment: attachmentToRecord(context, decisions),
     guards: Object.keys(build.guards).length > 0 ? build.guards : undefined,
+    latecomers: build.hosts?.latecomers(),
     staged: staging.rules.length > 0 ? staging.rules : undefined,
     refused: refusalsToRecord(decisions.versions.refusals),
     unreadable: stillUnreadable(recorded, build.accepted, idsOf(stack.members)),

@@ -13,6 +13,7 @@ import { attachedFacts } from "./attached.ts";
 import { buildWithFacts } from "./build.ts";
 import { Changes } from "./changes.ts";
 import type { PlanContext } from "./input.ts";
+import { liveHostsOf } from "./live-hosts.ts";
 import { liveLoadBalancers } from "./live-load-balancers.ts";
 import { pauseOf, type Pause } from "./policies/pause.ts";
 import { membersInGracePeriod } from "./policies/retirement.ts";
@@ -42,7 +43,7 @@ export function* chooseVersions(context: PlanContext, tagsSince: number): Planni
     own: liveLoadBalancers(context, aws),
     attached: attachedFacts(context, aws),
   }));
-  const evidence = {
+  const membership = {
     live: attached?.alb ? [{ ...attached.alb, securityGroups: undefined }] : own,
     attached,
     attachedAlbOf: (id: string) => context.recordOf?.(id)?.attachment?.arn,
@@ -52,7 +53,17 @@ export function* chooseVersions(context: PlanContext, tagsSince: number): Planni
     guards: recorded.guards,
     versionsOf: context.recordOf && ((id: string) => context.recordOf?.(id)?.accepted),
   };
-  const served = servedIn({ stack, accepted: recorded.accepted, ...evidence });
+  const served = servedIn({ stack, accepted: recorded.accepted, ...membership });
+  const { live } = yield* withReads(snapshot, (aws) => ({
+    live: liveHostsOf(context, aws, membership.live, served),
+  }));
+  const hosts = {
+    previous: { ...recorded.accepted, ...recorded.previous },
+    latecomers: recorded.latecomers,
+    live,
+    elsewhere: context.hostClaims,
+  };
+  const evidence = { ...membership, hosts };
   const pause = yield* withReads(snapshot, (aws) => pauseOf(context, aws, served, tagsSince));
 
   // A member whose version AWS refused starts from the version before that one.

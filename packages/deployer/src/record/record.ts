@@ -6,6 +6,7 @@ import {
   ruleSchema,
   type Accepted,
   type Attachment,
+  type Latecomers,
   type OidcAuthentication,
   type RuleSpec,
   type Source,
@@ -47,6 +48,8 @@ export interface StackRecord {
   readonly attachment?: Attachment & { readonly arn: string; readonly sourceId?: string };
   /** The guards of members that were already refused when the ALB was created. */
   readonly guards?: Accepted;
+  /** The hosts that these versions name, and that another namespace had first. */
+  readonly latecomers?: Latecomers;
   /** The rules that AWS has in place of accepted ones whose backends are not yet healthy. `explain` reads them. */
   readonly staged?: readonly StagedRule[];
   /** By member, the version that AWS refuses, so that a restart does not try it again on live traffic. */
@@ -178,6 +181,10 @@ const schema = z.object({
     .optional()
     .catch(undefined),
   attachment: attachmentSchema.optional().catch(undefined),
+  latecomers: z
+    .object({ guests: entriesOf(names), barred: entriesOf(names) })
+    .optional()
+    .catch(undefined),
   guards: anyMap.optional().catch(undefined),
   staged: z
     .array(z.object({ port: z.number(), match: z.string(), rules: z.array(ruleSchema) }))

@@ -100,3 +100,21 @@ export function coversHost(wide: string, narrow: string): boolean {
   const dot = narrow.indexOf(".");
   return dot > 0 && !/[*?]/.test(narrow.slice(0, dot)) && coversGlob(wide.slice(1), narrow.slice(dot));
 }
+
+/** Whether a pattern of this length could be one that `shortened` gives, or be matched by one. */
+export function isLongHost(pattern: string): boolean {
+  return pattern.length > KEPT.head + KEPT.tail;
+}
+
+/** The host that a namespace can own by this pattern. A pattern such as `shop-*.example.com` is no DNS name, and has none. */
+export function ownableHost(pattern: string): string | undefined {
+  const isShortened = isLongHost(pattern) && shortened(pattern) === pattern;
+  const name = isShortened ? pattern.slice(0, KEPT.head) + pattern.slice(-KEPT.tail) : pattern;
+  return /^(?:[*+]\.)?[^*?+]+$/.test(name) ? hostText(pattern) : undefined;
+}
+
+/** The wildcards that cover a host or a narrower wildcard, from the most specific. */
+export function wildcardsOver(host: string): string[] {
+  const all = [...host.matchAll(/\./g)].map(({ index }) => `*${host.slice(index)}`);
+  return all.filter((wildcard) => wildcard !== host);
+}

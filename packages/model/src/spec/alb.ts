@@ -166,6 +166,8 @@ export interface RuleSpec extends Resource {
   readonly actions: readonly Action[];
   /** Absent when there is none. */
   readonly transforms?: readonly Transform[];
+  /** Host ownership put the rule here, ahead of another namespace's wider rule. */
+  readonly isForOwnedHost?: true;
   /** The rule answers an ACME challenge. It is first on port 80, is exempt from the redirect, and is never staged. */
   readonly isChallenge?: true;
 }

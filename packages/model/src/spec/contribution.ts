@@ -11,6 +11,7 @@ import type {
   TargetGroupSpec,
 } from "./alb.ts";
 import type { Diagnostic } from "./diagnostic.ts";
+import type { HostGrant } from "./host-ownership.ts";
 import { isHttps, type ListenPort } from "./ports.ts";
 import { entriesOf, type MemberSettings } from "./shared-settings.ts";
 import { compare, lookUp, type TextMap } from "./text.ts";
@@ -44,6 +45,8 @@ export interface Contribution {
   readonly rules: readonly Route[];
   readonly defaultBackend?: Answer;
   readonly targetGroups: readonly DeclaredTargetGroup[];
+  /** The namespaces that may also serve the member's hosts. */
+  readonly sharesHosts?: readonly HostGrant[];
   /** The ports that a held or moving member no longer serves. Its CIDRs stay on those ports until it has left. */
   readonly closedPorts?: readonly number[];
   /** Present while a held or moving member's new guards are applied: its version without those guards. */
@@ -83,6 +86,11 @@ export function unavailable(body: string): FixedResponse {
   return { type: "fixed-response", statusCode: "503", contentType: "text/plain", body };
 }
 
+export const NOT_FOUND: FixedResponse = {
+  type: "fixed-response",
+  statusCode: "404",
+  contentType: "text/plain",
+};
 export const UNAUTHENTICATED = unavailable("Authentication is unavailable");
 export const NEEDS_HTTPS = unavailable("Backend needs HTTPS");
 

@@ -27,6 +27,10 @@ export interface Member {
   readonly joined: readonly string[];
   /** The load balancer hostnames in the member's status. */
   readonly hostnames: readonly string[];
+  /** The hosts for which DNS may be pointed at those hostnames, even while the member's version is refused. */
+  readonly namedHosts?: readonly string[];
+  /** When the member was created, in the API server's format, which sorts by time. */
+  readonly createdAt?: string;
   readonly setsTags: boolean;
   /** An operator lets the member use an ALB that another tool owns. For a `moving` member, that is its new stack's. */
   readonly isAttaching?: boolean;

@@ -93,6 +93,7 @@ export interface RawObject {
     name?: string;
     namespace?: string;
     generation?: number;
+    creationTimestamp?: unknown;
     deletionTimestamp?: unknown;
     finalizers?: readonly string[];
     labels?: TextMap;

@@ -39,6 +39,8 @@ export interface Settings {
   readonly importTlsSecrets: boolean;
   /** The SHA-256 fingerprints, in hex, of private authorities whose imports may cover any namespace's hosts. */
   readonly trustedCertificateFingerprints: readonly string[];
+  /** Whether a namespace that serves another's host is left alone, warned or stopped. */
+  readonly hostOwnership: "off" | "warn" | "enforce";
   readonly enableWafv2: boolean;
   readonly enableShield: boolean;
   readonly tolerateNonExistentBackendService: boolean;
@@ -92,6 +94,7 @@ export const defaultSettings: Omit<Settings, "clusterName"> = {
   allowExternalTargets: false,
   importTlsSecrets: false,
   trustedCertificateFingerprints: [],
+  hostOwnership: "warn",
   enableWafv2: true,
   enableShield: true,
   tolerateNonExistentBackendService: true,

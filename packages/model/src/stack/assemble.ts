@@ -200,13 +200,14 @@ function listenerOf(
           declared: read(attributesKeyOf(listener)),
           unmanaged,
         }),
-    rules: routes.flatMap(({ member, conditions, actions, transforms }) => {
+    rules: routes.flatMap(({ member, conditions, actions, transforms, isForOwnedHost }) => {
       const resource = { askedBy: [member], tags: tags.get(member) ?? settings.defaultTags };
       return partsOf(conditions).map((part) => ({
         ...resource,
         conditions: part,
         actions,
         ...(transforms && { transforms }),
+        ...(isForOwnedHost && { isForOwnedHost }),
       }));
     }),
     defaultActions,

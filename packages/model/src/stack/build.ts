@@ -13,11 +13,12 @@ import type { Settings } from "../spec/settings.ts";
 import { compare, lookUp } from "../spec/text.ts";
 import type { Versions } from "./admit.ts";
 import { contextOf, type BuildState, type Context } from "./context.ts";
+import { hostOwnersOf } from "./hosts/owners.ts";
 import { unmanagedBy } from "./merge.ts";
 import { serve, type AdmissionResult, type Outcome } from "./serve.ts";
 import type { Resolver, Stack, Words } from "./source.ts";
 
-export interface Build extends Pick<Outcome, "spec" | "results" | "guards" | "unknown"> {
+export interface Build extends Pick<Outcome, "spec" | "hosts" | "results" | "guards" | "unknown"> {
   /** Make AWS match `spec`, delete all that the stack owns, or touch nothing. */
   readonly intent: "serve" | "remove" | "leave";
   readonly diagnostics: readonly Diagnostic[];
@@ -50,6 +51,7 @@ export function buildStack(stack: Stack, settings: Settings, state: BuildState):
       intent === "leave"
         ? state.accepted
         : Object.fromEntries([...inForce].sort(([a], [b]) => compare(a, b))),
+    hosts: outcome.hosts ?? hostOwnersOf([...inForce.values()], context),
     results,
     guards,
     unknown,

@@ -1,3 +1,4 @@
+import { once } from "es-toolkit";
 import type { MemberId } from "../spec/alb.ts";
 import type { Attached } from "../spec/attachment.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
@@ -5,6 +6,7 @@ import { FactReader, type Facts, type LiveLoadBalancer, type LiveTargetGroup } f
 import type { Imports } from "../spec/imports.ts";
 import type { Settings } from "../spec/settings.ts";
 import { compare } from "../spec/text.ts";
+import { claimsBefore, type Claims, type HostFacts } from "./hosts/claims.ts";
 import { servedIn } from "./served.ts";
 import type { Stack, Words } from "./source.ts";
 
@@ -33,6 +35,7 @@ export interface BuildState {
   readonly vanished?: ReadonlySet<MemberId>;
   /** For a build that stands in for the record, and so must accept what members had before they were limited. */
   readonly ignoresTenantLimits?: boolean;
+  readonly hosts?: HostFacts;
   /** The `guards` of the previous build. */
   readonly guards?: Accepted;
   /** Another stack's accepted versions. Without this, a move between stacks is not checked for lost guards. */
@@ -49,6 +52,8 @@ export interface Context extends Omit<BuildState, "facts"> {
   readonly facts: FactReader;
   /** The members that the ALB is known to serve. Only these may approve a change to the ALB. */
   readonly served: ReadonlySet<MemberId>;
+  /** The claims to hosts that the members had before this build. */
+  readonly hostClaims: () => Claims;
   /** Settings that are assumed for members with no version in force. Each counts only if no other member sets it. */
   readonly assumed: readonly Contribution[];
   /** The members that the ALB serves, but that have neither a valid version nor a recorded one. */
@@ -64,6 +69,7 @@ export function contextOf(stack: Stack, settings: Settings, state: BuildState): 
     facts: new FactReader(state.facts),
     live: state.live.toSorted((a, b) => a.createdAt - b.createdAt || compare(a.arn, b.arn)),
     served: servedIn({ ...state, stack }),
+    hostClaims: once(() => claimsBefore(state.accepted, state.hosts)),
     assumed: [],
     invalidUnrecorded: [],
   };

@@ -1,8 +1,9 @@
 // The rules that the members in force put on a listener, without those that LBC drops around redirects.
 
-import { sum } from "es-toolkit";
+import { memoize, sum } from "es-toolkit";
 import { rememberWeakly } from "../spec/collections.ts";
 import type { Contribution, Route } from "../spec/contribution.ts";
+import { namespaceOf } from "../spec/member.ts";
 import { isHttps } from "../spec/ports.ts";
 import { isLoop, Redirects } from "../routing/redirects.ts";
 import { partsOf } from "../routing/split.ts";
@@ -25,9 +26,11 @@ export interface KeptRules {
 export const keptRulesOn = rememberWeakly((listener: Listener): readonly KeptRules[] => {
   if (listener.redirectPort !== undefined)
     return listener.members.filter((it) => it.isChallenge).map(keptWhole);
-  const redirects = new Redirects<OwnedRoute>();
+  // Where hosts are owned, one namespace's redirect must not make another's rule disappear.
+  const redirectsOf = memoize((_namespace: string) => new Redirects<OwnedRoute>());
   return listener.members.map((version) => {
     if (version.isChallenge) return keptWhole(version);
+    const redirects = redirectsOf(listener.hosts ? namespaceOf(version.member) : "");
     const rules: Route[] = [];
     const dropped: KeptRules["dropped"][number][] = [];
     for (const route of version.rules) {

@@ -15,6 +15,7 @@ import {
 } from "../spec/shared-settings.ts";
 import { isUsable } from "./attached/listeners.ts";
 import type { Context } from "./context.ts";
+import { hostOwnersOf, type HostOwners } from "./hosts/owners.ts";
 import { withOnePerLeaf } from "./imports.ts";
 import { chooseScheme, type SchemeChoice } from "./scheme.ts";
 import { discoverSubnets } from "./subnets.ts";
@@ -24,6 +25,7 @@ export interface Merged extends SharedResource, SchemeChoice, Pick<LoadBalancerS
   readonly listeners: readonly Listener[];
   readonly subnets: Lookup;
   readonly unmanaged: readonly string[];
+  readonly hosts?: HostOwners;
 }
 
 export interface Listener extends ListenPort, SharedResource {
@@ -31,6 +33,8 @@ export interface Listener extends ListenPort, SharedResource {
   readonly redirectPort?: number;
   /** Present if another tool owns the listener. A redirect then takes rules. */
   readonly attached?: Attached;
+  /** Present with --host-ownership=enforce. */
+  readonly hosts?: HostOwners;
 }
 
 /** The members that share a resource, in group order, and their merged settings. */
@@ -56,6 +60,7 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
     ? (attached.alb?.subnets ?? [])
     : (read("subnets") ?? live.find((each) => each.scheme === scheme)?.subnets);
 
+  const hosts = hostOwnersOf(real, context);
   const redirectPort = read("sslRedirect");
   const ports = members.flatMap((member) => member.ports);
   const listeners = uniqueBy(ports, ({ port }) => port)
@@ -69,6 +74,7 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
         read: withOnePerLeaf(sharedBy(listening, settings).read, context.imports),
         redirectPort: isHttps(listener) ? undefined : redirectPort,
         attached,
+        ...(hosts?.isEnforced && { hosts }),
       };
     });
 
@@ -80,6 +86,7 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
     listeners,
     subnets: chosenSubnets ? { ids: chosenSubnets } : discoverSubnets({ scheme, ipAddressType }, context),
     unmanaged: unmanagedBy(members, settings),
+    hosts,
   };
 }
 

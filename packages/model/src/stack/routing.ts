@@ -7,6 +7,7 @@ import {
   hasAuthentication,
   inGroupOrder,
   NEEDS_HTTPS,
+  NOT_FOUND,
   targetsIn,
   UNAUTHENTICATED,
   type Answer,
@@ -22,15 +23,17 @@ import { blockerRoomOf, NO_ROOM } from "./blocker-room.ts";
 import { withBlockers } from "./blockers.ts";
 import { errorOn } from "./checks/check.ts";
 import type { Context } from "./context.ts";
-import { keptRulesOn, type OwnedRoute } from "./kept-rules.ts";
+import { confined, type Confined } from "./hosts/confine.ts";
+import { keptRulesOn, ruleCount, type OwnedRoute } from "./kept-rules.ts";
 import { needsHttps, type Listener, type Merged } from "./merge.ts";
 import type { Words } from "./source.ts";
 
 export interface PlacedRoute extends OwnedRoute {
   readonly actions: readonly Action[];
+  readonly isForOwnedHost?: true;
 }
 
-export interface RoutedListener {
+export interface RoutedListener extends Partial<Pick<Confined, "closedHosts">> {
   readonly listener: Listener;
   readonly routes: readonly PlacedRoute[];
   readonly defaultActions: readonly Action[];
@@ -40,8 +43,6 @@ interface MemberRoutes extends ListenerRoutes, Pick<Contribution, "member" | "or
   /** The ids of the member's target groups that this listener cannot forward to. */
   readonly unreachable: ReadonlySet<string>;
 }
-
-const NOT_FOUND: Action = { type: "fixed-response", statusCode: "404", contentType: "text/plain" };
 
 /** `drafts` are the members' current versions that are not in force. Their paths may need blockers. */
 export function routeListeners(
@@ -55,7 +56,7 @@ export function routeListeners(
     if (!isHttps(listener) && (guarding.length === 0 || listener.redirectPort !== undefined))
       return { ...routesOn(listener), errors: [] };
     const { members, blocked } = memberRoutesOn(listener, guarding);
-    const { lackingRoom, ...routed } = placeRoutesOn(listener, members, room);
+    const { lackingRoom, ...routed } = placeWithinRoom(listener, members, room);
     const errors = [
       // Authentication that cannot be built has already been reported.
       ...blocked
@@ -82,6 +83,21 @@ function redirectToHttps(port: number): Redirect {
   return { type: "redirect", statusCode: "HTTP_301", protocol: "HTTPS", port: String(port) };
 }
 
+/** A wide blocker can make owned hosts need rules of their own, and those must fit in the blockers' room too. */
+function placeWithinRoom(
+  listener: Listener,
+  members: readonly MemberRoutes[],
+  room: BlockerRoom,
+): ReturnType<typeof placeRoutesOn> {
+  const placed = placeRoutesOn(listener, members, room);
+  if (!listener.hosts || room === NO_ROOM) return placed;
+  const plain = routesOn(listener);
+  const fits =
+    ruleCount(placed.routes) - ruleCount(plain.routes) <= Math.max(room.rules, room.mergedRules) &&
+    placed.closedHosts?.length === plain.closedHosts?.length;
+  return fits ? placed : placeRoutesOn(listener, members, NO_ROOM);
+}
+
 function placeRoutesOn(
   listener: Listener,
   members: readonly MemberRoutes[],
@@ -106,13 +122,22 @@ function placeRoutesOn(
     for (const route of rules) routes.push(...(moved.get(route.conditions) ?? []), placed(route, own));
   routes.push(...(moved.get(undefined) ?? []));
   // A blocker becomes the default action only if no version in force has a default backend.
-  const last = placements.find(({ own, defaultBackend }) => (owner ? own === owner : defaultBackend));
+  // Where hosts are owned it would take their requests, and the 404 closes the path just as well.
+  const last = placements.find(({ own, defaultBackend }) =>
+    owner ? own === owner : defaultBackend && !listener.hosts,
+  );
   const defaultActions =
     last?.defaultBackend && !listener.attached
       ? actionsOf(last.defaultBackend, last.own, listener)
       : [NOT_FOUND];
   const lackingRoom = placements.filter(({ isIncomplete }) => isIncomplete).map(({ own }) => own.member);
-  return { listener, routes, defaultActions, lackingRoom };
+  const routed = { listener, routes, defaultActions, lackingRoom };
+  if (!listener.hosts) return routed;
+  const fallback =
+    last?.defaultBackend && !listener.attached
+      ? placed({ ...last.defaultBackend, field: [], conditions: [] }, last.own)
+      : undefined;
+  return { ...routed, ...confined(routes, fallback, listener, listener.hosts) };
 }
 
 /** `blocked` are the drafts for which blockers were added. */

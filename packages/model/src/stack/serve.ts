@@ -18,6 +18,8 @@ import { recordable } from "./checks/size.ts";
 import type { Context } from "./context.ts";
 import { IS_IN_FORCE, type Expectation, type Expects } from "./expectations.ts";
 import { withCurrentImports } from "./imports.ts";
+import { hostFindings } from "./hosts/findings.ts";
+import type { HostOwners } from "./hosts/owners.ts";
 import { merge, type Merged } from "./merge.ts";
 import { offerOf, type Offer } from "./offers.ts";
 import { routeListeners } from "./routing.ts";
@@ -53,6 +55,8 @@ export interface Outcome {
   readonly unknown?: UnknownSettings;
   /** The guards of members that were already refused when the ALB was created. They go in the record too. */
   readonly guards: Accepted;
+  /** Absent with --host-ownership=off. */
+  readonly hosts?: HostOwners;
 }
 
 /** `vanished` are recorded versions that stay in force although their members are gone. */
@@ -99,6 +103,7 @@ export function serve(
         ...existingFailures(merged, context),
         ...capWarnings(inForce, context),
         ...reservationWarnings(inForce, context),
+        ...hostFindings(merged, context),
         ...attachedWarnings(merged, listeners, context),
         ...(resolver.advise?.(merged, listeners) ?? []),
       ]
@@ -126,6 +131,7 @@ export function serve(
     results: new Map(results),
     unknown: merged && known && unknownIn(merged, known, context),
     guards: spec ? guards : {},
+    hosts: spec && merged.hosts,
   };
 }
 

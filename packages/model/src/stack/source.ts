@@ -5,6 +5,7 @@ import type { Backend, MemberId } from "../spec/alb.ts";
 import type { Attachment } from "../spec/attachment.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
 import type { Diagnostic, Hold } from "../spec/diagnostic.ts";
+import type { HostRules } from "../spec/host-ownership.ts";
 import type { Ownership } from "../spec/identity.ts";
 import type { Member } from "../spec/member.ts";
 import type { Setting, SettingKey } from "../spec/shared-settings.ts";
@@ -48,6 +49,9 @@ export interface Words {
   /** What users call the topic's field, such as `ssl-redirect`. */
   nameOf(topic: Topic): string;
   fieldOf(topic: Topic): Diagnostic["field"];
+  /** Where an operator names the owners of hosts, and where an owner shares them. */
+  readonly hostOwners: string;
+  readonly shareHosts: string;
   /** These three are clauses that tell the user what to do. */
   readonly addCertificate: string;
   readonly nameSubnets: string;
@@ -68,6 +72,9 @@ export interface Stack {
   readonly attachment?: Attachment;
   /** For an attached stack, the shared settings that any member gives. Only those are read from the ALB. */
   readonly givenSettings?: readonly SettingKey[];
+  readonly hostRules?: HostRules;
+  /** The hosts of `hostRules` that no other namespace may get on this ALB, even before their owners serve them. */
+  readonly protectedHosts?: readonly string[];
   /** Roughly how many rules the members ask for. It tells how long a plan will take. */
   readonly size: number;
   /** Called once for each build. */

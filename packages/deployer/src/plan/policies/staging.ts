@@ -65,7 +65,7 @@ interface Cutover extends OldAnswers {
   readonly probed?: readonly TargetGroupSpec[];
 }
 
-type Drafted = Pick<Draft, "spec" | "plan" | "current">;
+type Drafted = Pick<Draft, "spec" | "plan" | "current" | "build">;
 
 /**
  * Gives a spec in which the old backends keep the requests of each new target group that has no healthy target yet.
@@ -156,7 +156,7 @@ export function withStagedRules(spec: AlbSpec, staged: readonly StagedRule[]): A
 function cutoversIn(
   context: PlanContext,
   aws: AwsReader,
-  { spec, plan, current }: Drafted & { readonly spec: AlbSpec },
+  { spec, plan, current, build }: Drafted & { readonly spec: AlbSpec },
   changing: ReadonlySet<MemberId>,
 ): Cutover[] {
   // A sibling's edit can give a member its first rules, as when ssl-redirect is removed.
@@ -192,6 +192,7 @@ function cutoversIn(
       const earlier = awaitedByEarlierRules(rule, listener, cutovers);
       if (targetGroups.length + earlier.length === 0) continue;
       const answers = answersTo(position);
+      if (answers.parts.some((part) => isForbidden(part, build))) continue;
       if (earlier.length > 0 && mayStayWithOwner(rule, answers)) {
         const probed = spec.targetGroups.filter(({ id }) => serving.includes(id));
         cutovers.push({
@@ -211,6 +212,11 @@ function cutoversIn(
     }
   }
   return cutovers;
+}
+
+/** Whether another namespace answers these requests now, and must stop at once because their host has an owner. */
+function isForbidden({ conditions, old }: OldAnswers["parts"][number], { hosts }: Draft["build"]): boolean {
+  return hosts?.isEnforced === true && old.owners().some((member) => !hosts.permitsAll(member, conditions));
 }
 
 /** Whether a backend of an attached ALB's owner may be getting some of these requests now. */

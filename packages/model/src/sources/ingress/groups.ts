@@ -3,6 +3,7 @@
 import type { Attachment } from "../../spec/attachment.ts";
 import { append } from "../../spec/collections.ts";
 import type { Hold, Problem } from "../../spec/diagnostic.ts";
+import type { HostRules } from "../../spec/host-ownership.ts";
 import { keyOf } from "../../spec/objects.ts";
 import type { Settings } from "../../spec/settings.ts";
 import { compare } from "../../spec/text.ts";
@@ -18,6 +19,7 @@ import {
   type Classification,
   type ClassSources,
 } from "./classes.ts";
+import { hostRulesOf } from "./host-ownership.ts";
 import type { Ingress } from "./objects.ts";
 import { approvalCommand, approvalsOf } from "./operations.ts";
 import { hasFinalizer, joinedGroups } from "./finalizers.ts";
@@ -33,6 +35,8 @@ export interface Group extends GroupClasses {
   readonly solvers?: readonly Solver[];
   /** The approval tokens on Albedo's IngressClasses, which only an operator can edit. Absent if there is none. */
   readonly classApprovals?: readonly string[];
+  /** What Albedo's IngressClasses say about hosts. Absent if they say nothing. */
+  readonly hostRules?: HostRules;
   /** Present if an IngressClass attaches the group to an ALB that another tool owns. */
   readonly attachment?: Attachment;
   /** The group's class is outside --watch-ingress-classes, so another controller serves it. */
@@ -148,6 +152,7 @@ export function assignGroups(
   const classApprovals = ingressClasses.flatMap((found) =>
     CONTROLLERS.includes(found.controller) ? approvalsOf(found, settings) : [],
   );
+  const hostRules = hostRulesOf(ingressClasses.filter(({ controller }) => CONTROLLERS.includes(controller)));
   const classesOf = governingClasses(sources);
   const approved = classApprovals.length > 0 && { classApprovals };
   const groups = new Map<string, Group>(
@@ -164,6 +169,7 @@ export function assignGroups(
             list.flatMap((it) => (it.state === "moving" ? [] : (it.ingressClass ?? []))),
           ),
           ...approved,
+          ...(hostRules && { hostRules }),
           ...others,
           ...(attachment && { attachment }),
         },

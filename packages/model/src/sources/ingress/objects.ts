@@ -19,6 +19,8 @@ export const SOLVER_LABEL = "acme.cert-manager.io/http01-solver";
 
 export interface Ingress extends Namespaced, Annotated {
   readonly generation: number;
+  /** Its creationTimestamp, which a file may lack. */
+  readonly createdAt?: string;
   readonly deleting: boolean;
   readonly finalizers: readonly string[];
   /** The names of the annotations by which the Ingress asks another ingress controller to limit access. */
@@ -88,6 +90,7 @@ export function projectIngress(raw: RawIngress): Ingress {
   return {
     ...namespaced(raw),
     generation: metadata?.generation ?? 1,
+    ...(typeof metadata?.creationTimestamp === "string" && { createdAt: metadata.creationTimestamp }),
     deleting: Boolean(metadata?.deletionTimestamp),
     finalizers: metadata?.finalizers ?? [],
     ...annotationsOf(raw),

@@ -1,11 +1,12 @@
 // From a rule of a spec back to the place in an Ingress that asked for it.
 
-import { inGroupOrder, type Accepted } from "../../spec/contribution.ts";
+import { inGroupOrder, type Accepted, type Route } from "../../spec/contribution.ts";
 import type { Diagnostic } from "../../spec/diagnostic.ts";
 import { keyOfMatch } from "../../routing/matches.ts";
 import { split } from "../../routing/split.ts";
 import type { ListenerSpec, RuleSpec } from "../../spec/alb.ts";
 import { lookUp } from "../../spec/text.ts";
+import { withoutHosts } from "../../stack/hosts/route-index.ts";
 
 export type Origin = Pick<Diagnostic, "ingress" | "field">;
 
@@ -23,6 +24,18 @@ export function originOf(accepted: Accepted, listener: ListenerSpec, rule?: Rule
     const parts = split(conditions);
     return "value" in parts && parts.value.some((part) => keyOfMatch(part) === key);
   });
-  const route = alike.find(({ action }) => rule.actions.includes(action)) ?? alike[0];
+  const route =
+    alike.find(({ action }) => rule.actions.includes(action)) ?? alike[0] ?? limitedRouteOf(rule, accepted);
   return { ingress, field: route?.field ?? [] };
+}
+
+/** Host ownership gives a route other hosts, and leaves the rest of it as it is. */
+function limitedRouteOf(
+  { askedBy: [ingress = ""], conditions, actions }: RuleSpec,
+  accepted: Accepted,
+): Route | undefined {
+  const key = keyOfMatch(withoutHosts(conditions));
+  return lookUp(accepted, ingress)?.rules.find(
+    (it) => actions.includes(it.action) && keyOfMatch(withoutHosts(it.conditions)) === key,
+  );
 }

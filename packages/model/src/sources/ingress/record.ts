@@ -33,6 +33,7 @@ const fields = {
   ports: portsSchema,
   requestedCertificate: z.string().optional(),
   tls: tlsSchema.optional(),
+  sharesHosts: z.array(z.object({ host: z.string().optional(), namespace: z.string() })).optional(),
   ...routingFields,
 };
 

@@ -19,6 +19,7 @@ import { fullName, textsOf } from "./annotations/read.ts";
 import { settingKeyOf, settingOf, valuesOn } from "./annotations/settings.ts";
 import { joinedGroups } from "./finalizers.ts";
 import type { Group, IngressMember } from "./groups.ts";
+import { namedHostsOf, protectedHostsOf } from "./host-ownership.ts";
 import { INGRESS_OWNERSHIP } from "./identity.ts";
 import { approvalCommand, approvalsOf, classApprovalCommand, isPaused, retireGraceOf } from "./operations.ts";
 import { howToUnprotect } from "./protection.ts";
@@ -78,6 +79,7 @@ function stackFrom(given: GroupObjects): Stack {
     challenges,
     operatorApprovals: group.classApprovals ?? [],
     ...(group.attachment && { attachment: group.attachment, givenSettings: settingsGivenIn(group) }),
+    ...(group.hostRules && { hostRules: group.hostRules, protectedHosts: protectedHostsOf(group) }),
     size: sizeOf(group),
     approvalCommand,
     operatorApprovalCommand: (id, token) => classApprovalCommand(byId.get(id)?.ingress.className, token),
@@ -133,6 +135,10 @@ function memberOf(
     ...membership,
     joined: joinedGroups(ingress, settings.besideLbc ? ["albedo"] : undefined),
     hostnames: ingress.published.map(({ hostname }) => hostname),
+    ...(settings.hostOwnership !== "off" && {
+      namedHosts: namedHostsOf(ingress),
+      createdAt: ingress.createdAt,
+    }),
     setsTags: Boolean(parameters?.spec.tags ?? ingress.annotations[fullName("tags")]),
     requests: {
       pause: isPaused(ingress),

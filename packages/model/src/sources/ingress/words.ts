@@ -4,6 +4,7 @@ import type { Diagnostic } from "../../spec/diagnostic.ts";
 import type { SettingKey } from "../../spec/shared-settings.ts";
 import type { Topic, Words } from "../../stack/source.ts";
 import { annotationField } from "./annotations/read.ts";
+import { HOST_OWNERS, SHARE_HOSTS } from "./annotations/rows/hosts.ts";
 import { annotationOf } from "./annotations/settings.ts";
 
 const SPEC_FIELDS: { readonly [T in Topic]?: Diagnostic["field"] } = {
@@ -28,6 +29,8 @@ export const INGRESS_WORDS: Words = {
   conflictCode: "AnnotationConflict",
   nameOf: (topic) => SPEC_FIELDS[topic]?.join(".") ?? keyOfAnnotation(topic),
   fieldOf: (topic) => SPEC_FIELDS[topic] ?? annotationField(keyOfAnnotation(topic)),
+  hostOwners: `the annotation ${HOST_OWNERS} of an IngressClass`,
+  shareHosts: `the annotation ${SHARE_HOSTS}`,
   addCertificate: "set certificate-arn, or add a host to the rules or to spec.tls",
   nameSubnets: "set the subnets annotation",
   addHttpsPort: (port) => `have {"HTTPS": ${port}} in listen-ports`,

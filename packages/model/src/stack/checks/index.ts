@@ -7,6 +7,7 @@ import { refusedAttributes } from "./attributes.ts";
 import { noBackendSecurityGroup } from "./backend-security-group.ts";
 import { noCertificate } from "./certificates.ts";
 import type { Check, CheckFailure } from "./check.ts";
+import { hostsOfOthers, tooCostlyToProtect } from "./host-ownership.ts";
 import { http2OverHttp } from "./http2.ts";
 import { ipv6TargetsOnIpv4 } from "./ipv6-targets.ts";
 import { riskyMoves } from "./moves.ts";
@@ -19,6 +20,7 @@ import { tooManyTags } from "./tags.ts";
 import { untrustedCertificates } from "./untrusted-certificates.ts";
 
 const CHECKS: readonly Check[] = [
+  hostsOfOthers,
   schemeChange,
   riskyMoves,
   noSubnets,
@@ -32,10 +34,12 @@ const CHECKS: readonly Check[] = [
   redirectToNowhere,
   http2OverHttp,
   quotasExceeded,
+  tooCostlyToProtect,
 ];
 
 /** The checks of the ALB's own settings do not apply where another tool owns the ALB. */
 const CHECKS_WHEN_ATTACHED: readonly Check[] = [
+  hostsOfOthers,
   refusedOnAttachedAlb,
   rangeFull,
   riskyMoves,
@@ -45,6 +49,7 @@ const CHECKS_WHEN_ATTACHED: readonly Check[] = [
   redirectToNowhere,
   http2OverHttp,
   quotasExceeded,
+  tooCostlyToProtect,
 ];
 
 export function runChecks(merged: Merged, context: Context): CheckFailure[] {

@@ -140,7 +140,9 @@ export const quotasExceeded: Check = (merged, context) => {
   const bounds = merged.members.map(boundsOf);
   return NAMES.flatMap((name): CheckFailure[] => {
     const least = lowest[name] ?? Infinity;
-    if (sum(bounds.map((bound) => bound[name])) <= least) return [];
+    // Host ownership adds rules that no single version accounts for.
+    const isBounded = name !== "rules" || !merged.hosts?.isEnforced;
+    if (isBounded && sum(bounds.map((bound) => bound[name])) <= least) return [];
     const { noun, topic = "spec", fix, used } = COUNTED[name];
     const countIn = (versions: Merged): number => used(countedPartsOf(versions, context));
     const count = countIn(merged);

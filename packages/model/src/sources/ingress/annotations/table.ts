@@ -2,6 +2,7 @@
 
 import type { Row } from "./row.ts";
 import { attachRows } from "./rows/attach.ts";
+import { hostRows } from "./rows/hosts.ts";
 import { listenerRows } from "./rows/listener.ts";
 import { loadBalancerRows } from "./rows/load-balancer.ts";
 import { operationRows } from "./rows/operations.ts";
@@ -18,6 +19,7 @@ const rows = {
   ...ruleRows,
   ...authenticationRows,
   ...tenantRows,
+  ...hostRows,
   ...attachRows,
 };
 

@@ -6,20 +6,7 @@ import { LONGEST_VALUE } from "../../../routing/patterns.ts";
 import type { Problem } from "../../../spec/diagnostic.ts";
 import { all, type Parsed } from "../../../spec/syntax.ts";
 import { quote } from "../../../spec/text.ts";
-
-const LONGEST_HOST = 253;
-const LABEL = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?";
-const HOST = new RegExp(`^(?:\\*\\.)?${LABEL}(?:\\.${LABEL})*$`);
-
-/** A host as Kubernetes defines it: a DNS name, whose first label may be `*`. */
-export function kubernetesHost(text: string): Parsed<string> {
-  const host = text.toLowerCase();
-  if (host.length <= LONGEST_HOST && HOST.test(host)) return { value: host };
-  return {
-    error: `${quote(text)} is not a host`,
-    fix: `Use a DNS name of at most ${LONGEST_HOST} characters, with no port. Its first label may be *.`,
-  };
-}
+import { kubernetesHost } from "../annotations/shapes/conditions.ts";
 
 /** The host of a rule, in a condition that `joinedHosts` must still make fit for an ALB. */
 export function hostMatch(host: string | undefined): Parsed<Match> {

@@ -5,6 +5,7 @@ import { isHttps, type ListenPort } from "../../../spec/ports.ts";
 import type { Resolved } from "../../../stack/source.ts";
 import { checkClasses, classAnnotationsOf } from "../annotations/class.ts";
 import { checkAnnotations, reader, type Read } from "../annotations/read.ts";
+import { SHARE_HOSTS } from "../annotations/rows/hosts.ts";
 import { parseSettings } from "../annotations/settings.ts";
 import type { IngressMember } from "../groups.ts";
 import { finalVersion } from "../protection.ts";
@@ -71,6 +72,7 @@ export function resolve(
   for (const problem of unusedIn(subject)) report.warn(problem);
   warnOfUnreadValues(subject, services);
 
+  const sharesHosts = read(SHARE_HOSTS);
   const draft: Contribution = {
     member,
     uid: ingress.uid,
@@ -81,6 +83,7 @@ export function resolve(
     ...(hasRequestedCertificate &&
       shared["certificate-arn"] && { requestedCertificate: shared["certificate-arn"] }),
     ...(imported && { tls: imported.tls }),
+    ...(sharesHosts?.length && { sharesHosts }),
     ...routing,
     toJSON,
   };

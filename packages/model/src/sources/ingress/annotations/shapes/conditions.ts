@@ -26,6 +26,20 @@ import {
   type Shape,
 } from "../json.ts";
 
+const LONGEST_HOST = 253;
+const LABEL = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?";
+const HOST = new RegExp(`^(?:\\*\\.)?${LABEL}(?:\\.${LABEL})*$`);
+
+/** A host as Kubernetes defines it: a DNS name, whose first label may be `*`. */
+export function kubernetesHost(text: string): Parsed<string> {
+  const host = text.toLowerCase();
+  if (host.length <= LONGEST_HOST && HOST.test(host)) return { value: host };
+  return {
+    error: `${quote(text)} is not a host`,
+    fix: `Use a DNS name of at most ${LONGEST_HOST} characters, with no port. Its first label may be *.`,
+  };
+}
+
 function hostPattern(host: string): Parsed<string> {
   if (isPlainHost(host))
     return { value: host.toLowerCase(), warnings: /[*?][^.]*$/.test(host) ? [endsInWildcard(host)] : [] };
