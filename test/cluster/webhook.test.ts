@@ -118,7 +118,7 @@ test("an Ingress's problems come back as warnings, and it is stored all the same
   site,
   webhook,
 }) => {
-  await webhook.start();
+  await webhook.start({ "disable-ingress-class-annotation": true });
   const member = (name, seconds) =>
     ingress(
       name,
@@ -141,6 +141,17 @@ test("an Ingress's problems come back as warnings, and it is stored all the same
   expect(await warningsOf(invalid)).toEqual([expect.stringMatching(/scheme.*side.*ways.*will not apply/)]);
   await site.apply(invalid);
   await site.reaches("invalid", "Invalid");
+
+  // A disabled annotation is the one thing that the webhook refuses, and only for Albedo's own classes.
+  const byAnnotation = (name) =>
+    ingress(
+      "legacy",
+      { "/": "web" },
+      { "kubernetes.io/ingress.class": name },
+      { ingressClassName: undefined },
+    );
+  await expect(site.apply(byAnnotation("alb"))).rejects.toThrow(/denied.*--disable-ingress-class-annotation/);
+  expect(await warningsOf(byAnnotation("nginx"))).toEqual([]);
 });
 
 test("with the webhook out of reach, pods and Ingresses are made and deleted as ever", async ({

@@ -1,4 +1,6 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { seeds } from "../../../test/support/seeds.ts";
 import { projectIngressClassParams } from "../src/index.ts";
 import {
   actionPath,
@@ -163,6 +165,20 @@ describe("caps", () => {
     expect([after, result].map((it) => lands(it, "/p0", { port: 443 }))).toEqual(["web", 503]);
   });
 
+  test("count a Secret that is to be imported, even before it exists", () => {
+    const importing = (name, secret) =>
+      tenant(
+        name,
+        { "albedo.ingress/import-tls": "true" },
+        { tlsSecrets: [{ name: secret, hosts: [], index: 0 }] },
+      );
+    const members = [importing("a", "one"), importing("b", "one"), importing("c", "two")];
+    const cap = { "albedo.ingress/max-certificates-per-namespace": "1" };
+    expect(errors(under(cap, members, { settings: { importTlsSecrets: true } }))).toEqual([
+      expect.stringMatching(/^Ingress ns\/c.*2 certificates/),
+    ]);
+  });
+
   test("let a namespace at its cap answer a challenge, but give its label no other route", () => {
     const solver = (text) =>
       tenant("solver", {}, { host: "shop.test", paths: [path(text, "api", "Exact")], isSolver: true });
@@ -299,3 +315,49 @@ test("disableIngressClassAnnotation keeps a served member from shedding its clas
   const after = under({}, [tenant("a")], { settings });
   expect(codes(under({}, [member("a", LEGACY)], { settings, after }))).toEqual(["AnnotationDisabled"]);
 });
+
+test.for(seeds(1))(
+  "no edits raise a namespace past a cap, change the ALB or stop a sibling, seed %i",
+  (seed) => {
+    const namespaces = ["ns", "other"];
+    const settings = [
+      {},
+      {},
+      BOTH,
+      HTTPS,
+      { tags: "a=b" },
+      { ...BOTH, "ssl-redirect": "443" },
+      { "group.order": "-5" },
+    ];
+    const edit = fc.record({ rules: fc.integer({ min: 1, max: 4 }), set: fc.constantFrom(...settings) });
+    const step = fc.record({
+      cap: fc.integer({ min: 2, max: 9 }),
+      edits: fc.array(edit, { minLength: 5, maxLength: 5 }),
+    });
+    const rulesOf = ({ spec }, namespace) =>
+      spec.listeners
+        .flatMap(({ rules }) => rules)
+        .filter(({ askedBy }) => askedBy[0].startsWith(`${namespace}/`)).length;
+
+    const property = fc.property(fc.array(step, { minLength: 2, maxLength: 5 }), (steps) => {
+      const platform = (at) => tenant("p", BOTH, { namespace: "platform", paths: [path(`/platform${at}`)] });
+      let after = under({}, [platform(-1)]);
+      for (const [at, { cap, edits }] of steps.entries()) {
+        const members = edits.map(({ rules, set }, index) =>
+          tenant(`m${index}`, set, { namespace: namespaces[index % 2], paths: paths(rules, `m${index}-`) }),
+        );
+        const limits = { [RULES]: String(cap), [SETTINGS]: "platform" };
+        const result = under(limits, [platform(at), ...members], { after });
+        for (const namespace of namespaces)
+          expect(rulesOf(result, namespace)).toBeLessThanOrEqual(Math.max(cap, rulesOf(after, namespace)));
+        expect(results(result).p).toBe("accepted");
+        expect(Object.keys(result.accepted)).toEqual(expect.arrayContaining(Object.keys(after.accepted)));
+        expect(result.spec.loadBalancer.tags).toEqual(after.spec.loadBalancer.tags);
+        expect(lands(result, `/platform${at}`)).toBe("web");
+        expect(under(limits, [platform(at), ...members], { after: result }).spec).toEqual(result.spec);
+        after = result;
+      }
+    });
+    fc.assert(property, { seed, numRuns: 10 });
+  },
+);

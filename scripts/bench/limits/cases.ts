@@ -7,6 +7,7 @@ export interface Case {
   /** The ALB's quota of rules. By default it is too high to matter. */
   readonly ruleQuota?: number;
   readonly losesRecord?: boolean;
+  readonly classAnnotations?: Annotations;
   /** `edition` is 0 at first, and then 1 for an edit that changes every path. */
   readonly ingresses: (edition: number, certificates: readonly string[]) => RawIngress[];
 }
@@ -119,6 +120,17 @@ export const cases: readonly Case[] = [
     name: "1,000 members with a fixed response, all served",
     ingresses: (edition) =>
       times(1000, (at) => ingress(`m${at}`, page(""), [{ path: `/${edition}x${at}`, ...PAGE }])),
+  },
+  {
+    ...members("1,000 members under a class's limits", 1000, (at): Annotations =>
+      at % 3 ? {} : { tags: "a=b" },
+    ),
+    classAnnotations: {
+      "albedo.ingress/max-rules-per-namespace": "150",
+      "albedo.ingress/max-target-groups-per-namespace": "150",
+      "albedo.ingress/reserve-settings-for": "",
+      "albedo.ingress/reserve-arn-forwarding-for": "",
+    },
   },
   members("1,000 invalid members", 1000, (at): Annotations => (at > 0 ? { scheme: "oops" } : {})),
   members("1,000 conflicting members", 1000, (at) => ({ "load-balancer-name": `team-${at}` })),

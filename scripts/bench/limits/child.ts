@@ -23,7 +23,10 @@ export interface Measured {
 const job = JSON.parse(readFileSync(0, "utf8")) as Job;
 const settings = { ...model.defaultSettings, clusterName: "sandbox", enableBackendSecurityGroup: false };
 const ingressClasses = [
-  model.projectIngressClass({ metadata: { name: "alb" }, spec: { controller: model.CONTROLLER } }),
+  model.projectIngressClass({
+    metadata: { name: "alb", annotations: cases[job.index]?.classAnnotations },
+    spec: { controller: model.CONTROLLER },
+  }),
 ];
 const deployer = new Deployer({
   ...job,

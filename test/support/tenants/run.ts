@@ -24,6 +24,15 @@ const TIMINGS = {
   wafUnavailableMs: 10 * SECOND,
 };
 
+/** Limits that no story passes, so they must change no answer. */
+const CLASS_LIMITS = {
+  "albedo.ingress/max-rules-per-namespace": "5000",
+  "albedo.ingress/max-target-groups-per-namespace": "500",
+  "albedo.ingress/max-certificates-per-namespace": "500",
+  "albedo.ingress/max-targets-per-namespace": "5000",
+  "albedo.ingress/reserve-arn-forwarding-for": "",
+};
+
 const TICK = 2 * SECOND;
 /** An edit has had its first writes when none has come for this long, which is more than any rate limit asks. */
 const QUIET = 6 * SECOND;
@@ -79,6 +88,8 @@ export class Run {
       this.#startedAt = this.#site.clock.now();
       if (quota) this.#tell(`The quota is ${JSON.stringify(quota)}.`);
       this.#owner = owner && (await WatchedOwner.build(this.#site, owner, quota));
+      if (steps.length % 2 === 1)
+        await this.#site.cluster.patch("IngressClass", "alb", { metadata: { annotations: CLASS_LIMITS } });
       let isOnCourse = await this.#open(first);
       for (const step of steps) isOnCourse &&= await this.#play(step);
       if (isOnCourse) await this.#confirmWithRequests();

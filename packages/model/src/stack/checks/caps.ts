@@ -35,7 +35,11 @@ const capsOf = rememberWeakly(({ members }: Stack) =>
 const useOf = rememberWeakly((version: Contribution) => {
   const secure = version.ports.filter(isHttps);
   const rules = ruleCount(version.rules);
-  const certificates = version.settings.certificates?.value ?? [];
+  const { tls, settings } = version;
+  // A Secret counts once from the start, so that neither its first import nor a renewal can pass the cap.
+  const certificates = tls
+    ? [...tls.secrets, ...(tls.discovered ?? [])]
+    : (settings.certificates?.value ?? []);
   return {
     httpsRules: rules * secure.length,
     httpRules: rules * (version.ports.length - secure.length),
