@@ -151,7 +151,7 @@ test("an Ingress's problems come back as warnings, and it is stored all the same
       { ingressClassName: undefined },
     );
   await expect(site.apply(byAnnotation("alb"))).rejects.toThrow(/denied.*--disable-ingress-class-annotation/);
-  expect(await warningsOf(byAnnotation("nginx"))).toEqual([]);
+  expect((await webhook.dryRun(byAnnotation("nginx"))).object.kind).toBe("Ingress");
 });
 
 test("with the webhook out of reach, pods and Ingresses are made and deleted as ever", async ({

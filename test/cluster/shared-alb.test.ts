@@ -1,0 +1,59 @@
+// The features for ALBs that many teams share, through the built executable. All tests share one cluster and one
+// controller, and may run at once, so each has a namespace, a class and a group of its own.
+import { expect } from "vitest";
+import { test as base } from "../support/fixture.ts";
+import { app, ingress } from "../support/manifests.ts";
+import { Site } from "../support/site.ts";
+
+const FLAGS = { "import-tls-secrets": true };
+
+const test = base.extend({
+  /** Gives a site in a new namespace. */
+  team: [
+    async ({ sandbox, iam }, use) => {
+      const shared = new Site(sandbox, "default");
+      await shared.start(FLAGS);
+      await use(async (name) => {
+        await sandbox.cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+        return Object.assign(new Site(sandbox, name), { controllers: shared.controllers });
+      });
+      await shared.stop();
+      expect(iam.takeDenials(), "the calls that IAM denied").toEqual([]);
+    },
+    { scope: "file" },
+  ],
+});
+
+/** A class whose parameters name a group of the same name. */
+function classOfGroup(name, annotations = {}) {
+  const parameters = { apiGroup: "elbv2.k8s.aws", kind: "IngressClassParams", name };
+  return [
+    {
+      apiVersion: "elbv2.k8s.aws/v1beta1",
+      kind: parameters.kind,
+      metadata: { name },
+      spec: { group: { name } },
+    },
+    {
+      apiVersion: "networking.k8s.io/v1",
+      kind: "IngressClass",
+      metadata: { name, annotations },
+      spec: { controller: "ingress.k8s.aws/alb", parameters },
+    },
+  ];
+}
+
+test.concurrent("a class's cap refuses a namespace's growth, and the commands say why", async ({ team }) => {
+  const site = await team("capped");
+  const objects = classOfGroup("capped", { "albedo.ingress/max-rules-per-namespace": "1" });
+  await site.cluster.apply(objects);
+  const shop = (routes) => ingress("shop", routes, {}, { ingressClassName: "capped" });
+  await site.deploy(app("web"), shop({ "/a": "web" }));
+
+  const grown = shop({ "/a": "web", "/b": "web" });
+  await site.apply(grown);
+  await site.reaches("shop", "Invalid");
+  expect([await site.lands("shop", "/a"), await site.lands("shop", "/b")]).toEqual(["web", 404]);
+  const { stdout, stderr } = await site.run(["render"], { objects: [objects, app("web"), grown] });
+  expect(stdout + stderr).toContain("IngressClass capped allows 1");
+});
