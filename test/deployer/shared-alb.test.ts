@@ -45,6 +45,19 @@ test("the example serves a team, which can neither change nor pause the ALB", as
   await platform.annotate("shared", { "load-balancer-attributes": "idle_timeout.timeout_seconds=30" });
   await platform.reaches("shared", "Ready");
   expect(site.written()).toEqual(["ModifyLoadBalancerAttributes"]);
+
+  await limit(site, { "albedo.ingress/max-rule-per-namespace": "5" });
+  const { findings } = (await site.run(["doctor", "--rollback", "-o", "json"])).json;
+  expect(findings.filter(({ check }) => check === "class-annotations")).toMatchObject([
+    {
+      level: "error",
+      message: expect.stringContaining("IngressClass alb"),
+      fix: expect.stringContaining("max-rules-"),
+    },
+  ]);
+  expect(findings.map(({ message }) => message)).toContainEqual(
+    expect.stringMatching(/^Group shared has limits/),
+  );
 });
 
 test("a namespace's targets stay within its cap, which takes none away and stalls no rollout", async ({

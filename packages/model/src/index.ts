@@ -103,6 +103,8 @@ export {
 export { CHALLENGE_PATH } from "./stack/challenges.ts";
 export { ingressesOf } from "./sources/ingress/solvers.ts";
 export { capsByNamespace, type Cap } from "./spec/tenant-limits.ts";
+export { problemsOfClass } from "./sources/ingress/annotations/class.ts";
+export { limitsOnGroup } from "./sources/ingress/tenant-limits.ts";
 export { disabledAnnotationsOn } from "./sources/ingress/disabled-annotations.ts";
 export { assignGroups, emptyGroup, type Group, type IngressMember } from "./sources/ingress/groups.ts";
 export {

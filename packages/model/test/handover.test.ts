@@ -20,6 +20,9 @@ const ofLbc = member([LBCS]);
 const ofBoth = member([LBCS, ALBEDOS]);
 const newcomer = member([], { inAlbedoClass: true });
 const leftLbc = member([LBCS], { inAlbedoClass: true });
+const limited = member([LBCS], {
+  ingressClass: { name: "alb", annotations: { "albedo.ingress/max-rules-per-namespace": "5" } },
+});
 const groupOf = (...members) => ({ id: "shop", members });
 const lockOf = (state) => state && { handle: "sg-lock", state };
 
@@ -186,6 +189,12 @@ test.for([
   { to: "lbc", steps: ["DeleteRule"], says: [/work left: DeleteRule/] },
   { to: "lbc", members: [newcomer], says: [/Give it LBC's class/] },
   { to: "lbc", members: [member([ALBEDOS])], says: [/lacks LBC's finalizer/] },
+  {
+    to: "lbc",
+    members: [limited],
+    says: [/LBC would not enforce .*max-rules-per-namespace of IngressClass alb/],
+  },
+  { to: "lbc", members: [limited], acceptsChanges: true, says: [] },
   { to: "lbc", unbound: ["k8s-web"], says: [/k8s-web has no TargetGroupBinding/] },
 ])("obstacles %# of a move to $to: $says", ({ to, acceptsChanges, members = [ofLbc], says, ...row }) => {
   const { holds = [], ...facts } = row;

@@ -37,7 +37,10 @@ export function moveCommand(clock = realClock): Command {
     )
     .option("--all", "Move every group.")
     .option("--yes", "Do not ask before moving.")
-    .option("--accept-changes", "Move a group to Albedo although Albedo would then change its ALB.")
+    .option(
+      "--accept-changes",
+      "Move a group to Albedo although Albedo would then change its ALB, or to LBC although LBC would ignore its class's limits.",
+    )
     .option(
       "--unproven",
       "Move a group to Albedo although LBC cannot build it, and so cannot show that it obeys the lock.",

@@ -1,5 +1,5 @@
 // What would make it unsafe to hand the ALBs back to the AWS Load Balancer Controller.
-import { keyOf } from "@albedo/model";
+import { keyOf, limitsOnGroup } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { ok, orOk, unchecked, warnOf, type Check, type Finding, type GroupPlan } from "./check.ts";
 
@@ -58,6 +58,11 @@ function risksOf(
       "serves an earlier version of an invalid Ingress. LBC may stop updating the whole group",
       "Fix the Ingress.",
       uniq(invalid.map(({ ingress }) => ingress)),
+    ),
+    ...unsafe(
+      "has limits on its namespaces. LBC would not enforce them",
+      "Enforce them with an admission policy, or accept that.",
+      limitsOnGroup(group),
     ),
     ...unsafe(
       "has an OIDC rule among priorities that are not 1, 2, 3. LBC would recreate the rule, and could serve its path with no login meanwhile",

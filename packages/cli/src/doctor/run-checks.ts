@@ -12,6 +12,7 @@ import { locks } from "./beside/locks.ts";
 import { lbcRuns } from "./beside/running.ts";
 import { sharedSettings } from "./beside/settings.ts";
 import { unchecked, type Check, type CheckContext, type Finding, type GroupPlan } from "./check.ts";
+import { classAnnotations } from "./class-annotations.ts";
 import { clusterName } from "./cluster-name.ts";
 import * as kubernetes from "./kubernetes.ts";
 import { hasSignsOfLbc } from "./lbc-signs.ts";
@@ -32,6 +33,7 @@ export const checks = {
   subnets: { title: "Subnets", run: aws.subnets },
   "node-security-groups": { title: "Node security groups", run: aws.nodeSecurityGroups },
   tls: { title: "TLS policies", run: tls },
+  "class-annotations": { title: "Annotations of classes", run: classAnnotations },
   attached: { title: "Attached ALBs", run: attached },
   cluster: { title: "Kubernetes", run: kubernetes.connection },
   rbac: { title: "RBAC", run: kubernetes.rbac },

@@ -1,5 +1,6 @@
 // Reads the limits that bind one Ingress from its classes and the controller's flags.
 
+import { uniq } from "es-toolkit";
 import type { Problem } from "../../spec/diagnostic.ts";
 import { keyOf } from "../../spec/objects.ts";
 import type { Settings } from "../../spec/settings.ts";
@@ -7,6 +8,7 @@ import type { SettingKey } from "../../spec/shared-settings.ts";
 import type { Cap, Capped, Reservation, TenantLimits } from "../../spec/tenant-limits.ts";
 import { classesBinding, classValue } from "./annotations/class.ts";
 import { textsOf, unusedAnnotation } from "./annotations/read.ts";
+import { tenantRows } from "./annotations/rows/tenants.ts";
 import { settingKeyOf } from "./annotations/settings.ts";
 import { disabledAnnotationsOn } from "./disabled-annotations.ts";
 import type { Group, IngressMember } from "./groups.ts";
@@ -100,6 +102,14 @@ function closedWayOf(
     problem,
     dropsOverrides: CLASS_ANNOTATION in ingress.annotations && flags.disableIngressClassAnnotation,
   };
+}
+
+/** The limits that classes put on the group, each as `NAME of IngressClass CLASS`. LBC enforces none of them. */
+export function limitsOnGroup({ classes, members }: Group): string[] {
+  const all = uniq([...(classes ?? []), ...members.flatMap(({ ingressClass }) => ingressClass ?? [])]);
+  return all.flatMap(({ name, annotations }) =>
+    Object.keys(tenantRows).flatMap((key) => (key in annotations ? `${key} of IngressClass ${name}` : [])),
+  );
 }
 
 /** Warnings about limits that cannot be enforced. */

@@ -2,7 +2,7 @@
 
 import { compact, uniq } from "es-toolkit";
 import { rememberWeakly } from "../../../spec/collections.ts";
-import type { Problem } from "../../../spec/diagnostic.ts";
+import type { Diagnostic, Problem } from "../../../spec/diagnostic.ts";
 import type { Settings } from "../../../spec/settings.ts";
 import { quote } from "../../../spec/text.ts";
 import type { Ingress, IngressClass } from "../objects.ts";
@@ -160,6 +160,17 @@ export function checkClasses(member: ClassMember, group: GroupClasses, report: R
       else if (group.classes?.includes(found)) warnIfOverruled(name, given, group, report);
     }
   }
+}
+
+/** What is wrong with one class's annotations, whoever uses the class. */
+export function problemsOfClass(found: IngressClass): (Problem & Pick<Diagnostic, "severity">)[] {
+  const { values, warnings } = readingOf(found);
+  return [
+    ...[...values.values()].flatMap((it) =>
+      "unreadable" in it ? { ...it.unreadable, severity: "error" as const } : [],
+    ),
+    ...warnings.map((it) => ({ ...it, severity: "warning" as const })),
+  ];
 }
 
 function warnIfOverruled(

@@ -8,6 +8,7 @@ import { stackLabels } from "../../binding/binding-output.ts";
 import { hasFinalizer } from "../finalizers.ts";
 import type { Group } from "../groups.ts";
 import { targetGroupId } from "../identity.ts";
+import { limitsOnGroup } from "../tenant-limits.ts";
 import type { MoveRequest } from "./request.ts";
 
 /** What Albedo's plan for the group shows. */
@@ -40,8 +41,12 @@ export function obstaclesTo(
     ];
   }
   const holds = build.holds.filter((hold) => !inheritedHolds.includes(hold));
+  const lostLimits = request.to === "lbc" && !request.acceptsChanges ? limitsOnGroup(group) : [];
   const found = uniq([
     ...errors,
+    ...(lostLimits.length > 0
+      ? [`LBC would not enforce ${listed(lostLimits)}. To accept that, pass --accept-changes.`]
+      : []),
     ...build.diagnostics.filter(({ severity }) => severity === "error").map(formatDiagnostic),
     ...holds.map(({ ingress, message }) => `Ingress ${ingress} is held. ${message}`),
     ...(request.to === "albedo" ? toAlbedo(request, group, plan) : toLbc(group, plan, besideLbc)),
