@@ -27,7 +27,13 @@ function run(args, { input = "", env = {}, onStart = () => {} } = {}) {
 }
 
 test("every example renders without a warning", async () => {
-  const { code, stdout, stderr } = await run(["render", "-f", "examples", "--strict"]);
+  const { code, stdout, stderr } = await run([
+    "render",
+    "-f",
+    "examples",
+    "--strict",
+    "--import-tls-secrets",
+  ]);
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   expect(stdout).toMatch(/^ALB hello\/hello /m);
 });

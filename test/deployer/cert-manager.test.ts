@@ -1,15 +1,15 @@
 // HTTP-01 challenges, with the objects that cert-manager makes. packages/model/test/challenges.test.ts has the rarer cases.
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
-import { BOTH_PORTS } from "../support/answers.ts";
+import { afterEachWrite, BOTH_PORTS } from "../support/answers.ts";
 import { OWNERS_HOSTS } from "../support/attached.ts";
 import { challenge } from "../support/cert-manager.ts";
 import { attached, reasons, SHOP, test as attachedTest } from "../support/deployer/attached.ts";
-import { besideLbc, IN_ALBEDO } from "../support/deployer/beside.ts";
+import { besideLbc, IN_ALBEDO, move } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { MINUTE } from "../support/deployer/site.ts";
 import { app, ingress, oidc, secret } from "../support/manifests.ts";
+import { IMPORT_ON, importing } from "../support/tls-secrets.ts";
 
-const IMPORT = { "import-tls-secrets": "true" };
 const REDIRECT = { "listen-ports": BOTH_PORTS, "ssl-redirect": "443" };
 const ROUTES = { [`${SHOP}/`]: "web" };
 
@@ -27,10 +27,13 @@ async function traces(site) {
 }
 
 test("a challenge gets past ssl-redirect and a login with one rule, and leaves nothing", async ({ site }) => {
-  await site.start(IMPORT);
+  await site.start(IMPORT_ON);
   await site.deploy(app("web"), secret("s3cret"), ingress("shop", ROUTES, { ...oidc(site), ...REDIRECT }));
   const [hostname, before] = [await site.hostname("shop"), await traces(site)];
   const solver = challenge("a", SHOP);
+
+  const planned = await site.run(["plan"], { objects: solver.objects.slice(1), flags: IMPORT_ON });
+  expect(planned.stdout).toContain(solver.path);
 
   site.mark();
   await site.deploy(solver.objects);
@@ -42,7 +45,7 @@ test("a challenge gets past ssl-redirect and a login with one rule, and leaves n
   expect([metadata.finalizers, status.loadBalancer.ingress]).toEqual([undefined, undefined]);
   expect(Object.keys((await site.status("shop")).backends)).toEqual(["web:80"]);
 
-  const run = (...args) => site.run([...args, "-o", "json"], { flags: IMPORT });
+  const run = (...args) => site.run([...args, "-o", "json"], { flags: IMPORT_ON });
   expect((await run("explain", `http://${SHOP}${solver.path}`)).stdout).toContain("cm-acme-http-solver-as");
   expect((await run("status")).json.groups[0].ingresses).toMatchObject([
     { ingress: "test/shop", state: "Ready" },
@@ -50,7 +53,7 @@ test("a challenge gets past ssl-redirect and a login with one rule, and leaves n
   ]);
   expect(await run("plan")).toMatchObject({ exitCode: 0 });
   site.mark();
-  await site.restart(IMPORT);
+  await site.restart(IMPORT_ON);
   await site.swept();
   expect(site.written()).toEqual([]);
 
@@ -65,7 +68,7 @@ test("a challenge gets past ssl-redirect and a login with one rule, and leaves n
 test("edit-in-place is answered on instance targets, without waiting for them to be healthy", async ({
   site,
 }) => {
-  await site.start(IMPORT);
+  await site.start(IMPORT_ON);
   const shop = ingress("shop", ROUTES, { ...oidc(site), ...REDIRECT, "target-type": "instance" });
   await site.deploy(app("web", { type: "NodePort" }), secret("s3cret"), shop);
   const [hostname, before] = [await site.hostname("shop"), await traces(site)];
@@ -73,7 +76,7 @@ test("edit-in-place is answered on instance targets, without waiting for them to
 
   await site.apply(solver.inPlaceOf(shop));
   await expect.poll(() => solver.lands(site, hostname), { timeout: MINUTE }).toBe(418);
-  const explained = await site.run(["explain", `http://${SHOP}${solver.path}`], { flags: IMPORT });
+  const explained = await site.run(["explain", `http://${SHOP}${solver.path}`], { flags: IMPORT_ON });
   expect(explained.stdout).toContain("cm-acme-http-solver-as");
 
   site.mark();
@@ -87,7 +90,7 @@ test("edit-in-place is answered on instance targets, without waiting for them to
 test("a solver waits for its host and for a pause, serves two groups, and may end while Albedo is down", async ({
   site,
 }) => {
-  await site.start(IMPORT);
+  await site.start(IMPORT_ON);
   const solver = challenge("a", SHOP);
   await site.apply(solver.objects);
   expect(await reasons(site, solver.name, "Progressing")).toMatch(
@@ -115,7 +118,7 @@ test("a solver waits for its host and for a pause, serves two groups, and may en
   await site.kill();
   await site.annotate("one", { "albedo.ingress/paused": null });
   for (const it of [solver, late]) await it.finish(site);
-  await site.start(IMPORT);
+  await site.start(IMPORT_ON);
   await expect
     .poll(() => traces(site))
     .toMatchObject({
@@ -126,8 +129,39 @@ test("a solver waits for its host and for a pause, serves two groups, and may en
     });
 });
 
+test("a challenge is answered before any certificate exists, and through edits of the redirect", async ({
+  site,
+}) => {
+  await site.start(IMPORT_ON);
+  await site.apply(app("web"), importing("shop", [SHOP]));
+  await expect.poll(() => site.hostname("shop")).toBeDefined();
+  const [hostname, solver] = [await site.hostname("shop"), challenge("a", SHOP)];
+  await site.deploy(solver.objects);
+  expect(site.loadBalancer().listeners.map(({ Port }) => Port)).toEqual([80]);
+
+  const { outcomes, stop } = await afterEachWrite(site, async () => [
+    await solver.lands(site, hostname),
+    await site.lands("shop", "/", { host: SHOP }),
+  ]);
+  for (const [port, answer] of [
+    ["443", 301],
+    [null, "web"],
+  ]) {
+    await site.annotate("shop", { "ssl-redirect": port });
+    await expect.poll(() => site.lands("shop", "/", { host: SHOP })).toBe(answer);
+    await site.clock.sleep(MINUTE);
+  }
+  stop();
+  expect(outcomes).toEqual([
+    ["solver", "web"],
+    ["solver", 301],
+    ["solver", "web"],
+  ]);
+  expect((await site.status("shop")).state).toBe("Progressing");
+});
+
 test("a rule that AWS refuses fails the solver alone, and is tried again", async ({ site }) => {
-  await site.start(IMPORT);
+  await site.start(IMPORT_ON);
   await site.deploy(app("web"), ingress("shop", ROUTES));
   const solver = challenge("a", SHOP);
   site.aws.faults.inject({ operation: "CreateRule", error: { code: "TooManyTags", status: 400 } });
@@ -143,7 +177,7 @@ test("a rule that AWS refuses fails the solver alone, and is tried again", async
 test("a challenge's rule does not hide the redirect from a controller that has lost its record", async ({
   site,
 }) => {
-  await site.start(IMPORT);
+  await site.start(IMPORT_ON);
   const inGroup = {
     "group.name": "all",
     "certificate-arn": site.aws.network.addCertificate(),
@@ -154,7 +188,7 @@ test("a challenge's rule does not hide the redirect from a controller that has l
   await site.stop();
   await site.loseRecords();
   await site.annotate("guard", { "healthcheck-path": "invalid" });
-  await site.start(IMPORT);
+  await site.start(IMPORT_ON);
   await site.reaches("guard", "Invalid");
   await site.swept();
   expect(await site.lands("shop", "/", { host: SHOP })).toBe(301);
@@ -163,7 +197,7 @@ test("a challenge's rule does not hide the redirect from a controller that has l
 test("beside LBC, a solver of either class is answered, and LBC registers its pod", async ({
   bareSite: site,
 }) => {
-  await besideLbc(site, [], IMPORT);
+  await besideLbc(site, [], IMPORT_ON);
   await site.deploy(app("web"), ingress("shop", ROUTES, {}, IN_ALBEDO));
   const [hostname, before] = [await site.hostname("shop"), await traces(site)];
   const [own, lbcs] = [challenge("a", SHOP, IN_ALBEDO), challenge("b", SHOP)];
@@ -171,6 +205,8 @@ test("beside LBC, a solver of either class is answered, and LBC registers its po
   expect([await own.lands(site, hostname), await lbcs.lands(site, hostname)]).toEqual(["solver", "solver"]);
   expect((await site.status(lbcs.name)).problems).toMatchObject([{ code: "SolverInLbcClass" }]);
   expect(site.written()).not.toContain("RegisterTargets");
+  const moved = await move(site, "test/shop", "--to", "lbc");
+  expect(moved.stdout + moved.stderr).toContain("has an HTTP-01 challenge");
 
   for (const it of [own, lbcs]) await it.finish(site);
   await expect.poll(() => traces(site)).toMatchObject({ ...before, nodeRules: expect.anything() });
@@ -179,7 +215,7 @@ test("beside LBC, a solver of either class is answered, and LBC registers its po
 attachedTest(
   "on an attached ALB, a challenge goes before the redirect, but takes no host of the owner's",
   async ({ site, owner }) => {
-    await site.start(IMPORT);
+    await site.start(IMPORT_ON);
     const annotations = {
       ...REDIRECT,
       "certificate-arn": site.aws.network.addCertificate({ names: [SHOP] }),

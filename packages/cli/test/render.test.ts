@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { challenge } from "../../../test/support/cert-manager.ts";
 import { albClass, annotated, app, backend, ingress } from "../../../test/support/manifests.ts";
 import { renderCommand } from "../src/commands/render.ts";
 import { runOn, yamlOf } from "./support.ts";
@@ -279,4 +280,12 @@ test.for(["text", "json", "mermaid", "github"])("a user's text stays text in -o 
   );
   expect(stdout).toContain("2J");
   expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]|^\s*::error::/mu);
+});
+
+test("cert-manager's solver is shown as a rule on its host's ALB", async () => {
+  const solver = challenge("a", "shop.example.com");
+  const objects = [...app("web"), ingress("shop", { "shop.example.com/": "web" }), ...solver.objects];
+  const { stdout, code } = await render(yamlOf(...objects), "--import-tls-secrets", "--strict");
+  expect(stdout).toContain(solver.path);
+  expect([code, stdout.match(/^ALB /gm).length]).toEqual([0, 1]);
 });

@@ -24,6 +24,6 @@ export { registerLbcWebhooks } from "./lbc-webhooks.ts";
 export { listen, LOOPBACK } from "./loopback.ts";
 export { startMoto } from "./moto.ts";
 export { type Sandbox, startSandbox } from "./sandbox.ts";
-export { temporaryDirectory, type MeteredDaemon } from "./tools/daemon.ts";
+export { startDaemon, temporaryDirectory, type Daemon, type MeteredDaemon } from "./tools/daemon.ts";
 export { ensureTool } from "./tools/ensure.ts";
 export { isolated } from "./tools/isolation.ts";

@@ -1,5 +1,5 @@
 // The most costly inputs that are known, within Albedo's limits and past them. Each is one group.
-import type { RawIngress } from "@albedo/model";
+import type { RawIngress, Settings } from "@albedo/model";
 import { chunk } from "es-toolkit";
 
 export interface Case {
@@ -8,6 +8,7 @@ export interface Case {
   readonly ruleQuota?: number;
   readonly losesRecord?: boolean;
   readonly classAnnotations?: Annotations;
+  readonly settings?: Partial<Settings>;
   /** `edition` is 0 at first, and then 1 for an edit that changes every path. */
   readonly ingresses: (edition: number, certificates: readonly string[]) => RawIngress[];
 }
@@ -45,6 +46,10 @@ function ingress(name: string, annotations: Annotations, paths: readonly Path[])
     metadata: { uid: name, namespace: "shop", name, annotations: Object.fromEntries(prefixed) },
     spec: { ingressClassName: "alb", rules },
   };
+}
+
+function inTeam(index: number, raw: RawIngress, labels?: Annotations): RawIngress {
+  return { ...raw, metadata: { ...raw.metadata, namespace: `team${index % 100}`, labels } };
 }
 
 /** So many members of one path each. */
@@ -270,6 +275,26 @@ export const cases: readonly Case[] = [
           [{ path: `/${at}`, ...PAGE }],
         ),
       ),
+  },
+  {
+    name: "1,000 members in 100 namespaces, and 2,000 solvers of which 10 fit the quota",
+    ruleQuota: 1010,
+    settings: { importTlsSecrets: true },
+    ingresses: (edition) => [
+      ...times(1000, (at) =>
+        inTeam(
+          at,
+          ingress(`m${at}`, page(""), [{ host: `*.t${at % 100}.test`, path: `/${edition}/${at}`, ...PAGE }]),
+        ),
+      ),
+      ...times(2000, (at) => {
+        const path = `/.well-known/acme-challenge/${edition}x${at}`;
+        const paths = [{ host: `h${at}.t${at % 100}.test`, path, pathType: "Exact", service: `s${at}` }];
+        return inTeam(at, ingress(`solver${at}`, {}, paths), {
+          "acme.cert-manager.io/http01-solver": "true",
+        });
+      }),
+    ],
   },
   members("1,000 invalid members that each have a guard", 1000, (at): Annotations =>
     at > 0

@@ -21,7 +21,12 @@ export interface Measured {
 }
 
 const job = JSON.parse(readFileSync(0, "utf8")) as Job;
-const settings = { ...model.defaultSettings, clusterName: "sandbox", enableBackendSecurityGroup: false };
+const settings = {
+  ...model.defaultSettings,
+  clusterName: "sandbox",
+  enableBackendSecurityGroup: false,
+  ...cases[job.index]?.settings,
+};
 const ingressClasses = [
   model.projectIngressClass({
     metadata: { name: "alb", annotations: cases[job.index]?.classAnnotations },

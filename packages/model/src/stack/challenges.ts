@@ -88,7 +88,7 @@ export function withChallenges(
   }
   if (!spec || candidates.length === 0) return { spec, warnings };
 
-  // A challenge passes the same checks as any route of its namespace.
+  // A challenge goes through admission like any route of its namespace.
   const admission = admit(
     inForce,
     candidates.map(({ version }) => version),
