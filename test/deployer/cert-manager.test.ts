@@ -1,5 +1,8 @@
 // HTTP-01 challenges, with the objects that cert-manager makes. packages/model/test/challenges.test.ts has the rarer cases.
+import { defaultSettings } from "@albedo/model";
+import { takeSnapshot } from "@albedo/preview";
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
+import { warnAboutIngress } from "../../packages/controller/src/sources/ingress/warnings.ts";
 import { afterEachWrite, BOTH_PORTS } from "../support/answers.ts";
 import { OWNERS_HOSTS } from "../support/attached.ts";
 import { challenge } from "../support/cert-manager.ts";
@@ -192,6 +195,25 @@ test("a challenge's rule does not hide the redirect from a controller that has l
   await site.reaches("guard", "Invalid");
   await site.swept();
   expect(await site.lands("shop", "/", { host: SHOP })).toBe(301);
+});
+
+test("the webhook has no warning for either kind of challenge", async ({ bareSite: site }) => {
+  const [shop, solver] = [importing("shop", [SHOP], REDIRECT), challenge("a", SHOP)];
+  await site.apply(app("web"), shop, solver.objects.slice(0, -1));
+  const { kubeconfig, close } = await site.clock.standingStill(site.cluster.serve());
+  const settings = { ...defaultSettings, clusterName: "sandbox", importTlsSecrets: true };
+  const snapshot = await takeSnapshot({
+    settings,
+    kubeconfig,
+    clock: site.clock,
+    recordNamespace: "default",
+  });
+  for (const written of [solver.objects.at(-1), solver.inPlaceOf(shop).at(-1)]) {
+    const object = { ...written, metadata: { ...written.metadata, namespace: "test" } };
+    expect(await warnAboutIngress(snapshot, { namespace: "test", object })).toEqual({ warnings: [] });
+  }
+  await snapshot.close();
+  await site.clock.standingStill(close());
 });
 
 test("beside LBC, a solver of either class is answered, and LBC registers its pod", async ({

@@ -32,6 +32,7 @@ interface Search {
   readonly merged: (versions: Versions) => Merged;
   /** The work done so far, as `workOf` counts it. */
   work: number;
+  readonly mostWork: number;
 }
 
 // Each attempt looks at the whole stack, so trying every candidate alone could hold the event loop for many seconds.
@@ -45,9 +46,14 @@ const MOST_STEPS_PER_ATTEMPT = 8;
  * Admits candidates in rounds, until a round admits none. The next build repeats exactly that last round,
  * so the result is stable.
  */
-export function admit(recorded: Versions, candidates: readonly Contribution[], context: Context): Admission {
+export function admit(
+  recorded: Versions,
+  candidates: readonly Contribution[],
+  context: Context,
+  mostWork = WORK_PER_BUILD,
+): Admission {
   const merged = rememberWeakly((versions: Versions) => merge(versions.values(), context));
-  const search = { context, merged, work: 0 };
+  const search = { context, merged, work: 0, mostWork };
   const unchanged = candidates.filter((each) => isSameVersion(each, recorded.get(each.member)));
   let inForce = withVersions(recorded, except(unchanged, conflictsIn(recorded, unchanged, context)));
   const waitingIn = (versions: Versions): Contribution[] =>
@@ -62,7 +68,7 @@ export function admit(recorded: Versions, candidates: readonly Contribution[], c
     const { admitted, findings } = attempt(inForce, waiting, search);
     const next =
       admitted.length > 0 ? withVersions(inForce, admitted) : withSmallerSets(inForce, waiting, search);
-    if (next === inForce || search.work > WORK_PER_BUILD) {
+    if (next === inForce || search.work > search.mostWork) {
       const refused = new Set(waitingIn(next).map(({ member }) => member));
       const reasons = findings.filter(({ ingress }) => refused.has(ingress));
       const untried = except(waitingIn(next), reasons).map(({ member }) =>
@@ -121,7 +127,7 @@ function withSmallerSets(inForce: Versions, waiting: readonly Contribution[], se
     }
     untried = except(untried, batch.length === 1 ? batch : admitted);
     batchSize = admitted.length === batch.length ? batchSize * 2 : Math.ceil(batch.length / 2);
-    if (versions !== inForce && search.work > WORK_PER_BUILD) break;
+    if (versions !== inForce && search.work > search.mostWork) break;
   }
   return versions;
 }

@@ -2,7 +2,7 @@
 // Challenges are added after the members have been admitted, and are not recorded. So a challenge cannot make or keep
 // an ALB, change a setting, open a port, or take quota from a member's edit.
 
-import { once, partition } from "es-toolkit";
+import { once, partition, pick } from "es-toolkit";
 import { coversHost, hasWildcard, hostConditions, matchableHost } from "../routing/hosts.ts";
 import type { Match } from "../routing/matches.ts";
 import type { AlbSpec, MemberId, RuleSpec } from "../spec/alb.ts";
@@ -25,6 +25,8 @@ export const CHALLENGE_PATH = "/.well-known/acme-challenge/";
 /** The code of the warning about a challenge that is not answered. */
 export const CHALLENGE_WAITING = "ChallengeWaiting";
 const PORT_80 = { port: 80, protocol: "HTTP" } as const;
+/** This search follows that for the members, and both together must not hold the event loop for long. */
+const MOST_WORK = 5000;
 
 export type Reason = Pick<Problem, "message" | "fix" | "recheck">;
 
@@ -93,12 +95,13 @@ export function withChallenges(
     inForce,
     candidates.map(({ version }) => version),
     context,
+    MOST_WORK,
   );
   const findings = groupBy(admission.findings, ({ ingress }) => ingress);
   const [admitted, refused] = partition(candidates, ({ version }) => admission.inForce.has(version.member));
   for (const { challenge, version } of refused)
     for (const it of findings.get(version.member) ?? [])
-      wait(challenge, "severity" in it ? { message: it.message, fix: it.fix, recheck: it.recheck } : NO_ROOM);
+      wait(challenge, "severity" in it ? pick(it, ["message", "fix", "recheck"]) : NO_ROOM);
   // Admission does not count blockers, and those must never lack quota because of a challenge.
   for (const { challenge } of admitted.splice(spareRules(quotaUse(spec).rules, context)))
     wait(challenge, NO_ROOM);
