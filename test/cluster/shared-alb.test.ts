@@ -1,6 +1,7 @@
 // The features for ALBs that many teams share, through the built executable. All tests share one cluster and one
 // controller, and may run at once, so each has a namespace, a class and a group of its own.
 import { expect } from "vitest";
+import { challenge } from "../support/cert-manager.ts";
 import { test as base } from "../support/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 import { Site } from "../support/site.ts";
@@ -56,4 +57,26 @@ test.concurrent("a class's cap refuses a namespace's growth, and the commands sa
   expect([await site.lands("shop", "/a"), await site.lands("shop", "/b")]).toEqual(["web", 404]);
   const { stdout, stderr } = await site.run(["render"], { objects: [objects, app("web"), grown] });
   expect(stdout + stderr).toContain("IngressClass capped allows 1");
+});
+
+test.concurrent("an HTTP-01 challenge is answered under ssl-redirect, before any certificate exists", async ({
+  team,
+}) => {
+  const [site, host] = [await team("challenged"), "challenged.example.com"];
+  const annotations = { "albedo.ingress/import-tls": "true", "ssl-redirect": "443" };
+  const tls = [{ hosts: [host], secretName: "tls" }];
+  const solver = challenge("a", host);
+  await site.apply(app("web"), ingress("shop", { [`${host}/`]: "web" }, annotations, { tls }));
+  await site.deploy(solver.objects);
+  await expect.poll(() => site.hostname("shop")).toBeDefined();
+  const hostname = await site.hostname("shop");
+  expect([await solver.lands(site, hostname), await site.lands("shop", "/", { host })]).toEqual([
+    "solver",
+    301,
+  ]);
+
+  await solver.finish(site);
+  const names = () => site.aws.state().targetGroups.map(({ TargetGroupName }) => TargetGroupName);
+  await expect.poll(() => names().filter((it) => it.startsWith("k8s-challeng-"))).toHaveLength(1);
+  expect(await solver.lands(site, hostname)).toBe(301);
 });

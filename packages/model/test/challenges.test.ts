@@ -362,6 +362,50 @@ describe("the label gives a tenant nothing", () => {
   });
 });
 
+describe("with host ownership", () => {
+  const ENFORCE = { settings: { hostOwnership: "enforce" } };
+  const other = (annotations, options) =>
+    member("other", annotations, { namespace: "other", paths: [path("/")], ...options });
+
+  test.for(["warn", "enforce"])(
+    "under %s, a challenge of the owner or of a guest changes nothing else",
+    (mode) => {
+      const options = { settings: { hostOwnership: mode } };
+      const owner = other({ "albedo.ingress/share-hosts": "ns" }, { host: HOST, paths: [path("/theirs")] });
+      for (const first of [
+        [shop(REDIRECT)],
+        [shop({}, { paths: [path("/cart")] }), other({ "group.order": "-1" })],
+        [owner],
+      ]) {
+        const ingresses = first.includes(owner) ? [owner, shop()] : first;
+        const state = { ...options, after: build(first, options), live: [alb()] };
+        const [before, after] = [build(ingresses, state), build(ingresses.concat(solver("a")), state)];
+        expect(lands(after, url("a"))).toBe("solver-a");
+        expect([rest(after), after.diagnostics]).toEqual([before.spec, before.diagnostics]);
+      }
+    },
+  );
+
+  test("a namespace that got another's host before it was enforced gets no answer", () => {
+    const owner = other({}, { host: HOST });
+    const listed = ingressClass("alb", { annotations: { "albedo.ingress/host-owners": `${HOST}=other` } });
+    const state = { classes: [listed], after: build([owner, shop()], { classes: [listed] }), live: [alb()] };
+    const result = build([owner, shop(), solver("a")], { ...state, ...ENFORCE });
+    expect(challengeGroups(result)).toEqual([]);
+    expect(warnings(result)).toContainEqual(expect.stringMatching(/solver-a.*belongs to namespace other/));
+  });
+
+  test("nor does a host in spec.tls whose owner has no rule in the group", () => {
+    const classes = [ingressClass("alb", { annotations: { "albedo.ingress/host-owners": `${HOST}=other` } })];
+    const result = build([shop({}, { host: undefined, tlsHosts: [HOST] }), solver("a")], {
+      classes,
+      ...ENFORCE,
+    });
+    expect(challengeGroups(result)).toEqual([]);
+    expect(warnings(result)).toContainEqual(expect.stringMatching(/solver-a.*belongs to namespace other/));
+  });
+});
+
 describe("edit-in-place", () => {
   const own = {
     ...REDIRECT,
