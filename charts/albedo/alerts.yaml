@@ -10,7 +10,7 @@ groups:
           summary: No replica is leading, so targets no longer follow their pods.
           description: Check that the pods are ready, and who holds the Lease.
       - alert: AlbedoAccessDenied
-        expr: sum by (operation) (increase(aws_api_call_permission_errors_total{job="albedo", operation!="GetResources"}[15m])) > 0
+        expr: sum by (operation) (increase(aws_api_call_permission_errors_total{job="albedo", operation!="GetResources", operation!="ListTagsForCertificate"}[15m])) > 0
         labels: { severity: warning }
         annotations:
           summary: IAM denies calls that Albedo needs.
@@ -29,6 +29,13 @@ groups:
         annotations:
           summary: A change to an Ingress has not taken effect.
           description: "{{ $value }} Ingresses are {{ $labels.state }}. kubectl describe ingress gives the reason."
+      - alert: AlbedoCertificateExpiring
+        expr: min by (arn, domain) (albedo_certificate_remaining_seconds{job="albedo"}) < 14 * 86400
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A certificate on a listener has under 14 days left, or has expired.
+          description: "The certificate for {{ $labels.domain }} has {{ $value | humanizeDuration }} left. albedo status shows the groups that use {{ $labels.arn }}."
       - alert: AlbedoTargetsBehind
         expr: max(albedo_queue_oldest_seconds{job="albedo", name="targets"}) > 60
         for: 5m

@@ -92,6 +92,7 @@ disableRestrictedSecurityGroupRules:
 serviceTargetENISGTags:
 maxTargetsPerTargetGroup:
 allowExternalTargets:
+certificateDiscovery:
 importTlsSecrets:
 trustedCertificateFingerprints:
 hostOwnership:

@@ -33,8 +33,8 @@ export function metricsPage(): string {
     "You get a ServiceMonitor, the [alerts](#alerts) and a [dashboard](#dashboard). Without the Operator, scrape " +
       "`/metrics` on port 8080 of every replica. The pods have the annotations `prometheus.io/scrape` and `prometheus.io/port`.",
     "## Series",
-    "Only the leader does work, so sum each series over the replicas. No label names an object, so the number of series " +
-      "does not grow with the cluster.",
+    "Only the leader does work, so sum each series over the replicas. No label names a Kubernetes object. Each " +
+      "certificate on a listener has one series, and nothing else adds series as the cluster grows.",
     table(
       ["Metric", "Type", "Labels", "Meaning"],
       metrics.map(({ name, type, labelNames, help }) => [

@@ -6,7 +6,7 @@ import { test as base } from "../support/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 import { Site } from "../support/site.ts";
 
-const FLAGS = { "import-tls-secrets": true };
+const FLAGS = { "certificate-discovery": "best", "import-tls-secrets": true };
 
 const test = base.extend({
   /** Gives a site in a new namespace. */
@@ -79,4 +79,24 @@ test.concurrent("an HTTP-01 challenge is answered under ssl-redirect, before any
   const names = () => site.aws.state().targetGroups.map(({ TargetGroupName }) => TargetGroupName);
   await expect.poll(() => names().filter((it) => it.startsWith("k8s-challeng-"))).toHaveLength(1);
   expect(await solver.lands(site, hostname)).toBe(301);
+});
+
+test.concurrent("best attaches one certificate for a host, and its time left is exported", async ({
+  team,
+}) => {
+  const site = await team("chosen");
+  const host = "www.chosen.example";
+  const { network } = site.aws;
+  network.addCertificate({ names: [host], keyType: "EC_prime256v1", authorityArn: "arn:aws:acm-pca:::ca" });
+  const arn = network.addCertificate({ names: ["*.chosen.example"], days: 10 });
+  await site.deploy(
+    app("web"),
+    ingress("shop", { [`${host}/`]: "web" }, { "listen-ports": '[{"HTTPS":443}]' }),
+  );
+
+  const reply = await site.aws.request(await site.hostname("shop"), { tls: true, host });
+  expect(reply).toMatchObject({ status: 200, certificateArn: arn });
+  await site.hasEvent("shop", /CertificateExpiring/);
+  expect(await site.metric(`albedo_certificate_remaining_seconds{arn="${arn}"`)).toBeCloseTo(10 * 86_400, -3);
+  expect((await site.run(["explain", `https://${host}/`])).stdout).toContain(arn);
 });

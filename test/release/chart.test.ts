@@ -374,7 +374,9 @@ describe("installing", () => {
   });
 
   test("alerts and the dashboard ask only for series that the controller serves", async ({ site }) => {
-    await site.deploy(app("web"), ingress("main", { "/": "web" }));
+    const https = { "certificate-arn": site.aws.network.addCertificate() };
+    await site.deploy(app("web"), ingress("main", { "/": "web" }, https));
+    await expect.poll(() => site.metric("albedo_certificate_remaining_seconds")).toBeGreaterThan(0);
     const served = await site.scrape();
     const names = [...served.matchAll(/^# TYPE (\w+) (\w+)$/gm)].map(([, name, type]) =>
       type === "histogram" ? `${name}_bucket` : name,

@@ -28,6 +28,7 @@
   "service-target-eni-security-group-tags" .Values.serviceTargetENISGTags
   "max-targets-per-target-group" .Values.maxTargetsPerTargetGroup
   "allow-external-targets" .Values.allowExternalTargets
+  "certificate-discovery" .Values.certificateDiscovery
   "import-tls-secrets" .Values.importTlsSecrets
   "trusted-certificate-fingerprints" .Values.trustedCertificateFingerprints
   "host-ownership" .Values.hostOwnership

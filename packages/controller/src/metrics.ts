@@ -1,4 +1,4 @@
-// No label holds the name of an object, so the number of series does not grow with the cluster.
+// No label holds the name of a Kubernetes object. Only the certificates have a series each.
 import { realClock, type Clock } from "@albedo/clock";
 import type { CallResult, Deployer } from "@albedo/deployer";
 import type { PassOutcome, WorkQueue } from "@albedo/kube";
@@ -103,6 +103,7 @@ export class Metrics {
       "class",
       () => (this.#term ? this.#agesOfReads(this.#term) : {}),
     );
+    this.#certificateGauge();
     this.#gauge("leader_election_master_status", "1 on the leader, 0 on a standby.", "name", () => ({
       [leaseName]: this.#term ? 1 : 0,
     }));
@@ -174,6 +175,28 @@ export class Metrics {
 
   #secondsSince(startedAt: number): number {
     return (this.#clock.monotonic() - startedAt) / 1000;
+  }
+
+  #certificateGauge(): void {
+    const collect = (): void => {
+      gauge.reset();
+      for (const { certificates = [] } of this.#term?.results.groupReports.values() ?? []) {
+        for (const {
+          arn,
+          names: [domain = ""],
+          type = "",
+          notAfter,
+        } of certificates)
+          if (notAfter !== undefined) gauge.set({ arn, domain, type }, (notAfter - this.#clock.now()) / 1000);
+      }
+    };
+    const gauge = new Gauge({
+      name: "albedo_certificate_remaining_seconds",
+      help: "The time left on each ACM certificate that is on a listener. Negative once it has expired.",
+      labelNames: ["arn", "domain", "type"],
+      registers: [this.registry],
+      collect,
+    });
   }
 
   /** `read` gives the amount for each value of the label. */

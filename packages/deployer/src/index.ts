@@ -41,3 +41,4 @@ export {
 } from "./record/import-record.ts";
 export type { FoundImport } from "./run/imports.ts";
 export { hasPublicRoot } from "./run/public-roots.ts";
+export type { ServedCertificates } from "./run/certificates.ts";

@@ -118,7 +118,10 @@ export {
 } from "./spec/identity.ts";
 export { NEW_TARGET_GROUP_ATTRIBUTES, suitsLoadBalancer } from "./spec/attributes/rows.ts";
 export { limits } from "./spec/limits.ts";
-export { UNDISCOVERED_CERTIFICATE } from "./sources/ingress/resolve/lookups.ts";
+export { certificatesByArn, EXPIRY_WARNING_MS, inOrderOfAlb, rankOnAlb } from "./spec/certificates.ts";
+export type { ListenerCertificates, SecretImportAnswer } from "./spec/facts.ts";
+export { UNDISCOVERED_CERTIFICATE } from "./stack/certificates/discovery.ts";
+export { certificateWarnings } from "./stack/certificates/warnings.ts";
 export { surveySubnets } from "./stack/subnets.ts";
 export {
   keyOf,

@@ -143,6 +143,7 @@ export function built(ingresses, options = {}): Build {
     facts: options.facts ?? facts,
     live,
     liveTargetGroups: options.liveTargetGroups,
+    ...options.state,
     guards: after?.guards,
     hosts: { latecomers: after?.hosts?.latecomers(), ...options.hosts },
     owners: options.owners,

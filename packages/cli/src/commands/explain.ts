@@ -1,9 +1,12 @@
 import { realClock, type Clock } from "@albedo/clock";
+import type { ServedCertificates } from "@albedo/deployer";
 import { nearest, quote } from "@albedo/model";
 import { Command } from "commander";
+import type { Setup } from "../connect/setup.ts";
 import type { Alb, Desired } from "../desired/alb.ts";
 import { desiredByFiles } from "../desired/files.ts";
-import { explain, type Locate } from "../explain/explanation.ts";
+import { certificateReports, hasChoice, type CertificateQuery } from "../explain/certificates.ts";
+import { explain, type Explanation, type Locate } from "../explain/explanation.ts";
 import { requestOf, type RequestOptions } from "../explain/request.ts";
 import { explanationLines } from "../explain/text.ts";
 import {
@@ -17,7 +20,7 @@ import { repeatable } from "../flags/parsers.ts";
 import type { FlagTexts } from "../flags/table.ts";
 import { addFileFlags } from "../input/flags.ts";
 import { addExamples } from "../output/help.ts";
-import { hasErrors, noteLines } from "../output/notes.ts";
+import { hasErrors, noteLines, type Note } from "../output/notes.ts";
 import { print, printJson } from "../output/print.ts";
 import { withProgress } from "../output/progress.ts";
 import { paragraphs } from "../output/text.ts";
@@ -48,13 +51,15 @@ export function explainCommand(clock = realClock): Command {
   return command.action(async (url: string, options: RequestOptions & { group?: string }) => {
     const request = requestOf(url, options);
     const manifests = await readFiles();
-    const desired = manifests
-      ? desiredByFiles(manifests, withDefaults(readFlags()).settings)
+    const { desired, setup } = manifests
+      ? { desired: desiredByFiles(manifests, withDefaults(readFlags()).settings), setup: undefined }
       : await readCluster(readFlags(), clock);
     const locate: Locate = ({ ingress, field }) => manifests?.positionOf(`Ingress ${ingress}`, field) ?? {};
-    const explanation = explain(chosen(desired.albs, options.group), request, locate);
+    const routing = explain(chosen(desired.albs, options.group), request, locate);
+    const { problems, ...tls } = await explainTls(routing, request.host, desired, setup, clock);
+    const explanation = { ...routing, ...tls };
     // Show errors and file problems, because a refused or misread Ingress may be the one that was meant to get the request.
-    const notes = desired.notes.filter(
+    const notes = [...desired.notes, ...problems].filter(
       ({ severity, ingress }) => severity === "error" || ingress === undefined,
     );
     if (explanation.group === null || hasErrors(manifests?.problems ?? [])) process.exitCode = 1;
@@ -68,11 +73,43 @@ export function explainCommand(clock = realClock): Command {
   });
 }
 
-async function readCluster(typed: FlagTexts, clock: Clock): Promise<Desired> {
+async function readCluster(typed: FlagTexts, clock: Clock): Promise<{ desired: Desired; setup: Setup }> {
   const { setupFromCluster } = await import("../connect/setup.ts");
   const setup = await setupFromCluster(typed, clock, { needsClusterName: false });
   const { desiredByCluster } = await import("../desired/cluster.ts");
-  return withProgress("Reading the cluster", () => desiredByCluster(setup));
+  return { desired: await withProgress("Reading the cluster", () => desiredByCluster(setup)), setup };
+}
+
+/** AWS is read only if the listener has several certificates. If that fails, the answer goes on without, and says so. */
+async function explainTls(
+  { group, listener, ingress }: Explanation,
+  host: string,
+  { albs }: Desired,
+  setup: Setup | undefined,
+  clock: Clock,
+): Promise<Pick<Explanation, "certificates"> & { problems: Note[] }> {
+  const alb = albs.find((it) => it.group === group);
+  if (!alb || listener?.protocol !== "HTTPS") return { problems: [] };
+  const query = { alb, port: listener.port, host, ingress };
+  const problems: Note[] = [];
+  const noteFailure = (error: Error): undefined => {
+    const message = `The listener's certificates could not be read, so it is unknown which one this host gets. ${error.message}`;
+    const fix = "Use AWS credentials that may describe the cluster's load balancers and certificates.";
+    problems.push({ severity: "warning", code: "CertificatesUnread", message, fix });
+  };
+  const served = setup && hasChoice(query) ? await readServed(setup, query).catch(noteFailure) : undefined;
+  return { certificates: certificateReports(query, served, clock.now()), problems };
+}
+
+async function readServed(
+  setup: Setup,
+  { alb, port }: CertificateQuery,
+): Promise<ServedCertificates | undefined> {
+  const { deployerOptionsOf, readingAws } = await import("../connect/online.ts");
+  const names = [...alb.hostnames, alb.spec.loadBalancer.name];
+  return readingAws(setup, await deployerOptionsOf(setup), ({ deployer }) =>
+    deployer.servedCertificates(names, port, setup.settings),
+  );
 }
 
 function chosen(albs: readonly Alb[], name: string | undefined): readonly Alb[] {

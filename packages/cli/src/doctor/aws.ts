@@ -19,13 +19,16 @@ export const credentials: Check = ({ probes }) =>
 const OPTIONAL_ACTIONS =
   /^(wafv2|shield|servicequotas|tag):|:Describe(AccountLimits|TrustStores|CapacityReservation)$|:ListTagsForCertificate$/;
 
-export const iam: Check = async ({ probes }) => {
+export const iam: Check = async ({ probes, settings }) => {
   const all = await probes();
   const denied = all.filter(({ verdict }) => verdict === "denied").map(({ action }) => action);
   const unknown = all.filter(({ verdict }) => verdict === "unknown");
   const allowed = all.length - denied.length - unknown.length;
+  const isOptional = (action: string): boolean =>
+    OPTIONAL_ACTIONS.test(action) ||
+    (action === "acm:ListCertificates" && settings.certificateDiscovery === "off");
   const findings = denied.map((action): Finding => ({
-    level: OPTIONAL_ACTIONS.test(action) ? "warning" : "error",
+    level: isOptional(action) ? "warning" : "error",
     message: `IAM denies ${action}.`,
     fix: "Add it to the role's policy. iam-policy.json has the whole list.",
   }));

@@ -10,6 +10,7 @@ import {
   type Destination,
 } from "../desired/words.ts";
 import type { Position } from "../output/notes.ts";
+import type { CertificateReport } from "./certificates.ts";
 import { likeliest } from "./choice.ts";
 import { missesOf } from "./misses.ts";
 import type { UrlRequest } from "./request.ts";
@@ -44,6 +45,8 @@ type Outcome =
 export interface Explanation {
   readonly group: string | null;
   readonly listener: Pick<model.ListenerSpec, "protocol" | "port"> | null;
+  /** Present for an HTTPS listener. */
+  readonly certificates?: readonly CertificateReport[];
   readonly rule: RuleReport | null;
   readonly ingress: string | null;
   /** Present if host ownership keeps another namespace's rule or default backend from this request's host. */

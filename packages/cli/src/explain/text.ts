@@ -15,6 +15,7 @@ import {
   titled,
   type Text,
 } from "../output/text.ts";
+import { certificateRows } from "./certificates.ts";
 import type { Explanation, RuleReport } from "./explanation.ts";
 import type { UrlRequest } from "./request.ts";
 
@@ -27,6 +28,7 @@ export function explanationLines(request: UrlRequest, explanation: Explanation, 
   if (group !== null)
     rows.push(["ALB", spec?.attachment ? `${group}, attached to ${spec.loadBalancer.name}` : group]);
   if (listener) rows.push(["Listener", listenerName(listener)]);
+  rows.push(...certificateRows(explanation.certificates ?? []));
   if (rule) {
     rows.push(["Rule", rule.position === undefined ? "the default, as no other matches" : ruleWords(rule)]);
     if (rule.ingress !== undefined) rows.push(["Ingress", originWords(rule)]);

@@ -84,6 +84,12 @@ export const modelFlags = {
     default: "",
     summary: "Ids or Name tags of security groups that other tools attach to ALBs. They stay attached.",
   },
+  "certificate-discovery": {
+    parse: oneOf(["all", "best", "off"]),
+    default: defaults.certificateDiscovery,
+    summary:
+      "Which certificates an Ingress gets if it names none: all that fit its hosts, the best one for each host, or off for none.",
+  },
   "allowed-certificate-authority-arns": {
     parse: list,
     default: "",
@@ -218,6 +224,7 @@ export function settingsOf(flags: ValuesOf<typeof modelFlags>): Settings {
     enableBackendSecurityGroup: flags["enable-backend-security-group"],
     manageBackendSecurityGroupRules: flags["enable-manage-backend-security-group-rules"],
     unmanagedSecurityGroups: flags["unmanaged-security-groups"],
+    certificateDiscovery: flags["certificate-discovery"],
     allowedCertificateAuthorityArns: flags["allowed-certificate-authority-arns"],
     backendSecurityGroup: flags["backend-security-group"] || undefined,
     disableRestrictedSgRules: flags["disable-restricted-sg-rules"],

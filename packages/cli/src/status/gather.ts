@@ -19,6 +19,7 @@ import type { Snapshot } from "@albedo/preview";
 import { attachedOrphansIn } from "../connect/attached-records.ts";
 import { byCluster, type ServedElsewhere } from "../output/other-clusters.ts";
 import { bindingStatus, type BindingStatus } from "./bindings.ts";
+import { certificatesOf, type CertificateStatus } from "./certificates.ts";
 import { driftOf, type Drift } from "./drift.ts";
 import { healthOf } from "./health.ts";
 import { reportedStatus, type ReportedStatus } from "./reported.ts";
@@ -50,6 +51,8 @@ export interface GroupStatus extends Drift {
     Record<keyof Quotas, { readonly used: number; readonly limit?: number; readonly free?: number }>
   >;
   readonly ingresses: readonly IngressStatus[];
+  /** Absent if it has none. */
+  readonly certificates?: readonly CertificateStatus[];
 }
 
 export interface Status {
@@ -111,6 +114,7 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query
       const limit = limits[name as keyof Quotas];
       return [name, { used, limit, free: limit && limit - used }];
     });
+    const certificates = await certificatesOf(planned, deployer, settings, snapshot.clock.now());
     return {
       id: group.id,
       isOrphan: false,
@@ -119,6 +123,7 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query
       ingresses: await Promise.all(
         selectedIn(group).map((it) => ingressStatus(it, planned, snapshot, deployer)),
       ),
+      ...(certificates.length > 0 && { certificates }),
       ...(query.checksDrift && !planned.otherCluster && (await driftOf(group, snapshot, deployer))),
     };
   };

@@ -13,6 +13,7 @@ import {
   type Text,
 } from "../output/text.ts";
 import { resourceName, valueText } from "../plan/report.ts";
+import { certificateRow } from "./certificates.ts";
 import type { GroupStatus, IngressStatus, Status } from "./gather.ts";
 
 const COLOURS: Readonly<Record<IngressStatus["state"] | BackendStatus["health"], (text: Text) => Text>> = {
@@ -45,6 +46,10 @@ export function statusLines({ groups, bindings }: Status): Text[] {
       bindings.flatMap((it) =>
         backendRows([bold(it.binding), it.targetGroup.split("/")[1] ?? it.targetGroup], it),
       ),
+    ),
+    headed(
+      ["CERTIFICATE", "GROUP", "TYPE", "TIME LEFT", "ARN"],
+      groups.flatMap(({ id, certificates = [] }) => certificates.map((it) => certificateRow(id, it))),
     ),
     titled(
       "Holds",

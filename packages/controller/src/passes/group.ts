@@ -43,6 +43,7 @@ const EMPTY_REPORT: GroupReport = {
   pending: new Map(),
   convergedAt: undefined,
   isPaused: false,
+  certificates: [],
   isLbcs: false,
   lacksBackendSecurityGroup: false,
   readSince: 0,
@@ -208,6 +209,7 @@ class GroupPass {
       readSince: planned.readSince,
       lacksBackendSecurityGroup: planned.backendSecurityGroup === "missing",
       isPaused: planned.isPaused,
+      certificates: planned.certificates,
       notices: planned.notices,
       ...changes,
     });

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { equal, type Access, type ImportRecord, type Notice, type TargetSource } from "@albedo/deployer";
 import { SecondaryIndex } from "@albedo/kube";
-import type { Endpoint, GroupProgress, HealthPoll, ImportNeeds, State } from "@albedo/model";
+import type { Certificate, Endpoint, GroupProgress, HealthPoll, ImportNeeds, State } from "@albedo/model";
 
 /** What a group's plan needs from the other passes. */
 export interface GroupNeeds {
@@ -13,6 +13,8 @@ export interface GroupNeeds {
 
 export interface GroupReport extends GroupProgress {
   readonly isPaused: boolean;
+  /** The certificates on the group's listeners. */
+  readonly certificates?: readonly Certificate[];
   /** The group is LBC's, so only the members that this report names get a status. */
   readonly isLbcs: boolean;
   readonly lacksBackendSecurityGroup: boolean;

@@ -30,6 +30,23 @@ function listCertificates(cloud: Cloud): Promise<CertificateSummary[]> {
   );
 }
 
+const TYPES = { AMAZON_ISSUED: "amazon-issued", IMPORTED: "imported", PRIVATE: "private" } as const;
+
+export function toCertificate(
+  wire: CertificateSummary | CertificateDetail,
+  names: readonly string[],
+): Certificate {
+  return {
+    arn: wire.CertificateArn ?? "",
+    names,
+    type: wire.Type && TYPES[wire.Type],
+    // ACM's replies spell it with a hyphen, unlike its own reference.
+    keyType: wire.KeyAlgorithm?.replace("-", "_"),
+    notBefore: wire.NotBefore?.getTime(),
+    notAfter: wire.NotAfter?.getTime(),
+  };
+}
+
 /** Empty for a certificate that was deleted after it was listed. */
 async function toCertificates(
   cloud: Cloud,
@@ -37,10 +54,16 @@ async function toCertificates(
   needsDetail = false,
 ): Promise<Certificate[]> {
   const { CertificateArn: arn = "", SubjectAlternativeNameSummaries: names } = summary;
-  if (names && !summary.HasAdditionalSubjectAlternativeNames && !needsDetail) return [{ arn, names }];
+  if (names && !summary.HasAdditionalSubjectAlternativeNames && !needsDetail)
+    return [toCertificate(summary, names)];
   const detail = await cloud.read(certificateDetails, arn);
   if (!detail) return [];
-  return [{ arn, names: detail.SubjectAlternativeNames ?? [], authorityArn: detail.CertificateAuthorityArn }];
+  return [
+    {
+      ...toCertificate(summary, detail.SubjectAlternativeNames ?? []),
+      authorityArn: detail.CertificateAuthorityArn,
+    },
+  ];
 }
 
 export const certificates: Table<readonly Certificate[]> = {

@@ -250,10 +250,12 @@ const listener = defineAwsKind<Wanted, Modification, Found>({
   expand(before, wanted) {
     // AWS refuses HTTP while a route needs TLS. The routes change first, and the next plan changes the protocol.
     if (wanted.protocol === "HTTP" && before.routesNeedTls) return [];
-    // An outgoing default certificate that is still wanted must join the SNI list first, or its hosts would lose it.
-    const { certificate: outgoing = "" } = before;
-    const isUnlisted = wanted.listed?.includes(outgoing) && !before.listed?.includes(outgoing);
-    if (isUnlisted && wanted.certificate !== outgoing) return [];
+    // Hosts may depend on an outgoing default certificate that the SNI list lacks. So the list is completed first.
+    const { certificate: outgoing, listed = [] } = before;
+    const isOnlyDefault =
+      outgoing !== undefined && outgoing !== wanted.certificate && !listed.includes(outgoing);
+    if (isOnlyDefault && wanted.listed?.some((arn) => arn !== wanted.certificate && !listed.includes(arn)))
+      return [];
     const isOurs =
       wanted.protocol === "HTTPS" && wanted.claimed?.includes(describeMutualTls(before.mutualTls));
     const after = { ...wanted, mutualTls: wanted.mutualTls ?? (isOurs ? { Mode: "off" } : undefined) };

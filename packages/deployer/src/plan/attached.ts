@@ -72,6 +72,15 @@ function ownersAlb(
     subnets: subnets.toSorted(),
     securityGroups: alb.securityGroups.map((id, at) => ({ id, name: groups[at]?.name })),
     listeners,
+    listenerCertificates: Object.fromEntries(
+      alb.listeners.map(({ Port = 0, Certificates, certificates, ownersCertificates }) => {
+        const defaultArn = Certificates?.[0]?.CertificateArn;
+        return [
+          Port,
+          defaultArn ? { defaultArn, listed: [...certificates, ...ownersCertificates] } : undefined,
+        ];
+      }),
+    ),
     used: usedByOwner(alb),
     attributes: valueOf(
       isGiven("attributes") && aws.attempt(loadBalancerAttributes, arn, aws.startedAt - SETTINGS_MAX_AGE_MS),

@@ -1,9 +1,18 @@
 // Runs the model, and reads the facts that it asks for.
-import { buildStack, type Build, type BuildState, type FactName, type Facts } from "@albedo/model";
+import {
+  buildStack,
+  type Build,
+  type BuildState,
+  type FactName,
+  type Facts,
+  type SecretImportAnswer,
+} from "@albedo/model";
+import { memoize } from "es-toolkit";
 import { existsElsewhere } from "../cache/associated-groups.ts";
 import type { Table } from "../cache/cloud.ts";
 import { FACT_MAX_AGE_MS, factTablesFor } from "../cache/facts.ts";
-import { withReads, type AwsReader, type Part, type Planning } from "../cache/snapshot.ts";
+import { secretImports } from "../cache/secret-imports.ts";
+import { AwsReader, withReads, type Part, type Planning } from "../cache/snapshot.ts";
 import type { PlanInput } from "./input.ts";
 
 /** By id, whether a security group that the VPC's listing lacks exists in another VPC. */
@@ -11,7 +20,7 @@ type OtherGroups = ReadonlyMap<string, Part<boolean> | undefined>;
 
 /** Starts from the cached facts. A build that lacks one, or reports an error that may rest on a stale one, is repeated. */
 export function* buildWithFacts(
-  { stack, settings, imports, aws: snapshot }: PlanInput,
+  { stack, settings, imports, now, aws: snapshot }: PlanInput,
   state: Omit<BuildState, "facts" | "liveTargetGroups">,
 ): Planning<Build> {
   const { vpcId, owned, policy, startedAt } = snapshot;
@@ -30,7 +39,20 @@ export function* buildWithFacts(
   for (;;) {
     yield [];
     const facts = withOtherGroups({ ...Object.fromEntries(cached), ...fresh }, otherGroups);
-    const build = buildStack(stack, settings, { ...state, facts, liveTargetGroups, imports });
+    const tags = new AwsReader(snapshot);
+    const isSecretImport = memoize((arn: string) => toAnswer(tags.attempt(secretImports, arn, policy.since)));
+    const build = buildStack(stack, settings, {
+      ...state,
+      facts,
+      liveTargetGroups,
+      imports,
+      now,
+      isSecretImport,
+    });
+    if (tags.missing.length > 0) {
+      yield tags.missing;
+      continue;
+    }
 
     const unlisted = build.unlistedSecurityGroups.filter((id) => !otherGroups.has(id));
     if (unlisted.length > 0) {
@@ -53,6 +75,10 @@ export function* buildWithFacts(
 
 function toFact(part: Part<unknown> | undefined): object | undefined {
   return part && "error" in part ? { error: part.error.message } : part;
+}
+
+function toAnswer(part: Part<SecretImportAnswer> | undefined): SecretImportAnswer | undefined {
+  return part && "error" in part ? { error: part.error.message, isDenied: false } : part?.value;
 }
 
 function lookElsewhere(aws: AwsReader, id: string): Part<boolean> | undefined {

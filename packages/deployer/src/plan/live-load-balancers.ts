@@ -1,6 +1,6 @@
 // What the model must know of the stack's ALBs.
 import { CHALLENGE_PATH, type LiveLoadBalancer } from "@albedo/model";
-import { listeners, rules } from "../cache/listeners.ts";
+import { listenerCertificates, listeners, rules } from "../cache/listeners.ts";
 import type { AwsReader } from "../cache/snapshot.ts";
 import { elbTags } from "../cache/tags.ts";
 import { isDeletionProtected, loadBalancerAttributes } from "../kinds/load-balancer.ts";
@@ -31,6 +31,7 @@ export function liveLoadBalancers(context: PlanContext, aws: AwsReader): LiveLoa
     },
     tags: aws.require(elbTags, live.handle),
     listenerTags: mayDisagreeOnTags ? listenerTagsOf(aws, live.handle) : undefined,
+    listenerCertificates: listenerCertificatesOf(aws, live.handle),
     sslRedirect: hasUnrecorded ? sslRedirectOf(aws, live.handle, settings.importTlsSecrets) : undefined,
     deletionProtected:
       isLeaving && isDeletionProtected(aws.require(loadBalancerAttributes, live.handle, aws.startedAt)),
@@ -40,6 +41,16 @@ export function liveLoadBalancers(context: PlanContext, aws: AwsReader): LiveLoa
 function listenerTagsOf(aws: AwsReader, arn: string): LiveLoadBalancer["listenerTags"] {
   const found = aws.read(listeners, arn) ?? [];
   return Object.fromEntries(found.map(({ handle, Port = 0 }) => [Port, aws.read(elbTags, handle)]));
+}
+
+function listenerCertificatesOf(aws: AwsReader, arn: string): LiveLoadBalancer["listenerCertificates"] {
+  const entries = (aws.read(listeners, arn) ?? []).flatMap(({ handle, Port = 0, Certificates }) => {
+    const defaultArn = Certificates?.[0]?.CertificateArn;
+    return defaultArn
+      ? [[Port, { defaultArn, listed: aws.read(listenerCertificates, handle) ?? [] }] as const]
+      : [];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** The port that the ALB redirects to, if every HTTP listener does nothing but redirect to HTTPS and answer challenges. */

@@ -1,5 +1,5 @@
 import type { Plan } from "@albedo/engine";
-import type { Attached, Build, Hold } from "@albedo/model";
+import type { Attached, Build, Certificate, Hold } from "@albedo/model";
 import type { OwnedResources } from "../cache/discovery.ts";
 import { listeners } from "../cache/listeners.ts";
 import type { Reads } from "../cache/snapshot.ts";
@@ -42,6 +42,8 @@ export interface StackPlan extends Summary {
   readonly build: Build;
   /** Present if the stack uses an ALB that another tool owns. */
   readonly attached?: Attached;
+  /** The certificates on the stack's listeners, as far as ACM has been read. A plan from the cache alone has none. */
+  readonly certificates?: readonly Certificate[];
   readonly plan: Plan;
   readonly reads: Reads;
   /** To be saved before the plan is applied. Undefined when nothing is left to remember. */

@@ -2,6 +2,7 @@ import { earliest } from "@albedo/clock";
 import { apply, type AnyKind, type Around, type Outcome, type Plan } from "@albedo/engine";
 import {
   OWNERSHIPS,
+  type Certificate,
   type FactName,
   type Facts,
   type LockState,
@@ -33,6 +34,12 @@ import type { StackPlan } from "../plan/stack-plan.ts";
 import type { TargetSource } from "../plan/target-sources.ts";
 import type { TargetsPlan } from "../plan/targets.ts";
 import { accessFor, type AccessInput } from "./access.ts";
+import {
+  describeCertificates,
+  readServedCertificates,
+  withCertificates,
+  type ServedCertificates,
+} from "./certificates.ts";
 import { noteContention } from "./contention.ts";
 import { DriftDetector } from "./drift.ts";
 import { CertificateImports } from "./imports.ts";
@@ -66,7 +73,7 @@ export interface DeployerOptions extends AwsOptions {
   readonly usesTaggingApi?: boolean;
   /** Tells the operator of something that concerns no single stack. */
   readonly warn?: (message: string) => void;
-  /** Makes every plan ignore `editFirst`. */
+  /** Makes every plan ignore `editFirst`, and read the certificates that are otherwise left to the drift sweep. */
   readonly readsInFull?: boolean;
   readonly observer?: Observer;
 }
@@ -142,8 +149,11 @@ export class Deployer {
     const { id } = input.stack;
     const cloud = this.#at.edit.for({ tenant: id });
     const since = this.#refreshes.sinceFor(input.stack, cloud.clock.monotonic());
-    const planAt = (policy: ReadPolicy): Promise<StackPlan> =>
-      readAndPlan(cloud, input, policy, this.#refusals.of(id, input.record));
+    const planAt = async (policy: ReadPolicy): Promise<StackPlan> => {
+      const planned = await readAndPlan(cloud, input, policy, this.#refusals.of(id, input.record));
+      if (policy === CACHED_ONLY) return planned;
+      return withCertificates(cloud, input, planned, this.#options.readsInFull ?? false);
+    };
     if (options.cachedOnly) return planAt(CACHED_ONLY);
     const observed = (planned: StackPlan): StackPlan => {
       if (!input.asRecorded) this.#options.observer?.planned(planned);
@@ -239,6 +249,19 @@ export class Deployer {
 
   fact<Name extends FactName>(name: Name, settings: Settings): Promise<NonNullable<Facts[Name]>> {
     return readFact(this.#at.edit, name, settings);
+  }
+
+  describeCertificates(arns: readonly string[], settings: Settings): Promise<Certificate[]> {
+    return describeCertificates(this.#at.edit, arns, settings);
+  }
+
+  /** The certificates on one port of the ALB that has one of these hostnames, names or ARNs. */
+  servedCertificates(
+    names: readonly string[],
+    port: number,
+    settings: Settings,
+  ): Promise<ServedCertificates | undefined> {
+    return readServedCertificates(this.#at.edit, { names, port }, settings);
   }
 
   /** All that the cluster owns in the VPC, by stack. */

@@ -4,8 +4,16 @@ import { partition, sortBy } from "es-toolkit";
 import { isNotFound } from "../aws/errors.ts";
 import { readTagsInBulk } from "../cache/bulk-tags.ts";
 import { CachedSnapshot } from "../cache/cached-snapshot.ts";
+import { readCertificates } from "../cache/certificates.ts";
 import type { Cloud, Table } from "../cache/cloud.ts";
-import { discover, forgetReads, ofStack, readListings, stackIdsIn } from "../cache/discovery.ts";
+import {
+  discover,
+  forgetReads,
+  ofStack,
+  readListings,
+  servingLoadBalancers,
+  stackIdsIn,
+} from "../cache/discovery.ts";
 import { targetHealth } from "../cache/health.ts";
 import { listenerCertificates, listeners, rules } from "../cache/listeners.ts";
 import { subnets } from "../cache/network.ts";
@@ -17,6 +25,7 @@ import { Owners } from "../kinds/owners.ts";
 import { targetGroupAttributes } from "../kinds/target-group.ts";
 import { emptyRecord, type StackRecord } from "../record/record.ts";
 import { findAttachment } from "./attached.ts";
+import { attachedCertificates } from "./certificates.ts";
 
 /** With the listings, these decide where requests go. They take a few calls for each ALB. */
 const ROUTING: readonly Table<unknown>[] = [listeners, rules, listenerCertificates];
@@ -110,6 +119,9 @@ async function readStacks(
   const stacks = await Promise.all(
     [...scopes].map(([stackId, scope]) => readStack(cloud, stackId, scope, { since, postpones }, since)),
   );
+  const [scope] = scopes.values();
+  const albs = stacks.flatMap(({ loadBalancerArns }) => loadBalancerArns);
+  if (scope) await readCertificates(cloud, attachedCertificates(cloud, albs), scope.settings, since);
   const errors = stacks.map(async ({ consulted, errors: earlier }) => {
     const results = await Promise.allSettled(consulted.filter(({ table }) => postpones(table)).map(readLast));
     const later = results.flatMap((it) => (it.status === "rejected" ? [it.reason as Error] : []));
@@ -125,7 +137,7 @@ async function readStack(
   scope: ReadScope,
   policy: ReadPolicy,
   ruleTagsSince: number,
-): Promise<Reads> {
+): Promise<Reads & { readonly loadBalancerArns: readonly string[] }> {
   const found = ofStack(await discover(cloud), stackId);
   const query = { stackId, wanted: undefined, record: scope.record, since: policy.since, ruleTagsSince };
   const errors: Error[] = [];
@@ -134,7 +146,8 @@ async function readStack(
     return { owned: found };
   });
   const { reads } = await readLiveResources(new CachedSnapshot(cloud, owned, policy), stackId, scope);
-  return { ...reads, errors: [...errors, ...reads.errors] };
+  const loadBalancerArns = servingLoadBalancers(owned).map(({ handle }) => handle);
+  return { ...reads, errors: [...errors, ...reads.errors], loadBalancerArns };
 }
 
 function firstFailure(cloud: Cloud, errors: readonly Error[], consulted: readonly Read[]): Error | undefined {

@@ -31,6 +31,8 @@ export interface Contribution {
   readonly ports: readonly ListenPort[];
   /** The ARN of the member's certificate, if LBC requested that certificate. Albedo uses it and never deletes it. */
   readonly requestedCertificate?: string;
+  /** Under `--certificate-discovery=best`, the hosts for which the member's certificates were discovered. */
+  readonly discoveredFor?: readonly string[];
   /** Present if the member's certificates are imported. `settings` has the ARNs that the Secrets stood for. */
   readonly tls?: {
     /** Each as `namespace/name`. */

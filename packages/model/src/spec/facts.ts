@@ -50,6 +50,21 @@ export interface Certificate {
   readonly names: readonly string[];
   /** The private authority that issued it. Needed only under `allowedCertificateAuthorityArns`. */
   readonly authorityArn?: string;
+  readonly type?: "amazon-issued" | "imported" | "private";
+  /** By ACM's name, such as `RSA_2048` or `EC_prime256v1`. */
+  readonly keyType?: string;
+  /** In milliseconds since the epoch. */
+  readonly notBefore?: number;
+  readonly notAfter?: number;
+}
+
+/** Whether an imported certificate came from a TLS Secret, or why its tags could not be read. */
+export type SecretImportAnswer = boolean | { readonly error: string; readonly isDenied: boolean };
+
+export interface ListenerCertificates {
+  readonly defaultArn: string;
+  /** The SNI list. It need not have the default certificate. */
+  readonly listed: readonly string[];
 }
 
 export type FactName = keyof FactTypes;
@@ -87,6 +102,8 @@ export interface LiveLoadBalancer {
   readonly tags?: Tags;
   /** By port. Read only where several members may set tags. */
   readonly listenerTags?: Readonly<Record<number, Tags | undefined>>;
+  /** By port, for each HTTPS listener that has been read. */
+  readonly listenerCertificates?: Readonly<Record<number, ListenerCertificates | undefined>>;
   /** The port that its HTTP listeners redirect to. Read only while a served member has no record. */
   readonly sslRedirect?: number;
   /** Read only when the stack's last member is leaving; false otherwise. */
@@ -127,7 +144,13 @@ export class FactReader {
 
   /** For a check that is skipped while the fact is absent or unreadable. */
   known<Name extends FactName>(name: Name): FactTypes[Name] | undefined {
-    const fact = this.read(name);
+    this.read(name);
+    return this.peek(name);
+  }
+
+  /** For a fact that is worth no call of its own. */
+  peek<Name extends FactName>(name: Name): FactTypes[Name] | undefined {
+    const fact: Facts[Name] = this.#facts[name];
     return fact && "value" in fact ? fact.value : undefined;
   }
 }

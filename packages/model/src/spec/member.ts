@@ -32,6 +32,8 @@ export interface Member {
   /** When the member was created, in the API server's format, which sorts by time. */
   readonly createdAt?: string;
   readonly setsTags: boolean;
+  /** The member names its certificates by ARN. Its version does not tell those from discovered ones. */
+  readonly namesCertificates?: boolean;
   /** An operator lets the member use an ALB that another tool owns. For a `moving` member, that is its new stack's. */
   readonly isAttaching?: boolean;
   /** Absent if no operator limits the member. */

@@ -21,6 +21,8 @@ export interface Settings {
   readonly externalManagedTags: readonly string[];
   /** Ids or Name tags of security groups that other tools attach to ALBs. */
   readonly unmanagedSecurityGroups: readonly string[];
+  /** Which of the certificates that fit a host are attached, for a member that names none. */
+  readonly certificateDiscovery: "all" | "best" | "off";
   /** If not empty, discovery finds only certificates from these authorities. */
   readonly allowedCertificateAuthorityArns: readonly string[];
   readonly enableBackendSecurityGroup: boolean;
@@ -85,6 +87,7 @@ export const defaultSettings: Omit<Settings, "clusterName"> = {
   unmanagedAttributes: [],
   externalManagedTags: [],
   unmanagedSecurityGroups: [],
+  certificateDiscovery: "all",
   allowedCertificateAuthorityArns: [],
   enableBackendSecurityGroup: true,
   manageBackendSecurityGroupRules: false,

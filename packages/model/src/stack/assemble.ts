@@ -30,6 +30,7 @@ import { isIpv6 } from "../spec/syntax.ts";
 import { withDefaultTags } from "../spec/tags.ts";
 import { ownersListenerOn } from "./attached/listeners.ts";
 import { sourceSecurityGroupOf } from "./attached/members.ts";
+import { defaultCertificateOf } from "./certificates/listener.ts";
 import type { Context } from "./context.ts";
 import {
   lacksCertificate,
@@ -58,7 +59,7 @@ export function assemble(
     targetGroups: servedMembers(merged.members).flatMap((version) => targetGroupSpecsOf(version, settings)),
     listeners: listeners
       .filter(({ listener }) => !lacksCertificate(listener))
-      .map((routed) => listenerOf(routed, unmanaged, context)),
+      .map((routed) => listenerOf(routed, merged, context)),
   };
   if (attached) {
     const { attachment, alb } = attached;
@@ -177,7 +178,7 @@ export function targetGroupSpecsOf(version: Contribution, settings: Settings): T
 
 function listenerOf(
   { listener, routes, defaultActions }: RoutedListener,
-  unmanaged: readonly string[],
+  { unmanaged, scheme }: Merged,
   context: Context,
 ): ListenerSpec {
   const { settings } = context;
@@ -193,6 +194,8 @@ function listenerOf(
     port,
     protocol,
     ...(isHttps(listener) && tlsOf(listener, settings)),
+    ...(isHttps(listener) &&
+      !listener.attached && { defaultCertificate: defaultCertificateOf(listener, scheme, context) }),
     attributes: listener.attached
       ? NO_ATTRIBUTES
       : completeAttributes(listenerAttributes, {
@@ -217,13 +220,13 @@ function listenerOf(
 export function tlsOf(
   { port, read, attached }: Listener,
   { featureGates }: Settings,
-): Pick<ListenerSpec, "sslPolicy" | "defaultCertificate" | "certificates" | "mutualAuthentication"> {
+): Pick<ListenerSpec, "sslPolicy" | "certificates" | "mutualAuthentication"> {
   const certificates = read("certificates");
   if (attached) {
     const owners = ownersListenerOn(attached.alb, port)?.certificates ?? [];
     return { certificates: certificates.filter((arn) => !owners.includes(arn)) };
   }
-  const tls = { sslPolicy: read("sslPolicy"), defaultCertificate: certificates[0], certificates };
+  const tls = { sslPolicy: read("sslPolicy"), certificates };
   const entry = read("mutualAuthentication").find((each) => each.port === port);
   if (entry === undefined) {
     return featureGates.EnhancedDefaultBehavior ? { ...tls, mutualAuthentication: { mode: "off" } } : tls;

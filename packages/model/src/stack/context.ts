@@ -2,7 +2,13 @@ import { once } from "es-toolkit";
 import type { MemberId } from "../spec/alb.ts";
 import type { Attached } from "../spec/attachment.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
-import { FactReader, type Facts, type LiveLoadBalancer, type LiveTargetGroup } from "../spec/facts.ts";
+import {
+  FactReader,
+  type Facts,
+  type LiveLoadBalancer,
+  type LiveTargetGroup,
+  type SecretImportAnswer,
+} from "../spec/facts.ts";
 import type { Imports } from "../spec/imports.ts";
 import type { Settings } from "../spec/settings.ts";
 import { compare } from "../spec/text.ts";
@@ -19,6 +25,10 @@ export interface BuildState {
   readonly liveTargetGroups?: readonly LiveTargetGroup[];
   /** Present if TLS Secrets are imported. */
   readonly imports?: Imports;
+  /** In milliseconds since the epoch. Absent only if there are no facts either. */
+  readonly now?: number;
+  /** Undefined until the certificate's tags are read. The caller then reads them, and builds again. */
+  readonly isSecretImport?: (arn: string) => SecretImportAnswer | undefined;
   /** Each member's last accepted version. */
   readonly accepted: Accepted;
   /** Members that stay as recorded for now, even if they are leaving. */

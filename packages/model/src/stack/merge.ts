@@ -14,6 +14,7 @@ import {
   type ReadSetting,
 } from "../spec/shared-settings.ts";
 import { isUsable } from "./attached/listeners.ts";
+import { withoutNeedless } from "./certificates/listener.ts";
 import type { Context } from "./context.ts";
 import { hostOwnersOf, type HostOwners } from "./hosts/owners.ts";
 import { withOnePerLeaf } from "./imports.ts";
@@ -68,10 +69,11 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
     .sort((a, b) => a.port - b.port)
     .map((listener) => {
       const listening = members.filter((member) => hasPort(member.ports, listener.port));
+      const shared = withoutNeedless(sharedBy(listening, settings).read, listening, listener.port, context);
       return {
         ...listener,
         members: listening,
-        read: withOnePerLeaf(sharedBy(listening, settings).read, context.imports),
+        read: withOnePerLeaf(shared, context.imports),
         redirectPort: isHttps(listener) ? undefined : redirectPort,
         attached,
         ...(hosts?.isEnforced && { hosts }),

@@ -32,6 +32,7 @@ const fields = {
   overrides: storedSettings.optional(),
   ports: portsSchema,
   requestedCertificate: z.string().optional(),
+  discoveredFor: z.array(z.string()).optional(),
   tls: tlsSchema.optional(),
   sharesHosts: z.array(z.object({ host: z.string().optional(), namespace: z.string() })).optional(),
   ...routingFields,

@@ -140,6 +140,10 @@ function memberOf(
       createdAt: ingress.createdAt,
     }),
     setsTags: Boolean(parameters?.spec.tags ?? ingress.annotations[fullName("tags")]),
+    ...((parameters?.spec.certificateArn?.length ||
+      ingress.annotations[fullName("certificate-arn")]?.trim()) && {
+      namesCertificates: true,
+    }),
     requests: {
       pause: isPaused(ingress),
       approvals: approvalsOf(ingress, settings),

@@ -1,6 +1,7 @@
 import { memoize } from "es-toolkit";
 import type { Problem } from "../../../spec/diagnostic.ts";
 import type { SecretLookup } from "../../../spec/secrets.ts";
+import type { DiscoveryContext } from "../../../stack/certificates/discovery.ts";
 import type { Context } from "../../../stack/context.ts";
 import type { Expectation, Expects } from "../../../stack/expectations.ts";
 import { reader, textsOf } from "../annotations/read.ts";
@@ -15,6 +16,7 @@ export interface GroupContext extends Required<
   Pick<Context, "settings" | "facts" | "live" | "liveTargetGroups" | "served">
 > {
   readonly imports: Context["imports"];
+  readonly discovery: DiscoveryContext;
   readonly group: Group;
   readonly service: ServiceNamed;
   /** Undefined means that the Secret does not exist. With no cluster to ask, give `assumedSecret`. */
@@ -41,6 +43,7 @@ export function groupContextOf(
     liveTargetGroups,
     served: state.served ?? new Set(),
     imports: state.imports,
+    discovery: { served: new Set(), ...state, settings },
     unread: unreadMembers(group, accepted, service),
     targetGroupIdOf: targetGroupIds(group, accepted, liveTargetGroups),
     expects: memoize((expectation: Expectation) =>

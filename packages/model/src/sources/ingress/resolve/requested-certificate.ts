@@ -1,14 +1,15 @@
 // The certificate that LBC requested in ACM for an Ingress with create-acm-cert. Albedo uses it, and requests none.
 
+import { hostsWithout } from "../../../spec/certificates.ts";
 import type { Contribution } from "../../../spec/contribution.ts";
 import { unreadable, type Lookup } from "../../../spec/facts.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { isHttps } from "../../../spec/ports.ts";
 import { compare, shortHash } from "../../../spec/text.ts";
+import { UNDISCOVERED_CERTIFICATE } from "../../../stack/certificates/discovery.ts";
 import { annotationField, type Read } from "../annotations/read.ts";
 import { INGRESS_OWNERSHIP } from "../identity.ts";
 import { Report } from "../report.ts";
-import { hostsWithout, UNDISCOVERED_CERTIFICATE } from "./lookups.ts";
 import type { Subject } from "./subject.ts";
 
 const NAME = "create-acm-cert";

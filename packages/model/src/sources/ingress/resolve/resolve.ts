@@ -14,6 +14,7 @@ import { diagnoseIngress, Report } from "../report.ts";
 import { unenforcedLimits } from "../tenant-limits.ts";
 import { Backends } from "./backends.ts";
 import type { GroupContext } from "./context.ts";
+import { hostsOfIngress } from "./discovered-certificates.ts";
 import { classTextsOf } from "./parameters.ts";
 import { usesRequestedCertificate } from "./requested-certificate.ts";
 import { resolveDefaultBackend, resolveRoutes } from "./routes.ts";
@@ -73,6 +74,8 @@ export function resolve(
   warnOfUnreadValues(subject, services);
 
   const sharesHosts = read(SHARE_HOSTS);
+  const discovers =
+    ports.some(isHttps) && !isImporting && !hasRequestedCertificate && read("certificate-arn").length === 0;
   const draft: Contribution = {
     member,
     uid: ingress.uid,
@@ -82,6 +85,8 @@ export function resolve(
     ports,
     ...(hasRequestedCertificate &&
       shared["certificate-arn"] && { requestedCertificate: shared["certificate-arn"] }),
+    ...(discovers &&
+      context.settings.certificateDiscovery === "best" && { discoveredFor: hostsOfIngress(ingress) }),
     ...(imported && { tls: imported.tls }),
     ...(sharesHosts?.length && { sharesHosts }),
     ...routing,

@@ -8,7 +8,8 @@ import { formatMap } from "../../../spec/syntax.ts";
 import { externalTagsIn } from "../../../spec/tags.ts";
 import { annotationField, areValid, declared, nameOf, type Texts } from "../annotations/read.ts";
 import { annotations, type Name } from "../annotations/table.ts";
-import { discoverCertificates, findArn } from "./lookups.ts";
+import { discover, hostsOfIngress } from "./discovered-certificates.ts";
+import { findArn } from "./lookups.ts";
 import { findSecurityGroups, findSubnets, findUnmanagedSecurityGroups, selectSubnets } from "./network.ts";
 import { findRequestedCertificate } from "./requested-certificate.ts";
 import type { Subject } from "./subject.ts";
@@ -37,19 +38,17 @@ const RESOLVERS: { readonly [N in Name]?: TextResolver } = {
   },
 
   "certificate-arn"(subject, fail) {
-    const { ingress, texts, ports, context } = subject;
+    const { ingress, texts, ports } = subject;
     if (!ports.some(isHttps) || !areValid(texts, "certificate-arn")) return undefined;
     if (declared("certificate-arn", [texts])?.length) return texts["certificate-arn"];
     if (subject.importedArns) return subject.importedArns.join(",");
-    const hosts = [...ingress.rules.flatMap(({ host }) => host ?? []), ...ingress.tlsHosts];
+    const hosts = hostsOfIngress(ingress);
     if (subject.hasRequestedCertificate) {
       return listed(findRequestedCertificate(hosts, subject), (failure) =>
         fail({ ...failure, field: annotationField("create-acm-cert") }),
       );
     }
-    return listed(discoverCertificates(hosts, context), (failure) =>
-      fail({ ...failure, field: ["spec", "rules"] }),
-    );
+    return listed(discover(hosts, subject), (failure) => fail({ ...failure, field: ["spec", "rules"] }));
   },
 
   "mutual-authentication"({ texts, ports, context }, fail) {
@@ -88,7 +87,7 @@ export function resolveSharedTexts(subject: Subject): Texts {
   });
   const resolved = Object.entries(RESOLVERS).flatMap(([name, resolver]) => {
     const text = resolver(subject, (failure) => {
-      report.error({ field: annotationField(name), ...fromClass.placeOf(name), ...failure, recheck: true });
+      report.error({ field: annotationField(name), ...fromClass.placeOf(name), recheck: true, ...failure });
       return undefined;
     });
     return text ? [[name, text] as const] : [];

@@ -12,7 +12,7 @@ import { memberReader, type ClassMember, type GroupClasses } from "../annotation
 import { textsOf, unusedAnnotation, type Read } from "../annotations/read.ts";
 import type { Ingress } from "../objects.ts";
 import type { Report } from "../report.ts";
-import { discoverCertificates } from "./lookups.ts";
+import { discover, hostsOfIngress } from "./discovered-certificates.ts";
 import type { Subject } from "./subject.ts";
 
 const NAME = "albedo.ingress/import-tls";
@@ -87,7 +87,7 @@ export function resolveTlsSecrets(
     });
     return undefined;
   }
-  const hosts = uniq([...ingress.rules.flatMap(({ host }) => host ?? []), ...ingress.tlsHosts]);
+  const hosts = hostsOfIngress(ingress);
   const imported = importedArns({ secrets, hosts }, certificatesOf(recorded), imports);
   warnOfSecrets(subject, imports);
 
@@ -117,11 +117,11 @@ export function resolveTlsSecrets(
 }
 
 /** A host that no Secret covers keeps the certificate that it would have without import. It need not have one. */
-function discoverIfAny(host: string, { context, report }: Subject): readonly string[] {
-  const lookup = discoverCertificates([host], context);
+function discoverIfAny(host: string, subject: Subject): readonly string[] {
+  const lookup = discover([host], subject);
   if ("ids" in lookup) return lookup.ids;
   if (lookup.code !== "CertificateNotFound")
-    report.error({ ...lookup, field: ["spec", "rules"], recheck: true });
+    subject.report.error({ ...lookup, field: ["spec", "rules"], recheck: true });
   return [];
 }
 

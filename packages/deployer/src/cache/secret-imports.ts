@@ -1,0 +1,36 @@
+// Tells by an imported certificate's tags whether it came from a TLS Secret, of whichever cluster.
+import { IMPORT_PREFIX, IMPORT_TAG, TAG, type SecretImportAnswer } from "@albedo/model";
+import { isOfClass } from "../aws/errors.ts";
+import type { Table } from "./cloud.ts";
+import { importTags } from "./imported-certificates.ts";
+import type { StateTable } from "./process-state.ts";
+
+const HOUR_MS = 60 * 60_000;
+/** The answers outlast the cache, because each takes a call and Albedo sets these tags only at the first import. */
+const KEEP_MS = { secret: 24 * HOUR_MS, other: HOUR_MS, denial: HOUR_MS };
+/** ACM may not show the tags of a certificate that it has only just imported, so an answer of "no" is read twice. */
+const wasRead: StateTable<true> = {};
+const answers: StateTable<boolean> = {};
+const denial: StateTable<SecretImportAnswer> = {};
+
+/** By ARN. */
+export const secretImports: Table<SecretImportAnswer> = {
+  async load(cloud, arn) {
+    const { state } = cloud;
+    const known = state.get(answers, arn) ?? state.get(denial, "");
+    if (known !== undefined) return known;
+    try {
+      const tags = await importTags.load(cloud, arn);
+      const isSecrets = TAG.cluster in tags && (tags[IMPORT_TAG]?.startsWith(IMPORT_PREFIX) ?? false);
+      if (isSecrets || state.get(wasRead, arn))
+        state.set(answers, arn, isSecrets, isSecrets ? KEEP_MS.secret : KEEP_MS.other);
+      state.set(wasRead, arn, true, KEEP_MS.secret);
+      return isSecrets;
+    } catch (error) {
+      if (!isOfClass(error, "denied")) throw error;
+      const answer = { error: (error as Error).message, isDenied: true };
+      state.set(denial, "", answer, KEEP_MS.denial);
+      return answer;
+    }
+  },
+};
