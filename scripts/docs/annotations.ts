@@ -145,6 +145,11 @@ export function annotationsPage(): string {
         sizeRow("Rules times ports, served or not", limits.rulesOnAllPorts, String),
         sizeRow("Attributes that Albedo does not know, on all resources", limits.unknownAttributes, String),
         sizeRow("The group's record", limits.recordBytes, (bytes) => `${bytes / 1024} KiB`),
+        sizeRow(
+          "The record of a [compacted](compaction.md) group",
+          { ...limits.recordBytes, group: limits.compactRecordBytes },
+          (bytes) => `${bytes / 1024} KiB`,
+        ),
         [
           "Input to be read, in units",
           String(limits.inputSize.member),

@@ -100,3 +100,23 @@ test.concurrent("best attaches one certificate for a host, and its time left is 
   expect(await site.metric(`albedo_certificate_remaining_seconds{arn="${arn}"`)).toBeCloseTo(10 * 86_400, -3);
   expect((await site.run(["explain", `https://${host}/`])).stdout).toContain(arn);
 });
+
+test.concurrent("compaction merges the rules and target groups of a class's Ingresses", async ({ team }) => {
+  const site = await team("compact");
+  await site.cluster.apply(classOfGroup("compact", { "albedo.ingress/compact": "true" }));
+  const shop = (name) =>
+    ingress(name, { [`${name}.compact.test/`]: "web" }, {}, { ingressClassName: "compact" });
+  const landings = () =>
+    Promise.all(["a", "b"].map((it) => site.lands("a", "/", { host: `${it}.compact.test` })));
+  await site.deploy(app("web"), shop("a"), shop("b"));
+  expect(await landings()).toEqual(["web", "web"]);
+
+  const hostname = await site.hostname("a");
+  const { listeners } = site.aws.state().loadBalancers.find((it) => it.DNSName.toLowerCase() === hostname);
+  expect(listeners[0].rules.filter(({ IsDefault }) => !IsDefault)).toHaveLength(1);
+  await expect.poll(() => site.cluster.list("TargetGroupBinding", { namespace: "compact" })).toHaveLength(1);
+
+  await site.delete("Ingress", "b");
+  await site.isGone("b");
+  await expect.poll(landings).toEqual(["web", 404]);
+});

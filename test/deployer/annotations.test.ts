@@ -73,6 +73,7 @@ const shownIn = {
   "albedo.ingress/strict-wildcards": "hosts",
   "create-acm-cert": "requested-certificates",
   "albedo.ingress/import-tls": "imported-certificates",
+  "albedo.ingress/compact": "compaction",
 };
 
 /** Without these, the row's example would be the default, and its trace would be there anyway. */

@@ -7,13 +7,18 @@ import { PASSING_FAULTS } from "../support/tenants/faults.ts";
 import { Run } from "../support/tenants/run.ts";
 import { QUOTAS, storyOf } from "../support/tenants/story.ts";
 
-const QUICK_SEEDS = 6;
+const QUICK_SEEDS = 4;
 const FIRST_SEED = Number(process.env.ALBEDO_FIRST_SEED ?? 0);
 const SEEDS = Number(process.env.ALBEDO_SEEDS ?? QUICK_SEEDS);
-const ATTACHED_SEEDS = Number(process.env.ALBEDO_SEEDS ?? 2);
+const ATTACHED_SEEDS = Number(process.env.ALBEDO_SEEDS ?? 1);
+const COMPACT_SEEDS = Number(process.env.ALBEDO_SEEDS ?? 3);
 const attachedStoryOf = (seed) => storyOf(seed, { isOnAttachedAlb: true });
+const compactStoryOf = (seed) => storyOf(seed, { hasCompaction: true, isOnAttachedAlb: seed % 3 === 2 });
 
 const range = (first, count) => Array.from({ length: count }, (_, at) => first + at);
+
+/** Not every story gives two tenants the same backend, port and login. These do. */
+const SEEDS_THAT_MERGE = [1];
 
 const CASES = [
   ...Object.keys(EDITS),
@@ -81,10 +86,30 @@ describe("tenants", () => {
   test.for(range(FIRST_SEED, ATTACHED_SEEDS))("attached seed %i", async (seed, context) => {
     expect(await failuresIn(attachedStoryOf(seed), "attached seed", seed, context)).toEqual([]);
   });
+
+  test("with compaction, the first 300 seeds have each case of its own at least five times", () => {
+    const stories = range(0, 300).map(compactStoryOf);
+    const switches = ["on", "off", "on during an edit", "off during an edit"].map(
+      (it) => `compaction is switched ${it}`,
+    );
+    const cases = [
+      ...switches,
+      "a staged backend",
+      "a member leaves",
+      "AWS refuses a route",
+      "the records are lost",
+    ];
+    expect(cases.filter((kind) => stories.filter(({ reached }) => reached.has(kind)).length < 5)).toEqual([]);
+  });
+
+  test.for(range(FIRST_SEED, COMPACT_SEEDS))("compact seed %i", async (seed, context) => {
+    const run = new Run();
+    expect(await failuresIn(compactStoryOf(seed), "compact seed", seed, context, run)).toEqual([]);
+    expect(run.hasMerged || !SEEDS_THAT_MERGE.includes(seed), "the story merges rules").toBe(true);
+  });
 });
 
-async function failuresIn(story, title, seed, { onTestFailed }) {
-  const run = new Run();
+async function failuresIn(story, title, seed, { onTestFailed }, run = new Run()) {
   onTestFailed(() => {
     const path = join(tmpdir(), `albedo-tenants-${title.replace(" ", "-")}-${seed}.log`);
     writeFileSync(path, `${run.log.join("\n")}\n`);

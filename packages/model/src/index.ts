@@ -62,6 +62,8 @@ export { sourceProblem } from "./stack/attached/members.ts";
 export { NO_WEB_ACL } from "./spec/shared-settings.ts";
 export { rememberWeakly } from "./spec/collections.ts";
 export {
+  idOfTarget,
+  targetsIn,
   servingTargetGroupsOf,
   hasAuthentication,
   namedIn,
@@ -79,6 +81,7 @@ export type {
   Facts,
   FactTypes,
   LiveLoadBalancer,
+  LiveTargetGroup,
   NamedResource,
   Quotas,
   Subnet,
@@ -153,7 +156,13 @@ export { LBC_PREFIX } from "./sources/ingress/annotations/prefixes.ts";
 export { PAUSED } from "./sources/ingress/operations.ts";
 export { originOf, type Origin } from "./sources/ingress/origin.ts";
 export { ruleSchema } from "./stack/schemas.ts";
-export { secretsOf, serviceBehind, servicePortsOf, servicesOf } from "./sources/ingress/references.ts";
+export {
+  secretsOf,
+  serviceBehind,
+  servicePortsOf,
+  servicesOf,
+  sharedServiceBehind,
+} from "./sources/ingress/references.ts";
 export {
   admits,
   holds,
@@ -294,4 +303,15 @@ export { tlsSecretsOf } from "./sources/ingress/resolve/tls-secrets.ts";
 export type { HostClaim, Latecomers } from "./spec/host-ownership.ts";
 export { ownableHostsIn, recordedClaims, type HostFacts } from "./stack/hosts/claims.ts";
 export { presumedClaims } from "./sources/ingress/host-ownership.ts";
+export {
+  COMPACT,
+  compactionSchema,
+  sharedServiceOf,
+  sharedTargetGroupsOf,
+  type Compaction,
+} from "./spec/compaction.ts";
+export { ASSUMED_QUOTAS } from "./stack/compaction/compact.ts";
+export { withMergedRules, type LiveLayout } from "./stack/compaction/rules.ts";
+export { hasAllPlaces, matchOfPlaces, placesOf, type Places } from "./routing/places.ts";
 export { namespaceOf } from "./spec/member.ts";
+export { withCompactionFirst } from "./stack/compaction/request.ts";

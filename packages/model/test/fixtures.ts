@@ -146,6 +146,7 @@ export function built(ingresses, options = {}): Build {
     ...options.state,
     guards: after?.guards,
     hosts: { latecomers: after?.hosts?.latecomers(), ...options.hosts },
+    compaction: after?.compaction,
     owners: options.owners,
     versionsOf: options.others && ((group) => options.others[group]?.accepted),
     accepted: after ? reread(after.accepted) : {},

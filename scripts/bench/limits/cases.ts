@@ -26,6 +26,8 @@ export const CERTIFICATES = 1000;
 const WILDCARDS = { pathType: "ImplementationSpecific" };
 const PAGE = { service: "page", port: "use-annotation" };
 
+const compacted = (): Annotations => ({ "albedo.ingress/compact": "true" });
+
 function times<Item>(count: number, make: (index: number) => Item): Item[] {
   return Array.from({ length: count }, (_, index) => make(index));
 }
@@ -260,6 +262,26 @@ export const cases: readonly Case[] = [
     ...slowGlob(id),
     service: `s${id[0]}`,
   })),
+  large(
+    "2,000 compacted paths on one host",
+    [2, 1000],
+    (id, at) => ({ ...plain(id), service: `s${at % 2}` }),
+    compacted,
+  ),
+  large(
+    "440 compacted wildcard paths that all overlap",
+    [1, 440],
+    (id, at) => ({ ...slowGlob(id), service: `s${at % 2}` }),
+    compacted,
+  ),
+  {
+    name: "700 compacted members, too many for the quota, that all change their backend",
+    ruleQuota: 100,
+    ingresses: (edition) =>
+      times(700, (at) =>
+        ingress(`m${at}`, compacted(), [{ host: `m${at}.example.com`, path: "/", service: `s${edition}` }]),
+      ),
+  },
   {
     name: "1,000 members, half of them invalid once the record is lost",
     losesRecord: true,

@@ -30,8 +30,9 @@ export class Author {
   /** What else must hold of the versions while there is an offender. */
   constraint = () => true;
 
-  /** `attachedGroup` is on an ALB that another tool owns. */
-  constructor(seed, attachedGroup) {
+  /** `attachedGroup` is on an ALB that another tool owns. `sharesNamespace` is for stories with compaction. */
+  constructor(seed, attachedGroup, sharesNamespace) {
+    this.sharesNamespace = sharesNamespace;
     this.attachedGroup = attachedGroup;
     this.random = new Random(Math.imul(seed + 1, 0x2c1b3c6d));
   }
@@ -152,10 +153,13 @@ export class Author {
   firstVersion(tenant, group, edits) {
     const { random } = this;
     let version = {
-      ...plainVersion(tenant, group, this.attachedGroup),
-      ports: random.pick([[80], [80], [80, 443], [443]]),
+      ...plainVersion(tenant, group, this),
+      ports: random.pick(
+        this.sharesNamespace ? [[80, 443], [80, 443], [80]] : [[80], [80], [80, 443], [443]],
+      ),
     };
-    for (let count = 0; count < edits; count++) {
+    // Tenants that start alike have rules to merge.
+    for (let count = 0; count < (this.sharesNamespace ? edits - 1 : edits); count++) {
       const next = random.pick(random.chance(0.35) ? [EDITS.route] : Object.values(EDITS))(version, random);
       if (this.accepts(tenant, next)) version = next;
     }

@@ -10,6 +10,8 @@ import {
   keyOf,
   MISSING_SECRET,
   PORTS,
+  serviceKeyOf,
+  serviceOf,
   SHARED_HOST,
   TENANTS,
 } from "./versions.ts";
@@ -124,7 +126,7 @@ function rulesOf(members) {
 
 export function backendsOf(members): string[] {
   const forwards = rulesOf(members).filter(({ route }) => route.to !== DENY);
-  return [...new Set(forwards.map(({ member, route }) => `${member.tenant}/${route.to}`))];
+  return [...new Set(forwards.map(({ member, route }) => `${member.tenant}/${serviceOf(member, route)}`))];
 }
 
 const certificatesOn = (members, port): string[] =>
@@ -168,9 +170,9 @@ export function valuesSent(members) {
     ...rulesOf(members).flatMap(({ port, member, route }) => [
       `route ${keyOf(route)}`,
       ...(route.source ? [`source ${keyOf(route)} ${route.source}`] : []),
+      ...(route.to === DENY ? [] : [`backend ${serviceKeyOf(member, route)}`]),
       ...(member.secret && isHttps(port) ? [`login ${member.tenant}`] : []),
     ]),
-    ...backendsOf(members).map((name) => `backend ${name}`),
     ...(members.some(({ webAcl }) => webAcl) ? ["webAcl"] : []),
   ]);
 }

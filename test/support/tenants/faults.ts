@@ -1,5 +1,6 @@
 // The calls that AWS refuses for good, or fails for a while, during one step.
-import { backendOfTag, routeOf } from "./observed.ts";
+import { routesOf, serviceKeyOfTag } from "./observed.ts";
+import { keyOf } from "./versions.ts";
 
 const answers = (code, status) => ({ error: { code, status } });
 
@@ -40,15 +41,16 @@ const REFUSALS = {
 function valuesIn(operation, input) {
   const { Conditions, Certificates = [], IpPermissions = [], Tags = [] } = input;
   const actions = input.Actions ?? input.DefaultActions ?? [];
+  const routes = routesOf(Conditions).map(keyOf);
   const resource = Tags.find(({ Key }) => Key === "ingress.k8s.aws/resource")?.Value;
   return [
     operation === "CreateListener" && `listener ${input.Port}`,
-    operation === "CreateTargetGroup" && `backend ${backendOfTag(resource)}`,
+    operation === "CreateTargetGroup" && `backend ${serviceKeyOfTag(resource)}`,
     operation === "AssociateWebACL" && "webAcl",
-    Conditions && `route ${routeOf(Conditions)}`,
+    ...routes.map((route) => `route ${route}`),
     ...(Conditions ?? [])
       .flatMap(({ SourceIpConfig }) => SourceIpConfig?.Values ?? [])
-      .map((range) => `source ${routeOf(Conditions)} ${range}`),
+      .flatMap((range) => routes.map((route) => `source ${route} ${range}`)),
     ...Certificates.map(({ CertificateArn }) => `certificate ${CertificateArn.split("/").at(-1)}`),
     ...IpPermissions.flatMap(({ FromPort, IpRanges }) =>
       (IpRanges ?? []).map(({ CidrIp }) => `permission ${FromPort} ${CidrIp}`),

@@ -1,5 +1,6 @@
 // One short line for a write, for the log that a failed seed leaves.
-import { routeOf } from "./observed.ts";
+import { routesOf } from "./observed.ts";
+import { keyOf } from "./versions.ts";
 
 /** The name in an ARN, and the start of each id after it. */
 const short = (arn) =>
@@ -25,7 +26,7 @@ export function describeCall({ operation, input, error, fault }) {
     input.Name ?? input.GroupName ?? input.GroupId,
     input.Port && `port ${input.Port}`,
     input.Priority && `priority ${input.Priority}`,
-    Conditions && routeOf(Conditions),
+    Conditions && routesOf(Conditions).map(keyOf).join(" "),
     ...(Conditions ?? []).flatMap(
       ({ SourceIpConfig }) => SourceIpConfig?.Values.map((it) => `from ${it}`) ?? [],
     ),

@@ -50,12 +50,13 @@ export class Monitor {
   /** By tenant, the version for which its status says Ready. */
   #ready = {};
   #hostnames = {};
-  #observer = new Observer();
+  #observer;
   #aws;
   #retireGraceMs;
   #onViolation;
 
-  constructor(aws, versions, { retireGraceMs, onViolation }) {
+  constructor(aws, versions, { retireGraceMs, onViolation, sharesNamespace }) {
+    this.#observer = new Observer(sharesNamespace);
     this.#aws = aws;
     this.#retireGraceMs = retireGraceMs;
     this.#onViolation = onViolation;

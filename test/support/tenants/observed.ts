@@ -1,17 +1,29 @@
 // What an ALB in the sandbox answers to each probe, in the terms of expected.ts.
 import { landingOf, matchRule } from "@albedo/sandbox";
-import { NO_CONNECTION, PROBES } from "./expected.ts";
+import { covers, NO_CONNECTION, PROBES } from "./expected.ts";
+import { keyOf, sharedNamespaceOf } from "./versions.ts";
 
 export const NO_CERTIFICATE = "no certificate for the host";
 
-/** A target group's resource tag is `namespace/ingress-service:port`. */
-export const backendOfTag = (tag) => tag.replace(/\/web-(.*):80$/, "/$1");
+/** A target group's resource tag is `namespace/ingress-service:port`. A shared one has a digest in place of the Ingress. */
+export const serviceKeyOfTag = (tag) => tag.replace(/\/(?:web|[a-e]|\.shared-\w+)-(.*):80$/, "/$1");
 
-/** The host and Prefix path of a rule, as `keyOf` gives them for a route. */
-export function routeOf(conditions = []) {
+/** As `tenant/service`, for a request to this host. It undoes `serviceOf`. */
+function backendOf(tag, host, sharesNamespace) {
+  const [namespace, service] = serviceKeyOfTag(tag).split("/");
+  const [, name, owner] = /^(.*)-of-(.)$/.exec(service) ?? [];
+  if (owner) return `${owner}/${name}`;
+  const [ofHost] = host.split(".");
+  return `${sharesNamespace && sharedNamespaceOf(ofHost) === namespace ? ofHost : namespace}/${service}`;
+}
+
+/** Each host and Prefix path of a rule, longest path first. A merged rule has several. */
+export function routesOf(conditions = []) {
   const valuesOf = (name) => conditions.flatMap((condition) => condition[name]?.Values ?? []);
-  const [path = ""] = valuesOf("PathPatternConfig").map((value) => value.replace(/\/\*$/, "") || "/");
-  return valuesOf("HostHeaderConfig").join() + path;
+  const paths = new Set(valuesOf("PathPatternConfig").map((value) => value.replace(/\/\*$/, "") || "/"));
+  return (paths.size > 0 ? [...paths] : ["/"])
+    .toSorted((a, b) => b.length - a.length)
+    .flatMap((path) => valuesOf("HostHeaderConfig").map((host) => ({ host, path })));
 }
 
 function once(cache, key, make) {
@@ -22,6 +34,11 @@ function once(cache, key, make) {
 export class Observer {
   /** By the text of a listener's rules, the position of the rule that takes each request. Most writes change none. */
   #matches = new Map();
+  #sharesNamespace;
+
+  constructor(sharesNamespace) {
+    this.#sharesNamespace = sharesNamespace;
+  }
 
   /** One answer for each of `PROBES`. `loadBalancer` is from the sandbox's `inspect`, or undefined if it is gone. */
   answersOf(loadBalancer) {
@@ -44,8 +61,8 @@ export class Observer {
       const { RedirectConfig } = rules[position].Actions.at(-1);
       if (RedirectConfig)
         return redirect ? { outcome: "redirect loop" } : answerTo(probe, Number(RedirectConfig.Port), true);
-      const answer = once(answers, `${position} ${host}`, () =>
-        answerOf(rules[position], host, listener, loadBalancer),
+      const answer = once(answers, `${position} ${host}${path}`, () =>
+        answerOf(rules[position], probe, listener, loadBalancer, this.#sharesNamespace),
       );
       return redirect ? { ...answer, redirect } : answer;
     };
@@ -56,9 +73,10 @@ export class Observer {
 /** The default action of an attached ALB stands for Albedo's own 404. `ownersStatus` is what a client really gets. */
 function answerOf(
   { Actions, Conditions, IsDefault },
-  host,
+  { host, path },
   listener,
   { targetGroups, hasWebAcl, tags: ofAlb },
+  sharesNamespace,
 ) {
   const { ForwardConfig, FixedResponseConfig } = Actions.at(-1);
   if (IsDefault && !ofAlb.has("ingress.k8s.aws/stack"))
@@ -68,12 +86,13 @@ function answerOf(
       route: "",
       ownersStatus: FixedResponseConfig?.StatusCode ?? "503",
     };
-  const found = { login: Actions.length > 1, route: routeOf(Conditions) };
+  const route = routesOf(Conditions).find((it) => covers(it, { host, path }));
+  const found = { login: Actions.length > 1, route: route ? keyOf(route) : "" };
   if (FixedResponseConfig) return { ...found, outcome: FixedResponseConfig.StatusCode };
   const carriers = ForwardConfig.TargetGroups.filter(({ Weight }) => Weight !== 0);
   if (carriers.length !== 1) return { ...found, outcome: `a forward to ${carriers.length} target groups` };
   const { tags, reachable } = targetGroups.find(({ arn }) => arn === carriers[0].TargetGroupArn);
-  const outcome = backendOfTag(tags.get("ingress.k8s.aws/resource"));
+  const outcome = backendOf(tags.get("ingress.k8s.aws/resource"), host, sharesNamespace);
   const failure =
     (!listener.isTrustedFor(host) && NO_CERTIFICATE) ||
     (reachable.length === 0 && "no target") ||
@@ -95,5 +114,5 @@ export async function requestAnswer(aws, dnsName, { port, host, path, client }) 
   }
   const login = reply?.status === 302;
   if (login) reply = await send({ headers: { cookie: aws.sessionCookie() } });
-  return { redirect, login, landing: reply ? String(landingOf(reply)) : NO_CONNECTION };
+  return { redirect, login, landing: reply ? String(landingOf(reply)).replace(/-of-.$/, "") : NO_CONNECTION };
 }

@@ -6,10 +6,10 @@ import { describeProbe, membersOf, PODS, PROBES, schemeOf } from "./expected.ts"
 import { failForAWhile, refuse } from "./faults.ts";
 import { describeCall } from "./log.ts";
 import { CHECKS, Monitor } from "./monitor.ts";
-import { requestAnswer } from "./observed.ts";
+import { requestAnswer, routesOf } from "./observed.ts";
 import { ownersUse, WatchedOwner } from "./owner.ts";
 import { faultIn } from "./reasons.ts";
-import { describeVersion, manifestOf, MISSING_SECRET } from "./versions.ts";
+import { describeVersion, manifestOf, MISSING_SECRET, objectOf, SHARED_HOST, tenantOf } from "./versions.ts";
 import { Workloads } from "./workloads.ts";
 
 const HEALTH_DEADLINE = 2 * MINUTE;
@@ -50,6 +50,9 @@ const REAL_REQUESTS = 8;
 export class Run {
   /** What happened, for reading after a failure. */
   log = [];
+  /** Whether a rule was ever written that has the hosts of several tenants, and so a target group that they share. */
+  hasMerged = false;
+  #sharesNamespace;
   #site;
   #workloads;
   #monitor;
@@ -72,7 +75,8 @@ export class Run {
   #forcedAt = {};
 
   /** Resolves to the violations. */
-  async play({ first, quota, steps, owner }) {
+  async play({ first, quota, steps, owner, compact }) {
+    this.#sharesNamespace = compact !== undefined;
     const deniesLimits = quota?.isReadable === false;
     this.#site = await openSite({
       timings: TIMINGS,
@@ -90,6 +94,7 @@ export class Run {
       this.#owner = owner && (await WatchedOwner.build(this.#site, owner, quota));
       if (steps.length % 2 === 1)
         await this.#site.cluster.patch("IngressClass", "alb", { metadata: { annotations: CLASS_LIMITS } });
+      if (compact) await this.#setCompaction(true);
       let isOnCourse = await this.#open(first);
       for (const step of steps) isOnCourse &&= await this.#play(step);
       if (isOnCourse) await this.#confirmWithRequests();
@@ -105,13 +110,29 @@ export class Run {
     this.log.push(`${((this.#site.clock.now() - this.#startedAt) / SECOND).toFixed(1).padStart(7)} ${text}`);
   }
 
+  #keyOf(tenant) {
+    const { namespace, name } = objectOf(tenant, this.#sharesNamespace);
+    return `${namespace}/${name}`;
+  }
+
+  async #setCompaction(isOn) {
+    this.#tell(`Compaction is ${isOn ? "on" : "off"}.`);
+    const annotations = { "albedo.ingress/compact": isOn ? "true" : null };
+    for (const { metadata } of await this.#site.cluster.list("IngressClass"))
+      await this.#site.cluster.patch("IngressClass", metadata.name, { metadata: { annotations } });
+  }
+
   async #open(first) {
     const { aws, cluster } = this.#site;
     this.#inForce = { ...first };
     this.#webAclArn = aws.network.addWebAcl("shared");
     this.#workloads = new Workloads(this.#site);
     const onViolation = ({ check, text }) => this.#tell(`FAILED: ${check}: ${text}`);
-    this.#monitor = new Monitor(aws, first, { retireGraceMs: RETIRE_GRACE, onViolation });
+    this.#monitor = new Monitor(aws, first, {
+      retireGraceMs: RETIRE_GRACE,
+      onViolation,
+      sharesNamespace: this.#sharesNamespace,
+    });
     this.#monitor.awaitsFirstVersions = this.#owner !== undefined;
     await this.#workloads.createNamespaces();
     await this.#workloads.provide(Object.values(first));
@@ -120,6 +141,10 @@ export class Run {
     aws.onCall((call) => {
       if (!call.write) return;
       this.#lastWriteAt = this.#site.clock.now();
+      const hosts = new Set(
+        routesOf(call.input.Conditions).flatMap(({ host }) => (host === SHARED_HOST ? [] : host)),
+      );
+      this.hasMerged ||= hosts.size > 1 && call.input.Actions.some(({ Type }) => Type === "forward");
       const fault = this.#owner?.faultAfter(call);
       if (fault) this.#monitor.fail(CHECKS.owner, fault);
       if (!isOpen) return;
@@ -138,13 +163,13 @@ export class Run {
 
   #follow({ kind, before, after }) {
     if (kind === "Event" && after?.reason === "QuotaForcedOrder") {
-      this.#forcedAt[after.metadata.namespace] = this.#site.clock.now();
-      this.#tell(`  ${after.metadata.namespace} gets a QuotaForcedOrder Event: ${after.message}`);
+      this.#forcedAt[tenantOf(after.involvedObject)] = this.#site.clock.now();
+      this.#tell(`  ${tenantOf(after.involvedObject)} gets a QuotaForcedOrder Event: ${after.message}`);
     }
     if (kind === "Event" && after?.reason === "DriftCorrected")
       this.#monitor.fail(CHECKS.drift, after.message);
     if (kind !== "Ingress") return;
-    const tenant = (after ?? before).metadata.namespace;
+    const tenant = tenantOf((after ?? before).metadata);
     const [was, is] = [before, after].map(summaryOf);
     if (was !== is) this.#tell(`  ${tenant} is ${is}`);
     this.#ingresses[tenant] = after;
@@ -158,7 +183,9 @@ export class Run {
       version && ingress?.metadata.annotations[STATUS] !== copiedStatus ? currentStatus(ingress) : {};
     this.#monitor.setReady(tenant, status.state === "Ready" ? version : undefined);
     const fault =
-      status.state && status.state !== "Ready" && faultIn(status, tenant, !this.#offenders.has(tenant));
+      status.state &&
+      status.state !== "Ready" &&
+      faultIn(status, tenant, !this.#offenders.has(tenant), this.#sharesNamespace);
     if (fault) this.#monitor.fail(CHECKS.reasons, `${tenant} is ${status.state}, but ${fault}`);
   }
 
@@ -174,10 +201,10 @@ export class Run {
       return this.#checkStatus(tenant, this.#ingresses[tenant]);
     }
     const finalizers = this.#ingresses[tenant].metadata.finalizers;
-    await cluster.delete("Ingress", `${tenant}/web`);
+    await cluster.delete("Ingress", this.#keyOf(tenant));
     // A tenant that copied a finalizer can take it off again.
     if (finalizers && !this.#inForce[tenant] && !summaryOf(this.#ingresses[tenant]).includes(" at "))
-      await cluster.patch("Ingress", `${tenant}/web`, { metadata: { finalizers: null } });
+      await cluster.patch("Ingress", this.#keyOf(tenant), { metadata: { finalizers: null } });
     return undefined;
   }
 
@@ -264,8 +291,9 @@ export class Run {
   }
 
   /** Makes the step's changes to the cluster. */
-  async #begin({ changes, unhealthy, takeover, scale, rollout }) {
+  async #begin({ changes, unhealthy, takeover, scale, rollout, compact }) {
     const site = this.#site;
+    if (compact !== undefined) await this.#setCompaction(compact);
     if (unhealthy) await this.#workloads.takeDown(unhealthy.backend);
     if (scale) {
       await this.#workloads.scale(scale.backend, scale.pods);
@@ -293,7 +321,7 @@ export class Run {
     if (takeover !== "the estate is LBC's") return;
     const patch = { metadata: { annotations: { [STATUS]: null } } };
     for (const [tenant, ingress] of Object.entries(this.#ingresses))
-      if (ingress) await this.#site.cluster.patch("Ingress", `${tenant}/web`, patch);
+      if (ingress) await this.#site.cluster.patch("Ingress", this.#keyOf(tenant), patch);
   }
 
   /** Gives the approvers every token that any status shows. */
@@ -307,7 +335,7 @@ export class Run {
         continue;
       this.#tell(`${tenant} approves.`);
       const annotations = { "albedo.ingress/approve": [...new Set([...given, ...tokens])].join() };
-      await this.#site.cluster.patch("Ingress", `${tenant}/web`, { metadata: { annotations } });
+      await this.#site.cluster.patch("Ingress", this.#keyOf(tenant), { metadata: { annotations } });
     }
   }
 

@@ -27,6 +27,7 @@ import {
   NARROW,
   OTHER_GROUP,
   plainVersion,
+  serviceKeyOf,
   WIDE,
 } from "./versions.ts";
 
@@ -34,6 +35,8 @@ const FOUNDERS = ["b", "c", "d"];
 const EPISODES = 2;
 /** More than the default quota of rules. */
 const MANY_PATHS = 120;
+/** Still more than that quota once they are merged. */
+const MANY_MERGED_PATHS = 2 * MANY_PATHS;
 export const QUOTAS = [...Object.keys(OVER_QUOTA), "targetsPerLoadBalancer"];
 
 /** An attached ALB's listeners and security groups are its owner's. The range of priorities is drawn twice as often. */
@@ -65,7 +68,10 @@ function stagedBackend(author) {
   if (!edit) return;
   const { tenant } = edit.version;
   author.reached.add(`late ${tenant}`);
-  const unhealthy = { backend: `${tenant}/${LATE_SERVICE}`, seconds: random.pick([60, 60, 150]) };
+  const unhealthy = {
+    backend: serviceKeyOf(edit.version, { to: LATE_SERVICE }),
+    seconds: random.pick([60, 60, 150]),
+  };
   const kinds = [guard ? "a staged backend with a guard" : "a staged backend", ...(guard ? [guard] : [])];
   author.add(kinds, { changes: [lands(edit.version)], unhealthy });
 }
@@ -161,7 +167,10 @@ function hugeEdit(author) {
   const before = author.anyTenant();
   const isRuleQuotaKnown = quota?.isReadable ?? true;
   if (isRuleQuotaKnown && random.chance(0.5)) {
-    const version = withMorePaths(before, random.pick([MANY_PATHS, 900]));
+    const version = withMorePaths(
+      before,
+      random.pick([author.sharesNamespace ? MANY_MERGED_PATHS : MANY_PATHS, 900]),
+    );
     const membersWith = (versions) => membersOf({ ...versions, [version.tenant]: version }, HOME_GROUP);
     // Under ssl-redirect an Ingress without an HTTPS port makes no rules, so it may fit.
     const isOver = (versions) => quotaUse(membersWith(versions)).rulesPerLoadBalancer >= MANY_PATHS;
@@ -230,7 +239,7 @@ function intrusion(author) {
   const paused = { "albedo.ingress/paused": "true" };
   const scheme = other(schemeOf(author.members()));
   // A newcomer that may be served has only its own host, and leaves the siblings room in every quota.
-  const harmless = { ...plainVersion(version.tenant, HOME_GROUP, author.attachedGroup), scheme };
+  const harmless = { ...plainVersion(version.tenant, HOME_GROUP, author), scheme };
   const choices = [
     ["a newcomer is paused", { ...version, annotations: paused }],
     ["a newcomer is paused", { ...version, annotations: { ...paused, ...mistake } }],
@@ -358,9 +367,29 @@ const EPISODE_CHOICES = [
 /** An attached ALB has no scheme to change, and no CIDRs to disagree on. */
 const ATTACHED_CHOICES = EPISODE_CHOICES.map((it) => ([replacement, conflict].includes(it) ? trespass : it));
 
+const isReducedByCompaction = (name) => /^(rulesPerL|targetGroups)/.test(name);
+
+/** Switches compaction on or off, in a step of its own or together with another step's edits. */
+function switchCompaction({ random, steps, reached }, isOnAtFirst) {
+  let isOn = isOnAtFirst;
+  const count = isOn ? random.below(3) : 1 + random.below(2);
+  const places = random.shuffled([...steps.keys(), steps.length]).slice(0, count);
+  let added = 0;
+  for (const place of places.toSorted((a, b) => a - b)) {
+    isOn = !isOn;
+    const title = `compaction is switched ${isOn ? "on" : "off"}`;
+    const step = steps[place + added];
+    const isAlone = !step || random.chance(0.5);
+    if (isAlone) steps.splice(place + added++, 0, { title, changes: [], compact: isOn });
+    else Object.assign(step, { title: `${step.title}, ${title}`, compact: isOn });
+    reached.add(isAlone ? title : `${title} during an edit`);
+  }
+}
+
 function lowerQuota(author) {
   const { random, versions } = author;
-  const name = random.pick(author.attachedGroup ? ATTACHED_QUOTAS : QUOTAS);
+  const names = author.attachedGroup ? ATTACHED_QUOTAS : QUOTAS;
+  const name = random.pick(author.sharesNamespace ? names.filter(isReducedByCompaction) : names);
   author.quota = { name, isReadable: random.chance(0.5) };
   const uses = GROUPS.map((group) => quotaUse(membersOf(versions, group))[name]);
   const largest = Math.max(...Object.values(versions).map((version) => quotaUse([version])[name]));
@@ -369,9 +398,12 @@ function lowerQuota(author) {
   author.quota.limit = isDefault ? DEFAULT_INBOUND_RULES : Math.max(1, ...uses) + room;
 }
 
-/** With `isOnAttachedAlb`, the home group uses an ALB that another tool owns, and the story has that `owner`. */
-export function storyOf(seed, { isOnAttachedAlb = false } = {}) {
-  const author = new Author(seed, isOnAttachedAlb ? HOME_GROUP : undefined);
+/**
+ * With `isOnAttachedAlb`, the home group uses an ALB that another tool owns, and the story has that `owner`.
+ * With `hasCompaction`, tenants share namespaces and Services, and the story has `compact`: whether it is on at first.
+ */
+export function storyOf(seed, { isOnAttachedAlb = false, hasCompaction = false } = {}) {
+  const author = new Author(seed, isOnAttachedAlb ? HOME_GROUP : undefined, hasCompaction);
   const { random, versions } = author;
   const schemeHolder = random.chance(0.4) && random.pick(FOUNDERS.slice(0, 2));
   for (const tenant of FOUNDERS) {
@@ -387,9 +419,12 @@ export function storyOf(seed, { isOnAttachedAlb = false } = {}) {
   );
   if (random.chance(0.3)) {
     lowerQuota(author);
-    episodes[random.below(EPISODES)] = overQuota;
+    // The story counts as if nothing were merged, so it can tell that an edit fits a compacted ALB, but not that it does not.
+    if (!hasCompaction) episodes[random.below(EPISODES)] = overQuota;
   }
   for (const episode of episodes) episode(author);
+  const compact = hasCompaction ? random.chance(0.7) : undefined;
+  if (hasCompaction) switchCompaction(author, compact);
   const owner = isOnAttachedAlb ? { forwards: seed % 2 === 1 } : undefined;
-  return { owner, first, quota: author.quota, steps: author.steps, reached: author.reached };
+  return { owner, compact, first, quota: author.quota, steps: author.steps, reached: author.reached };
 }

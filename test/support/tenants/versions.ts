@@ -1,4 +1,4 @@
-// A version of a tenant's Ingress, as the tests describe it, and its manifest. A tenant's name is its namespace.
+// A version of a tenant's Ingress, as the tests describe it, and its manifest. A tenant's name is usually its namespace.
 import { annotated, backend } from "../manifests.ts";
 
 export const TENANTS = ["a", "b", "c", "d", "e"];
@@ -26,10 +26,34 @@ export const certificateArn = (name) => `arn:aws:acm:us-west-2:123456789012:cert
 /** Whether the version asks for the ALB that another tool owns. */
 export const isAttached = ({ group, attachedGroup }) => group === attachedGroup;
 
-export function plainVersion(tenant, group, attachedGroup?) {
+/** In a story with compaction, all tenants but the last share a namespace, and each Ingress is named after its tenant. */
+export const sharedNamespaceOf = (tenant) => (tenant === "e" ? "e" : "b");
+
+export const objectOf = (tenant, sharesNamespace) =>
+  sharesNamespace
+    ? { namespace: sharedNamespaceOf(tenant), name: tenant }
+    : { namespace: tenant, name: "web" };
+
+export const tenantOf = ({ namespace, name }) => (name === "web" ? namespace : name);
+
+/**
+ * The tenants of a shared namespace use the same Services on their own hosts, where the host tells whose a request is.
+ * Any other route has a Service of the tenant's own.
+ */
+export function serviceOf({ tenant, sharesNamespace }, { host, to }) {
+  const isCommon = host === hostOf(tenant) && SERVICES.includes(to);
+  return !sharesNamespace || isCommon ? to : `${to}-of-${tenant}`;
+}
+
+/** As `namespace/service`. */
+export const serviceKeyOf = (version, route) =>
+  `${objectOf(version.tenant, version.sharesNamespace).namespace}/${serviceOf(version, route)}`;
+
+export function plainVersion(tenant, group, { attachedGroup, sharesNamespace }) {
   return {
     tenant,
     group,
+    sharesNamespace,
     /** The story's attached group, if it has one. */
     attachedGroup,
     ports: [80],
@@ -83,7 +107,9 @@ function loginAnnotations({ tenant, secret }) {
 
 export function manifestOf(version, webAclArn) {
   const { tenant, group, ports, routes, certificates, secret, redirect, cidrs, webAcl, scheme } = version;
-  const backends = routes.map(backendOf);
+  const backends = routes.map((route, at) =>
+    backendOf({ ...route, to: route.to === DENY ? DENY : serviceOf(version, route) }, at),
+  );
   const annotations = {
     "group.name": group,
     "target-type": "ip",
@@ -108,8 +134,7 @@ export function manifestOf(version, webAclArn) {
     apiVersion: "networking.k8s.io/v1",
     kind: "Ingress",
     metadata: {
-      namespace: tenant,
-      name: "web",
+      ...objectOf(tenant, version.sharesNamespace),
       annotations: annotated(annotations),
       ...(version.finalizers.length > 0 && { finalizers: version.finalizers }),
     },

@@ -1,7 +1,15 @@
 // The namespaces, Secrets, certificates, Services and pods that a story's Ingresses name.
 import { annotated, app } from "../manifests.ts";
 import { PODS } from "./expected.ts";
-import { certificateArn, DENY, hostOf, LATE_SERVICE, SHARED_HOST, TENANTS } from "./versions.ts";
+import {
+  certificateArn,
+  DENY,
+  hostOf,
+  LATE_SERVICE,
+  serviceKeyOf,
+  SHARED_HOST,
+  TENANTS,
+} from "./versions.ts";
 
 export class Workloads {
   /** The addresses of the pods that refuse connections. */
@@ -26,13 +34,14 @@ export class Workloads {
   /** Makes what the versions name and does not exist yet, and waits for the pods. */
   async provide(versions) {
     const count = this.#made.size;
-    for (const { tenant, routes, certificates } of versions) {
+    for (const version of versions) {
+      const { tenant, routes, certificates } = version;
       for (const name of certificates.filter((each) => each !== "unknown" && this.#isNew(each))) {
         const names = name.startsWith("extra") ? [hostOf(name)] : [hostOf(tenant), SHARED_HOST];
         this.#site.aws.network.addCertificate({ arn: certificateArn(name), names });
       }
-      for (const { to } of routes)
-        if (to !== DENY && this.#isNew(`${tenant}/${to}`)) await this.scale(`${tenant}/${to}`, PODS);
+      for (const key of routes.filter(({ to }) => to !== DENY).map((route) => serviceKeyOf(version, route)))
+        if (this.#isNew(key)) await this.scale(key, PODS);
     }
     if (this.#made.size > count) await this.#site.clock.sleep(1000);
   }
@@ -42,7 +51,7 @@ export class Workloads {
     const [deployment, service] = app(name, { replicas });
     deployment.spec.template.spec.containers[0].lifecycle = { preStop: { sleep: { seconds: 20 } } };
     // This Service's pods recover, and AWS must notice that before the health deadline.
-    if (name === LATE_SERVICE)
+    if (name.startsWith(LATE_SERVICE))
       service.metadata.annotations = annotated({ "healthcheck-interval-seconds": "15" });
     const objects = [deployment, service].map((it) => ({ ...it, metadata: { ...it.metadata, namespace } }));
     await this.#site.cluster.apply(objects);

@@ -55,6 +55,7 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
             latecomers: record?.latecomers,
             elsewhere: snapshot.hosts.lookupFor(group.id)?.elsewhere,
           },
+          compaction: record?.compaction,
           // Only AWS knows whether it would refuse an edit. So if the group has a record, use the recorded versions.
           refused: new Set(record ? present : []),
           isFromRecord: true,

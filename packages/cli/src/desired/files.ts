@@ -29,10 +29,10 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const secrets = new Map(manifests.of("Secret").map((secret) => [model.keyOf(secret), secret]));
 
   const groups = [...model.assignGroups({ ingresses, ...classes.value }, settings).values()];
-  const built = builtWithHosts(groups, (group, hosts) =>
+  const buildOf = (group: model.Group, state: Pick<model.BuildState, "hosts" | "compaction">): model.Build =>
     model.build({
       group,
-      hosts,
+      ...state,
       settings,
       service: (namespace, name) => services.value.get(model.keyOf({ namespace, name })),
       secret: (namespace, name) =>
@@ -40,8 +40,15 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
       facts: {},
       live: [],
       accepted: {},
-    }),
-  );
+    });
+  const built = builtWithHosts(groups, (group, hosts) => buildOf(group, { hosts }));
+  // A group that is compacted stays so if it would exceed a default quota otherwise.
+  const compacted = (id: string): model.AlbSpec | undefined => {
+    const group = groups.find(
+      (it) => it.id === id && !it.classes?.some((each) => model.COMPACT in each.annotations),
+    );
+    return group && buildOf(group, { compaction: { phase: "on", adopted: {} } }).spec;
+  };
   const albs = albsOf(built);
 
   const members = groups.flatMap((group) => group.members);
@@ -50,7 +57,7 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const classOf = model.classifier(classes.value, settings);
   const diagnostics = [
     ...built.flatMap(({ build }) => build.diagnostics),
-    ...albs.flatMap(quotaWarnings),
+    ...albs.flatMap((alb) => quotaWarnings(alb, () => compacted(alb.group))),
     ...nameConflicts(albs, groups),
     ...members.flatMap((member) => missingParameters(member, classes.missing)),
     ...others.flatMap((ingress) => unclearClass(ingress, classOf(ingress))),

@@ -1,4 +1,12 @@
-import { DEFAULT_VPC_QUOTAS, quotaUse, vpcQuotaUse, type Diagnostic, type Quotas } from "@albedo/model";
+import {
+  DEFAULT_VPC_QUOTAS,
+  quotaUse,
+  vpcQuotaUse,
+  withCompactionFirst,
+  type AlbSpec,
+  type Diagnostic,
+  type Quotas,
+} from "@albedo/model";
 import type { Alb } from "./alb.ts";
 
 /** A new account's quotas for one ALB. Offline commands cannot know whether they have been raised. */
@@ -19,28 +27,47 @@ const OF_VPC = [
   ["securityGroups", "security groups", "name fewer"],
 ] as const;
 
-export function quotaWarnings({ group, spec }: Alb): Diagnostic[] {
+const REDUCED_BY_COMPACTION = ["rules", "targetGroups"] as const;
+
+/** `compacted` gives the spec that the group would have with compaction, if it may have that. */
+export function quotaWarnings({ group, spec }: Alb, compacted: () => AlbSpec | undefined): Diagnostic[] {
   const [ofAlb, ofVpc] = [quotaUse(spec), vpcQuotaUse(spec)];
   const ingress = spec.loadBalancer.askedBy.at(-1) ?? "";
+  const isOver = (used: Required<Quotas>): boolean =>
+    REDUCED_BY_COMPACTION.some((it) => used[it] > DEFAULT_QUOTAS[it].limit);
+  const smaller = isOver(ofAlb) && !spec.mergesRules ? compacted() : undefined;
+  const compact = smaller && quotaUse(smaller);
   const uses = [
     ...QUOTA_NAMES.map((name) => ({
       ...DEFAULT_QUOTAS[name],
       used: ofAlb[name],
+      usedIfCompact: compact && !isOver(compact) && compact[name] < ofAlb[name] ? compact[name] : undefined,
       way: "spread the routes over more groups",
     })),
     ...OF_VPC.map(([name, noun, way]) => {
-      return { noun, way, used: ofVpc[name], limit: DEFAULT_VPC_QUOTAS[name], isFixed: false };
+      return {
+        noun,
+        way,
+        used: ofVpc[name],
+        limit: DEFAULT_VPC_QUOTAS[name],
+        isFixed: false,
+        usedIfCompact: undefined,
+      };
     }),
   ];
   return uses
     .filter(({ used, limit }) => used > limit)
-    .map(({ noun, used, limit, isFixed, way }) => ({
+    .map(({ isFixed, way, ...use }) => ({
+      ...use,
+      fix: `${isFixed ? "AWS does not raise it, so" : "Have AWS raise it, or"} ${way}.`,
+    }))
+    .map(({ noun, used, limit, usedIfCompact, fix }) => ({
       severity: "warning",
       code: "OverDefaultQuota",
       ingress,
       object: `Ingress ${ingress}`,
       field: ["spec"],
       message: `The ALB of group ${group} has ${used} ${noun}, and AWS's default quota is ${limit}.`,
-      fix: `${isFixed ? "AWS does not raise it, so" : "Have AWS raise it, or"} ${way}.`,
+      fix: usedIfCompact === undefined ? fix : withCompactionFirst(fix, usedIfCompact, "Ingress"),
     }));
 }

@@ -6,6 +6,7 @@ import {
   emptyGroup,
   offerTagOf,
   sourceProblem,
+  withMergedRules,
   type Attached,
 } from "@albedo/model";
 import type { CheckContext, Finding } from "./check.ts";
@@ -29,7 +30,9 @@ export async function attached(context: CheckContext): Promise<Finding[]> {
 
     const offered = found.alb.listeners.filter(({ range }) => "value" in range);
     for (const listener of offered) {
-      const used = build.spec?.listeners.find(({ port }) => port === listener.port)?.rules.length ?? 0;
+      const used =
+        (build.spec && withMergedRules(build.spec))?.listeners.find(({ port }) => port === listener.port)
+          ?.rules.length ?? 0;
       if (2 * used <= capacityOf(listener)) continue;
       say("warning", {
         message: `Port ${listener.port} has ${used} rules in a range with room for ${capacityOf(listener)}, so a large edit may drop requests.`,

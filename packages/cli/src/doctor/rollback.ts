@@ -1,5 +1,5 @@
 // What would make it unsafe to hand the ALBs back to the AWS Load Balancer Controller.
-import { keyOf, limitsOnGroup } from "@albedo/model";
+import { COMPACT, keyOf, limitsOnGroup } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { ok, orOk, unchecked, warnOf, type Check, type Finding, type GroupPlan } from "./check.ts";
 
@@ -39,6 +39,11 @@ function risksOf(
     return hasOidc && hasGaps ? [`Port ${port} of ${loadBalancer}`] : [];
   });
   return [
+    ...unsafe(
+      "is compacted. LBC would replace its rules and target groups at once, and may run out of quota",
+      `Remove ${COMPACT} from its Ingresses and its class, and wait until every Ingress is Ready with no warning.`,
+      build.compaction && build.spec ? [`ALB ${build.spec.loadBalancer.name}`] : [],
+    ),
     ...unsafe(
       "has a hold. LBC has no holds, and would make the change at once",
       "Approve the change or undo it, and end any pause.",

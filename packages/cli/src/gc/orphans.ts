@@ -1,6 +1,14 @@
 import { GROUPS_AT_ONCE } from "@albedo/controller";
 import type { Deployer, StackInventory } from "@albedo/deployer";
-import { hasFinalizer, keyOf, LBC_PREFIX, MANAGERS, serviceBehind, type Ingress } from "@albedo/model";
+import {
+  hasFinalizer,
+  keyOf,
+  LBC_PREFIX,
+  MANAGERS,
+  serviceBehind,
+  sharedServiceBehind,
+  type Ingress,
+} from "@albedo/model";
 import { mapAsync } from "es-toolkit";
 import type { Snapshot } from "@albedo/preview";
 
@@ -92,7 +100,7 @@ function whyInUse(
     const imposed = ingressClassParams.find(({ name }) => name === found?.parameters?.name)?.spec.group?.name;
     const wasMember = recorded
       ? Object.hasOwn(recorded, key)
-      : targetGroups.some((it) => serviceBehind(ingress, it.id));
+      : targetGroups.some((it) => serviceBehind(ingress, it.id) ?? sharedServiceBehind(ingress, it.id));
     return wasMember || [imposed, annotations[GROUP_NAME]?.trim()].includes(id);
   };
   // An Ingress that Albedo now serves from another ALB no longer needs this one.

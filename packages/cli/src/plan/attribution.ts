@@ -61,6 +61,14 @@ function stepFilter(side: Side, before: readonly PlannedStep[]): (step: PlannedS
 /** One key for each change, or one for a step with none. Keys omit rule priorities, which vary between plans. */
 function keysOf({ action, kind, id, resource, changes }: PlannedStep): string[] {
   const keyOf = ({ field, before, after }: Partial<Change>): string =>
-    JSON.stringify([action, kind, id, resource, field?.replace(/^rule \d+$/, "rule"), before, after]);
+    JSON.stringify([
+      action,
+      kind,
+      id,
+      resource,
+      field?.replace(/^(part of )?rule \d+$/, "rule"),
+      before,
+      after,
+    ]);
   return changes.length > 0 ? changes.map(keyOf) : [keyOf({})];
 }

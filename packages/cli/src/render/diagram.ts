@@ -1,5 +1,5 @@
 // A Mermaid flowchart: listeners, then hosts, then rules, then what answers.
-import type { Action } from "@albedo/model";
+import { withMergedRules, type Action } from "@albedo/model";
 import type { Alb } from "../desired/alb.ts";
 import {
   answerWords,
@@ -50,7 +50,7 @@ function subgraphOf({ group, spec }: Alb, prefix: string): string[] {
     }
   };
 
-  for (const listener of spec.listeners) {
+  for (const listener of withMergedRules(spec).listeners) {
     const name = listenerName(listener);
     const entry = node("listener", "", name);
     for (const [index, rule] of listener.rules.entries()) {

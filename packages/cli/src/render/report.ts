@@ -19,6 +19,7 @@ export interface AlbReport extends Omit<
   readonly group: string;
   /** Present if another tool owns the ALB. Only the rules, certificates and target groups are then Albedo's. */
   readonly attachment?: model.Attachment;
+  readonly isCompacted?: boolean;
   readonly ingresses: readonly string[];
   readonly subnets: OrUnknown<readonly string[]>;
   readonly attributes: Attributes;
@@ -31,8 +32,10 @@ export interface ListenerReport extends Omit<model.ListenerSpec, "askedBy" | "at
   /** The sources that the ALB's security group admits. Absent if the user names the security groups. */
   readonly sources?: readonly string[];
   readonly attributes: Attributes;
-  readonly rules: readonly (Omit<model.RuleSpec, "askedBy" | "tags"> & {
+  readonly rules: readonly (Omit<model.RuleSpec, "askedBy" | "tags" | "mergedFrom"> & {
     readonly ingress: string;
+    /** Present if compaction merged rules of several Ingresses. `ingress` is then the first. */
+    readonly ingresses?: readonly string[];
     readonly backends: readonly string[];
   })[];
 }
@@ -43,6 +46,8 @@ export interface TargetGroupReport
     Omit<model.Backend, "namespace" | "service" | "port"> {
   readonly backend: string;
   readonly ingress: string;
+  /** Present if several Ingresses share it. `ingress` is then the first. */
+  readonly ingresses?: readonly string[];
   readonly isServiceInFiles: boolean;
   readonly port: OrUnknown<number>;
   readonly healthCheck: Omit<model.HealthCheck, "port"> & {
@@ -62,9 +67,10 @@ export function reportOn({ group, spec }: Alb, desired: DesiredByFiles, settings
     name: isNameUnknown ? KNOWN_AT_DEPLOY : name,
     subnets: subnets.length === 0 ? KNOWN_AT_DEPLOY : subnets,
     ...rest,
+    ...(spec.mergesRules && { isCompacted: true }),
     ...(spec.attachment && { attachment: spec.attachment, scheme: KNOWN_AT_DEPLOY }),
     attributes: declared(attributes),
-    listeners: spec.listeners.map((listener) => listenerReport(listener, spec)),
+    listeners: model.withMergedRules(spec).listeners.map((listener) => listenerReport(listener, spec)),
     targetGroups: spec.targetGroups.map((each) => targetGroupReport(each, desired.missingServices)),
     quotas: QUOTA_NAMES.map((name) => ({ name, used: used[name], defaultLimit: DEFAULT_QUOTAS[name].limit })),
   };
@@ -79,8 +85,8 @@ function listenerReport(listener: model.ListenerSpec, spec: model.AlbSpec): List
     certificates: certificates?.map(shown),
     sources: model.sourcesOn(spec, listener.port),
     attributes: declared(attributes),
-    rules: rules.map(({ askedBy: [ingress = ""], conditions, actions, transforms }) => ({
-      ingress,
+    rules: rules.map(({ askedBy: members, conditions, actions, transforms }) => ({
+      ...ingressesOf(members),
       conditions,
       transforms,
       actions,
@@ -100,7 +106,7 @@ function targetGroupReport(group: model.TargetGroupSpec, missing: ReadonlySet<st
   return {
     id,
     backend: backendName(backend),
-    ingress: askedBy[0] ?? "",
+    ...ingressesOf(askedBy),
     isServiceInFiles: !missing.has(model.keyOf({ namespace, name: service })),
     ...targets,
     port: isUnknown ? KNOWN_AT_DEPLOY : port,
@@ -108,6 +114,10 @@ function targetGroupReport(group: model.TargetGroupSpec, missing: ReadonlySet<st
     healthCheck: { ...healthCheck, port: checkPort },
     attributes: declared(attributes),
   };
+}
+
+function ingressesOf(askedBy: readonly string[]): Pick<TargetGroupReport, "ingress" | "ingresses"> {
+  return { ingress: askedBy[0] ?? "", ...(askedBy.length > 1 && { ingresses: askedBy }) };
 }
 
 function declared(attributes: model.Attributes): Attributes {

@@ -89,6 +89,7 @@ function summaryOf(alb: AlbReport): Text[] {
     "Capacity units": setting(alb.capacityUnits),
     "IPAM pool": setting(alb.ipamPool),
     "Customer pool": setting(alb.customerOwnedIpv4Pool),
+    Compaction: setting(alb.isCompacted),
     Attributes: pairs(alb.attributes),
     Tags: pairs(alb.tags),
     "Quota use": [joined(quotas.filter(({ used }) => used > 0).map(quotaWords), ", ")],
@@ -109,7 +110,13 @@ function listenerLines(listener: ListenerReport, spec: AlbSpec, isShared: boolea
   const rows = rules.map((rule, index) => {
     const { hosts, rest } = matchWords(rule.conditions);
     const position = dim(String(index + 1).padStart(String(rules.length).length));
-    return [position, hosts, rest, outcome(rule), ...(isShared ? [dim(`from ${rule.ingress}`)] : [])];
+    return [
+      position,
+      hosts,
+      rest,
+      outcome(rule),
+      ...(isShared ? [dim(`from ${abridged(rule.ingresses ?? [rule.ingress])}`)] : []),
+    ];
   });
   const fallback = spec.attachment ? dim(`→ ${LEFT_TO_OWNER}`) : outcome({ actions: defaultActions });
   return [
@@ -148,7 +155,13 @@ function backendLines(groups: readonly TargetGroupReport[]): Text[] {
     heading,
     ...groups.flatMap((group, index) => [
       rows[index] ?? "",
-      ...indented([uses[group.backend] !== 1 && dim(`for Ingress ${group.ingress}`), ...detailsOf(group)], 2),
+      ...indented(
+        [
+          uses[group.backend] !== 1 && dim(`for Ingress ${abridged(group.ingresses ?? [group.ingress])}`),
+          ...detailsOf(group),
+        ],
+        2,
+      ),
     ]),
     ...indented([services.length > 0 && dim(`${ASSUMED_SERVICES}: ${abridged(services)}`)]),
   ];

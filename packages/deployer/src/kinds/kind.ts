@@ -31,7 +31,7 @@ export type Trait =
   | "listedByName"
   /** It may have values from before a takeover, and changing those needs approval. */
   | "inheritsValues"
-  /** It is a list of rules that each belong to one member, and its steps run in order. */
+  /** It is a list of rules that each belong to one member, or to a few, and its steps run in order. */
   | "holdsRules"
   /** It is a set of attributes, which other tools often change too. */
   | "holdsAttributes"
@@ -102,6 +102,8 @@ export interface WantedScope extends ActionOptions {
   /** The id of the stack's lock against LBC, if the ALB is to bear it. */
   readonly lock?: string;
   readonly hasDensePriorities?: boolean;
+  /** Present if wanted or live rules may be merged. A live one may hold routes of the `unrecorded` members. */
+  readonly compaction?: { readonly unrecorded: readonly string[] };
   /** The ALB of another tool's that the spec is for. */
   readonly attached?: AttachedAlb;
 }

@@ -1,20 +1,27 @@
 // Which member owns a live target group or rule. An id's prefix is no proof, as one member's name can begin another's.
 import {
+  hasAllPlaces,
   hostsOf,
   keyOfConditions,
+  namespaceOf,
   NEEDS_HTTPS,
+  placesOf,
+  sharedServiceOf,
+  sharedTargetGroupsOf,
   split,
   UNAUTHENTICATED,
   type Action,
+  type Condition,
   type Contribution,
   type Stack,
   type MemberId,
   type OidcAuthentication,
 } from "@albedo/model";
-import { uniq } from "es-toolkit";
+import { uniq, uniqBy } from "es-toolkit";
 import { actionsKey } from "../rules/canonical.ts";
 import { fromWireCondition } from "../rules/from-wire.ts";
-import { forwardsOf, inOrder, toWireAction, type RuleContent } from "../rules/wire.ts";
+import { placesOfWire } from "../rules/resize.ts";
+import { forwardsOf, inOrder, toWireAction, toWireCondition, type RuleContent } from "../rules/wire.ts";
 import { loginsIn, type StackRecord } from "../record/record.ts";
 
 interface TargetGroup {
@@ -27,14 +34,23 @@ interface RecordedRoute {
   readonly route: Contribution["rules"][number];
 }
 
+/** One ALB rule that a member's route would have without compaction. */
+interface RecordedPart {
+  readonly member: MemberId;
+  readonly match: readonly Condition[];
+}
+
 export class Owners {
+  /** Live rules may be merged, and target groups shared. */
+  readonly isCompacted: boolean;
   readonly #targetGroups: ReadonlyMap<string, TargetGroup>;
   readonly #record: StackRecord | undefined;
   readonly #stack: Pick<Stack, "possibleOwnersOf"> | undefined;
   readonly #versions: readonly Contribution[];
   readonly #possibleOwners = new Map<string, readonly MemberId[]>();
   #logins: readonly OidcAuthentication[] | undefined;
-  #byId: ReadonlyMap<string, MemberId> | undefined;
+  #byId: ReadonlyMap<string, readonly MemberId[]> | undefined;
+  #byPlace: ReadonlyMap<string, readonly RecordedPart[]> | undefined;
   #byMatch: ReadonlyMap<string, readonly RecordedRoute[]> | undefined;
 
   constructor(
@@ -44,6 +60,7 @@ export class Owners {
   ) {
     this.#targetGroups = new Map(targetGroups.map((it) => [it.handle, it]));
     this.#record = record;
+    this.isCompacted = record?.compaction !== undefined || targetGroups.some(({ id }) => sharedServiceOf(id));
     this.#stack = stack;
     this.#versions = [record?.previous, record?.accepted].flatMap((it) => Object.values(it ?? {}));
   }
@@ -52,26 +69,60 @@ export class Owners {
   ofTargetGroup(arn: string): readonly MemberId[] {
     const id = this.#targetGroups.get(arn)?.id;
     if (id === undefined) return [];
-    this.#byId ??= new Map(
-      this.#versions.flatMap(({ member, targetGroups }) =>
-        targetGroups.map((it) => [it.id, member] as const),
-      ),
-    );
+    this.#byId ??= this.#indexTargetGroups();
     const recorded = this.#byId.get(id);
-    if (recorded) return [recorded];
+    if (recorded) return recorded;
     return this.#record?.retiring[arn]?.askedBy ?? this.#possibleOwnersOf(arn);
   }
 
   /** A target group's id starts with the id of its member, which rules out owners but cannot prove one. */
   mayOwnTargetGroup(member: MemberId, arn: string): boolean {
+    if (this.isShared(arn))
+      return this.#targetGroups.get(arn)?.id.startsWith(`${namespaceOf(member)}/`) ?? false;
     const owners = this.ofTargetGroup(arn);
     if (owners.length > 0) return owners.includes(member);
     return this.#targetGroups.get(arn)?.id.startsWith(`${member}-`) ?? false;
   }
 
+  /** Whether any member of its namespace may be using the target group. */
+  isShared(arn: string): boolean {
+    const id = this.#targetGroups.get(arn)?.id;
+    if (id === undefined) return false;
+    const adopted = Object.values(this.#record?.compaction?.adopted ?? {});
+    return sharedServiceOf(id) !== undefined || adopted.some((it) => it.id === id);
+  }
+
+  /** The members whose recorded routes have the host and path with this key. */
+  ofPlace(key: string): MemberId[] {
+    return this.#partsAt(key).map(({ member }) => member);
+  }
+
+  /** The rules that a live rule was merged from, as their members wrote them. Together they match what it does. */
+  partsOf(rule: RuleContent): RuleContent[] {
+    if (!this.isCompacted) return [rule];
+    const known = this.#partsIn(rule).map(({ match }) => match);
+    const others = [...placesOfWire(rule.conditions)].filter(
+      ([key]) => !known.some((it) => placesOf(it).has(key)),
+    );
+    if (known.length === 0 && others.length === 1) return [rule];
+    return uniqBy([...known, ...others.map(([, match]) => match)], keyOfConditions).map((match) => ({
+      ...rule,
+      conditions: match.map(toWireCondition),
+    }));
+  }
+
   /** By the target groups that it forwards to, or else by the recorded routes that have its conditions. */
-  ofRule({ conditions, actions }: RuleContent): readonly MemberId[] {
+  ofRule(rule: RuleContent): readonly MemberId[] {
+    const { conditions, actions } = rule;
     const byBackend = uniq(forwardsOf(actions).flatMap((arn) => this.ofTargetGroup(arn)));
+    if (this.isCompacted) {
+      const byPlace =
+        conditions.length > 0
+          ? [...placesOfWire(conditions).keys()].flatMap((key) => this.ofPlace(key))
+          : this.#versions.flatMap(({ member, defaultBackend }) => (defaultBackend ? [member] : []));
+      const both = byPlace.filter((member) => forwardsOf(actions).length === 0 || byBackend.includes(member));
+      if (both.length > 0 && (conditions.length > 0 || byBackend.length > 0)) return uniq(both);
+    }
     // LBC gives two members one target group when their ids clash. Then only the conditions tell whose a rule is.
     const sharers = forwardsOf(actions).flatMap((arn) => this.#possibleOwnersOf(arn));
     const isShared = sharers.some((key) => !byBackend.includes(key));
@@ -126,10 +177,46 @@ export class Owners {
    */
   #ofWholeHost({ conditions, actions }: RuleContent): readonly MemberId[] {
     if (conditions.length !== 1 || !(this.#record?.attachment || isBareNotFound(actions))) return [];
-    const [host] = hostsOf(conditions.map(fromWireCondition));
+    const hosts = hostsOf(conditions.map(fromWireCondition));
     const hasHost = ({ rules }: Contribution): boolean =>
-      rules.some((it) => hostsOf(it.conditions).some((other) => other === host));
+      rules.some((it) => hostsOf(it.conditions).some((host) => hosts.includes(host)));
     return uniq(this.#versions.filter(hasHost).map(({ member }) => member));
+  }
+
+  #indexTargetGroups(): Map<string, readonly MemberId[]> {
+    const compaction = this.#record?.compaction;
+    const shared = compaction ? sharedTargetGroupsOf(this.#versions, compaction) : [];
+    return new Map<string, readonly MemberId[]>([
+      ...this.#versions.flatMap(({ member, targetGroups }) =>
+        targetGroups.map(({ id }) => [id, [member]] as const),
+      ),
+      ...shared.map(({ id, askedBy }) => [id, askedBy] as const),
+    ]);
+  }
+
+  #partsIn({ conditions }: RuleContent): RecordedPart[] {
+    const places = placesOfWire(conditions);
+    return [...places.keys()]
+      .flatMap((key) => this.#partsAt(key))
+      .filter(({ match }) => hasAllPlaces(places, placesOf(match)));
+  }
+
+  #partsAt(key: string): readonly RecordedPart[] {
+    this.#byPlace ??= this.#indexPlaces();
+    return this.#byPlace.get(key) ?? [];
+  }
+
+  #indexPlaces(): Map<string, RecordedPart[]> {
+    const index = new Map<string, RecordedPart[]>();
+    for (const { member, rules } of this.#versions) {
+      const matches = rules
+        .map(({ conditions }) => split(conditions))
+        .flatMap((it) => ("value" in it ? it.value : []));
+      for (const match of matches)
+        for (const key of placesOf(match).keys())
+          index.set(key, [...(index.get(key) ?? []), { member, match }]);
+    }
+    return index;
   }
 
   #routesWith(conditions: RuleContent["conditions"]): readonly RecordedRoute[] {

@@ -5,12 +5,14 @@ import {
   type BuildState,
   type FactName,
   type Facts,
+  type LiveTargetGroup,
   type SecretImportAnswer,
 } from "@albedo/model";
 import { memoize } from "es-toolkit";
 import { existsElsewhere } from "../cache/associated-groups.ts";
 import type { Table } from "../cache/cloud.ts";
 import { FACT_MAX_AGE_MS, factTablesFor } from "../cache/facts.ts";
+import { targetHealth } from "../cache/health.ts";
 import { secretImports } from "../cache/secret-imports.ts";
 import { AwsReader, withReads, type Part, type Planning } from "../cache/snapshot.ts";
 import type { PlanInput } from "./input.ts";
@@ -24,7 +26,7 @@ export function* buildWithFacts(
   state: Omit<BuildState, "facts" | "liveTargetGroups">,
 ): Planning<Build> {
   const { vpcId, owned, policy, startedAt } = snapshot;
-  const liveTargetGroups = owned.targetGroups.map(
+  let liveTargetGroups: readonly LiveTargetGroup[] = owned.targetGroups.map(
     ({ id, TargetGroupName: name = "", IpAddressType: ipAddressType }) => ({ id, name, ipAddressType }),
   );
   const tables: Readonly<Record<FactName, Table<unknown>>> = factTablesFor(settings);
@@ -60,6 +62,18 @@ export function* buildWithFacts(
         found: unlisted.map((id) => [id, lookElsewhere(aws, id)] as const),
       }));
       otherGroups = new Map([...otherGroups, ...found]);
+      continue;
+    }
+
+    // Without compaction each member's target group has its own copy of the targets, and those must fit the quota too.
+    if (
+      build.compaction?.phase === "switchingOff" &&
+      liveTargetGroups.some((it) => it.targets === undefined)
+    ) {
+      const { counts } = yield* withReads(snapshot, (aws) => ({
+        counts: owned.targetGroups.map(({ handle }) => aws.read(targetHealth, handle)?.length ?? 0),
+      }));
+      liveTargetGroups = liveTargetGroups.map((it, at) => ({ ...it, targets: counts[at] }));
       continue;
     }
 

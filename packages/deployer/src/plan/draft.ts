@@ -12,13 +12,14 @@ import { digestsByPlace, type WantedDigests } from "../kinds/routes/client-secre
 import { wantedRulesIn } from "../kinds/routes/routes.ts";
 import type { StackRecord } from "../record/record.ts";
 import type { Changes } from "./changes.ts";
+import { mergedLike } from "./compaction.ts";
 import type { PlanContext } from "./input.ts";
 import { holdInherited } from "./policies/inherited.ts";
 import { lockOnAlb } from "./policies/locking.ts";
 import { orderByTraffic } from "./policies/order.ts";
 import { predecessorOf } from "./policies/publishing.ts";
 import { keepUnrecordedResources, unrecordedIn } from "./policies/unrecorded.ts";
-import { fittedToLiveAlb, usageOf, type Usage } from "./traffic.ts";
+import { fittedToLiveAlb, liveAlbOf, usageOf, type Usage } from "./traffic.ts";
 
 export interface Draft {
   readonly build: Build;
@@ -53,8 +54,15 @@ export function* draft(
   const inheritance = yield* withReads(snapshot, (aws) =>
     spec && !spec.attachment ? inheritanceOf(context, aws, build, spec) : {},
   );
-  const scope = { ...scopeOf(context, inheritance.predecessor), lock: spec && lockOnAlb(context, spec) };
-  const wanted = spec ? wantedResources(withFreeName(spec, inheritance.takenName), scope) : [];
+  const scope = {
+    ...scopeOf(context, inheritance.predecessor),
+    lock: spec && lockOnAlb(context, spec),
+    compaction: (build.compaction ?? recorded.compaction) && { unrecorded: unrecordedIn(build) },
+  };
+  const { merged } = yield* withReads(snapshot, (aws) => ({
+    merged: spec && mergedLike(context, aws, liveAlbOf(context, spec)?.handle, spec, build.compaction),
+  }));
+  const wanted = merged ? wantedResources(withFreeName(merged, inheritance.takenName), scope) : [];
   const wantedKeys = mergeKeys(wanted.map(({ manages = {} }) => manages));
   const wantedDigests = digestsByPlace(wantedRulesIn(wanted));
 
@@ -80,7 +88,7 @@ export function* draft(
 
   // The difference.
   yield [];
-  const fitted = spec ? fittedToLiveAlb(context, spec, wanted, live) : wanted;
+  const fitted = merged ? fittedToLiveAlb(context, merged, wanted, live) : wanted;
   const complete = snapshot.owned.attached && !hasUnrecorded ? withEmptied(fitted, live) : fitted;
   const desired = hasUnrecorded ? keepUnrecordedResources(context, build, fitted, live) : complete;
   const steps = withOwners(context, plan(awsKinds, desired, { live, unread: reads.unread }));

@@ -10,6 +10,7 @@ import { liveRulesIn } from "../kinds/routes/routes.ts";
 import { stillUnreadable, type StackRecord } from "../record/record.ts";
 import { withinConfigMap } from "../record/size.ts";
 import { attachmentToRecord } from "./attached.ts";
+import { compactionToRecord } from "./compaction.ts";
 import type { Draft } from "./draft.ts";
 import { idsOf, type PlanContext } from "./input.ts";
 import type { Staging } from "./policies/staging.ts";
@@ -44,6 +45,7 @@ export function nextRecord(
     accepted: build.accepted,
     ...fallbacksOf(context, decisions),
     attachment: attachmentToRecord(context, decisions),
+    compaction: compactionToRecord(build.compaction, { ...decisions, isStaged: staging.spec !== undefined }),
     guards: Object.keys(build.guards).length > 0 ? build.guards : undefined,
     latecomers: build.hosts?.latecomers(),
     staged: staging.rules.length > 0 ? staging.rules : undefined,

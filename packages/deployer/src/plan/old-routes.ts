@@ -3,6 +3,8 @@
 import {
   keyOfConditions,
   overlapsWith,
+  reachesOverlap,
+  reachOf,
   stricterAuthentication,
   withinSourceLimits,
   type Action,
@@ -43,6 +45,8 @@ export interface OldListener {
   readonly live: Listener;
   /** In order of evaluation, with the default action last. Rules that match no request are left out. */
   readonly rules: readonly OldRule[];
+  /** Merged rules are listed by their parts. Rules that share no request may then be in another order than the spec's. */
+  readonly isCompacted?: boolean;
 }
 
 /** A rule of a spec. The default action is one with no conditions. */
@@ -87,17 +91,23 @@ export function oldListenersOf(
     const contents = found
       .filter(({ Conditions = [] }) => !matchesNothing(Conditions))
       .toSorted((left, right) => left.priority - right.priority)
-      .map(({ Conditions = [], Actions = [], Transforms }) => ({
-        conditions: Conditions,
-        actions: Actions,
-        transforms: Transforms,
-      }));
+      .flatMap(({ Conditions = [], Actions = [], Transforms }) =>
+        owners.partsOf({ conditions: Conditions, actions: Actions, transforms: Transforms }),
+      );
     const attached = attachedListener(aws.owned, live.handle);
     const last = attached
       ? ownersDefault(attached)
       : toOldRule({ conditions: [], actions: live.DefaultActions ?? [] });
     const all = [...contents.map(toOldRule), last];
-    return [{ port: live.Port ?? 0, protocol: live.Protocol ?? "", live, rules: all }];
+    return [
+      {
+        port: live.Port ?? 0,
+        protocol: live.Protocol ?? "",
+        live,
+        rules: all,
+        isCompacted: owners.isCompacted,
+      },
+    ];
   });
 }
 
@@ -152,7 +162,9 @@ export function oldAnswersOn(
     const reachable = oldRulesAt(position).filter(
       (it) => (positions.get(it.key) ?? position) >= position && counts(it, rule),
     );
-    const [first] = reachable;
+    const first = source.isCompacted
+      ? reachable.find(({ conditions }) => reachesOverlap(reachOf(conditions), reachOf(rule.conditions)))
+      : reachable[0];
     if (first && positions.get(first.key) === position)
       return { parts: [partOf(rule, rule.conditions, first)], isExact: true };
     pairs += reachable.length + position;

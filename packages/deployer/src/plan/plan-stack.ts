@@ -4,9 +4,10 @@ import { shortHash, type Hold, type Stack } from "@albedo/model";
 import { isEmpty } from "../cache/discovery.ts";
 import { CACHED_ONLY, mergeReads, withReads, type Planning } from "../cache/snapshot.ts";
 import { Owners } from "../kinds/owners.ts";
-import { emptyRecord, isUnderWay } from "../record/record.ts";
+import { emptyRecord, isUnderWay, type StackRecord } from "../record/record.ts";
 import { offersOn } from "./attached.ts";
 import { buildWithFacts } from "./build.ts";
+import { isSwitching } from "./compaction.ts";
 import { draft, type Draft } from "./draft.ts";
 import type { PlanContext, PlanInput } from "./input.ts";
 import { memberStates } from "./members.ts";
@@ -46,12 +47,16 @@ export function* planStack(input: PlanInput): Planning<StackPlan> {
 
 function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
   const { stack, record, aws: snapshot } = input;
-  const owners = new Owners(snapshot.owned.targetGroups, record, stack);
-  const context: PlanContext = { ...input, recorded: record ?? emptyRecord, owners };
+  const recorded = record ?? emptyRecord;
+  const ownersBy = (known: StackRecord): Owners => new Owners(snapshot.owned.targetGroups, known, stack);
+  const asRecorded: PlanContext = { ...input, recorded, owners: ownersBy(recorded) };
 
   // 1. Which version of each member goes in.
-  const versions = yield* chooseVersions(context, tagsSince);
+  const versions = yield* chooseVersions(asRecorded, tagsSince);
   const { build, changes, pause } = versions;
+  // If the record of a compacted stack was lost, only the build tells that its rules may be merged.
+  const compaction = !recorded.compaction && build.compaction;
+  const context = compaction ? { ...asRecorded, owners: ownersBy({ ...recorded, compaction }) } : asRecorded;
 
   // 2. The steps. If a new backend is not healthy yet, they are drafted again from a spec that keeps the old backend.
   const asked = yield* draft(context, build, changes);
@@ -122,7 +127,8 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
   const ownsAnything = !isEmpty(snapshot.owned) || snapshot.owned.locks.length > 0;
   const needsRecord = spec !== undefined || ownsAnything || input.unconfirmedCreates !== undefined;
   const isFrozen = isLeftAlone || pause.reason !== undefined;
-  const keepsRecord = equal(build.accepted, context.recorded.accepted);
+  const keepsRecord =
+    equal(build.accepted, context.recorded.accepted) && equal(build.compaction, context.recorded.compaction);
   return {
     ...summaryOf(input, chosen),
     build: { ...build, holds },
@@ -148,6 +154,7 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
       changes,
       record: next.record,
       refused: new Set((pause.reason ? input.refusals.byMember : versions.refusals).keys()),
+      targetGroups: spec?.targetGroups,
       ownSteps: own.steps.length,
       trial: trial && { member: trial.member, steps: trial.plan.steps.length, calls: trial.calls },
       liveRules: current?.usage.rules ?? 0,
@@ -179,10 +186,10 @@ function* targetSourcesFor(
 ): Planning<TargetSources> {
   const { recorded, record } = context;
   // With no record to freeze, the members' current versions are the best guide to each target group's backend.
-  const { accepted } =
+  const { accepted, compaction } =
     pause.reason && !record ? yield* buildWithFacts(context, { ...state, waiting: undefined }) : recorded;
   const retiring = { ...unrecordedBackends(context, chosen.build), ...recorded.retiring };
-  return targetSourcesOf(context, chosen, { accepted, retiring });
+  return targetSourcesOf(context, chosen, { accepted, compaction, retiring });
 }
 
 /** Drafts the member's refused version, and takes from that draft only what is needed to repeat the refused call. */
@@ -199,7 +206,9 @@ function* planTrial(context: PlanContext, versions: Versions, member: string): P
 /** Whether the plan has a step to run although no member has changed. */
 export function correctsDrift({ record, keepsRecord, build, plan }: StackPlan): boolean {
   const { previous = {}, newcomers = [] } = record ?? {};
-  const isEditing = Object.keys(build.accepted).some((id) => id in previous || newcomers.includes(id));
+  const isEditing =
+    isSwitching(build.compaction) ||
+    Object.keys(build.accepted).some((id) => id in previous || newcomers.includes(id));
   return keepsRecord && !isEditing && plan.steps.some(({ held }) => held === undefined);
 }
 

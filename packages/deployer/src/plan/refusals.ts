@@ -1,7 +1,7 @@
 // A version that AWS refuses would block its siblings' steps, so its member goes back to its previous version.
 // It stays there until it is edited, or until a trial shows that AWS now takes the refused call.
 import type { Step } from "@albedo/engine";
-import { shortHash, type Contribution, type MemberId } from "@albedo/model";
+import { shortHash, type Contribution, type MemberId, type TargetGroupSpec } from "@albedo/model";
 import { hasTrait } from "../kinds/index.ts";
 import type { RuleWrite } from "../kinds/routes/writes.ts";
 import type { RefusedVersion, StackRecord } from "../record/record.ts";
@@ -33,6 +33,8 @@ export interface Attempt {
   readonly record: StackRecord | undefined;
   /** The members that this plan kept on their previous version. */
   readonly refused: ReadonlySet<MemberId>;
+  /** The spec's target groups. Under compaction, their names differ from those in the members' versions. */
+  readonly targetGroups?: readonly TargetGroupSpec[];
   /** How many of the plan's first steps deploy the members' versions. The rest are for a replaced ALB, or a trial. */
   readonly ownSteps: number;
   /** The trial's steps are the plan's last. With none, the trial passes. */

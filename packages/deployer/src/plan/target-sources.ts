@@ -1,6 +1,7 @@
 import {
   capsByNamespace,
   servingTargetGroupsOf,
+  sharedTargetGroupsOf,
   targetGroupsOf,
   type Cap,
   type InboundRule,
@@ -50,7 +51,7 @@ export interface TargetSources {
 export function targetSourcesOf(
   input: PlanInput,
   { spec, plan }: Pick<Draft, "spec" | "plan">,
-  record: Pick<StackRecord, "accepted" | "retiring">,
+  record: Pick<StackRecord, "accepted" | "compaction" | "retiring">,
 ): TargetSources {
   const {
     aws: { owned },
@@ -60,7 +61,8 @@ export function targetSourcesOf(
   // An attached stack with no spec is being removed, and its targets must stay reachable until its rules are gone.
   const wantedSource = spec ? trafficSourceOf(input, { spec, plan }) : input.record?.attachment?.sourceId;
   const senders = trafficSources(wantedSource, owned, backendSecurityGroup);
-  const recorded = targetGroupsOf(record.accepted);
+  const shared = record.compaction && sharedTargetGroupsOf(Object.values(record.accepted), record.compaction);
+  const recorded = [...(shared ?? []), ...targetGroupsOf(record.accepted)];
   const wantedById = new Map(spec?.targetGroups.map((wanted) => [wanted.id, wanted]));
   const serving = new Set(spec && servingTargetGroupsIn(spec));
   const challenges = (spec?.listeners ?? []).flatMap(({ rules }) => rules.filter((it) => it.isChallenge));

@@ -4,6 +4,7 @@ import { capacityOf, quotasLeft, servingTargetGroupsOf, type AlbSpec, type Quota
 import { quotas } from "../cache/catalogues.ts";
 import { servingLoadBalancers } from "../cache/discovery.ts";
 import { targetHealth } from "../cache/health.ts";
+import type { LoadBalancer } from "../cache/inventory.ts";
 import type { AwsReader, Reads } from "../cache/snapshot.ts";
 import { rulesOn, usedListeners } from "../kinds/attached.ts";
 import { adjustedTo, hasTrait } from "../kinds/index.ts";
@@ -89,6 +90,11 @@ export function servingTargetGroupsIn({ listeners }: AlbSpec): string[] {
   );
 }
 
+/** The ALB that the spec describes, if it exists. */
+export function liveAlbOf({ aws }: PlanInput, spec: AlbSpec): LoadBalancer | undefined {
+  return servingLoadBalancers(aws.owned).find(({ scheme }) => scheme === spec.loadBalancer.scheme);
+}
+
 /** Lets each kind adjust its wanted resources, if the spec's ALB already exists and so may be serving. */
 export function fittedToLiveAlb(
   input: PlanInput,
@@ -97,9 +103,7 @@ export function fittedToLiveAlb(
   live: readonly Live[],
 ): readonly Desired[] {
   const { securityGroups } = input.aws.owned;
-  const loadBalancer = servingLoadBalancers(input.aws.owned).find(
-    ({ scheme }) => scheme === spec.loadBalancer.scheme,
-  );
+  const loadBalancer = liveAlbOf(input, spec);
   if (!loadBalancer) return wanted;
   const hasManagedGroup = securityGroups.some(({ handle }) => loadBalancer.securityGroups.includes(handle));
   const keepsManagedGroup = hasManagedGroup && spec.securityGroup !== undefined;

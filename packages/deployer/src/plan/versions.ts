@@ -51,6 +51,7 @@ export function* chooseVersions(context: PlanContext, tagsSince: number): Planni
     newcomers: new Set(recorded.newcomers),
     vanished: vanished.members,
     guards: recorded.guards,
+    compaction: recorded.compaction,
     versionsOf: context.recordOf && ((id: string) => context.recordOf?.(id)?.accepted),
   };
   const served = servedIn({ stack, accepted: recorded.accepted, ...membership });

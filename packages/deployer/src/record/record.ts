@@ -1,12 +1,14 @@
 // What Albedo must remember about a stack, because AWS cannot tell it. Later releases must read every version of this format.
 import {
   backendSchema,
+  compactionSchema,
   decodeVersions,
   keyOf,
   ruleSchema,
   type Accepted,
   type Attachment,
   type Latecomers,
+  type Compaction,
   type OidcAuthentication,
   type RuleSpec,
   type Source,
@@ -46,6 +48,7 @@ export interface StackRecord {
   readonly retiring: Readonly<Record<string, RetiringTargetGroup>>;
   /** Present if another tool owns the ALB: what the operator asked for, and the ARN and the id that those names gave. */
   readonly attachment?: Attachment & { readonly arn: string; readonly sourceId?: string };
+  readonly compaction?: Compaction;
   /** The guards of members that were already refused when the ALB was created. */
   readonly guards?: Accepted;
   /** The hosts that these versions name, and that another namespace had first. */
@@ -99,7 +102,8 @@ export const emptyRecord: StackRecord = {
   retiring: {},
 };
 
-export function isUnderWay({ previous, newcomers, timers, retiring }: StackRecord): boolean {
+export function isUnderWay({ previous, newcomers, timers, retiring, compaction }: StackRecord): boolean {
+  if (compaction && compaction.phase !== "on") return true;
   return [previous, newcomers, timers, retiring].some((part) => Object.keys(part).length > 0);
 }
 
@@ -185,6 +189,7 @@ const schema = z.object({
     .object({ guests: entriesOf(names), barred: entriesOf(names) })
     .optional()
     .catch(undefined),
+  compaction: compactionSchema.optional().catch(undefined),
   guards: anyMap.optional().catch(undefined),
   staged: z
     .array(z.object({ port: z.number(), match: z.string(), rules: z.array(ruleSchema) }))

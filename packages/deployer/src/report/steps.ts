@@ -78,7 +78,7 @@ function creation({ input, changes, replacement }: Step): Change[] {
 }
 
 function readable({ field, ...sides }: Change, names: TargetGroupNames): Change {
-  const isRule = /^(default|rule \d+)$/.test(field);
+  const isRule = /^(default|(part of )?rule \d+)$/.test(field);
   const values = mapLeaves(sides, (leaf) => {
     if (leaf instanceof Ref) return `(new ${leaf.address.split("/")[0]})`;
     if (typeof leaf !== "string") return leaf;

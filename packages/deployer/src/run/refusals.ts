@@ -78,7 +78,7 @@ export class Refusals {
         const pause = times > 1 && last?.hasPassedTrial && isRepeat ? PAUSE_AFTER_FALSE_TRIAL_MS : delay;
         byMember.set(key, {
           version: digestOf(version),
-          targetGroups: version?.targetGroups.map(({ name }) => name) ?? [],
+          targetGroups: targetGroupsOf(key, attempt).map(({ name }) => name),
           call: callOf(step),
           message: error.message,
           until: now + pause,
@@ -114,6 +114,14 @@ function suspectsAmong(causes: readonly MemberId[], step: Step, attempt: Attempt
     Object.keys(accepted).length === 1 &&
     suspects.every((key) => key in accepted && (newcomers.includes(key) || hasNoFallback(key, attempt)));
   return isAlone ? [] : suspects;
+}
+
+function targetGroupsOf(
+  key: MemberId,
+  { record, targetGroups = [], changes }: Attempt,
+): readonly { readonly name: string }[] {
+  if (record?.compaction) return targetGroups.filter(({ askedBy }) => askedBy.includes(key));
+  return changes.versionOf(key)?.targetGroups ?? [];
 }
 
 function hasNoFallback(key: MemberId, { record }: Attempt): boolean {

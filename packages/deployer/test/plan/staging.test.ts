@@ -34,6 +34,7 @@ function stage({ path = "/", old = "healthy", next = "initial", minutes = 0, rul
     spec: specOf({ [path]: "next" }),
     plan: planOf([], { "TargetGroup/next": "arn:next" }),
     current: front,
+    build: {},
   };
   return read(context, (aws) => stagingFor(context, aws, draft, changesOf("ns/a")));
 }

@@ -133,7 +133,7 @@ export function contextOf({
     settings: { ...defaultSettings, clusterName: "prod", healthDeadlineMs: 2 * MINUTE, ...settings },
     secrets: new Map(),
     recorded: { ...emptyRecord, ...recorded },
-    owners: { ofRule: () => ["ns/a"], secretOf() {} },
+    owners: { ofRule: () => ["ns/a"], partsOf: (rule) => [rule], isShared: () => false, secretOf() {} },
     refusals: { byMember: new Map(), addresses: new Set() },
     clusterLoadBalancers: owned?.loadBalancers ?? [],
     now: NOW,

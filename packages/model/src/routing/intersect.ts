@@ -2,7 +2,7 @@
 
 import { uniq } from "es-toolkit";
 import ipaddr from "ipaddr.js";
-import { uniqueBy } from "../spec/collections.ts";
+import { rememberWeakly, uniqueBy } from "../spec/collections.ts";
 import type { Condition } from "../spec/alb.ts";
 import { Comparisons } from "./comparisons.ts";
 import { coversHost, hostConditions, hostValuesOf } from "./hosts.ts";
@@ -38,7 +38,7 @@ export function intersect(left: Match, right: Match): Common<Match> {
 }
 
 /** Equal for matches that differ only in the order of their conditions and values, which AWS does not keep. */
-export function keyOfConditions(match: Match): string {
+export const keyOfConditions = rememberWeakly((match: Match): string => {
   const keys = match.map((condition) => {
     const name = condition.field === "http-header" ? condition.name.toLowerCase() : "";
     const values = condition.values.map((value) =>
@@ -47,7 +47,7 @@ export function keyOfConditions(match: Match): string {
     return JSON.stringify([condition.field, name, isRegex(condition), values.toSorted()]);
   });
   return keys.toSorted().join();
-}
+});
 
 const STEPS_PER_RULE = 30_000;
 

@@ -46,7 +46,7 @@ export function covers(wide: Match, narrow: Match): boolean {
   return wide.every((needed) => alwaysHolds(needed) || narrow.some((given) => implies(given, needed)));
 }
 
-function alwaysHolds(condition: Condition): boolean {
+export function alwaysHolds(condition: Condition): boolean {
   return (
     condition.field === "path-pattern" &&
     !isRegex(condition) &&

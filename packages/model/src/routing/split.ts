@@ -7,7 +7,7 @@ import type { Condition, QueryPair } from "../spec/alb.ts";
 import type { Parsed } from "../spec/syntax.ts";
 import { isRegex, type Match } from "./matches.ts";
 
-const MOST_VALUES = 5;
+export const MOST_VALUES = 5;
 const MOST_WILDCARDS = 5;
 
 /** A run of one condition's values. */
@@ -38,12 +38,15 @@ export function partsOf(conditions: Match): readonly Match[] {
   return parts.value;
 }
 
+export function fitsOneRule(conditions: Match): boolean {
+  const weights = conditions.flatMap(wildcardsOf);
+  return weights.length <= MOST_VALUES && sum(weights) <= MOST_WILDCARDS;
+}
+
 function splitAnew(conditions: Match): Parsed<readonly Match[]> {
+  if (fitsOneRule(conditions)) return { value: [conditions] };
   const weights = conditions.map(wildcardsOf);
   const values = sum(weights.map((each) => each.length));
-  if (values <= MOST_VALUES && sum(weights.map(sum)) <= MOST_WILDCARDS) {
-    return { value: [conditions] };
-  }
   if (conditions.length > MOST_VALUES) {
     return {
       error: `it has ${conditions.length} conditions, counting its host and path`,

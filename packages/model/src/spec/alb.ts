@@ -44,6 +44,8 @@ export interface AlbSpec {
   readonly targetGroups: readonly TargetGroupSpec[];
   /** By ascending port. */
   readonly listeners: readonly ListenerSpec[];
+  /** The listeners have each member's own rules, and AWS is to have what `withMergedRules` makes of those. */
+  readonly mergesRules?: true;
 }
 
 export interface Resource {
@@ -104,7 +106,7 @@ export const backendSchema = z.object({
 });
 
 export const targetGroupSchema = z.object({
-  /** The value of the resource tag. It starts with the member's id and a hyphen. */
+  /** The value of the resource tag. It starts with the member's id and a hyphen, unless members share it. */
   id: text,
   name: text,
   port: portSchema,
@@ -170,6 +172,8 @@ export interface RuleSpec extends Resource {
   readonly isForOwnedHost?: true;
   /** The rule answers an ACME challenge. It is first on port 80, is exempt from the redirect, and is never staged. */
   readonly isChallenge?: true;
+  /** Present if compaction made this rule out of several. */
+  readonly mergedFrom?: readonly RuleSpec[];
 }
 
 const regex = z.boolean().optional();

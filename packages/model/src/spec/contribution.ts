@@ -49,6 +49,8 @@ export interface Contribution {
   readonly targetGroups: readonly DeclaredTargetGroup[];
   /** The namespaces that may also serve the member's hosts. */
   readonly sharesHosts?: readonly HostGrant[];
+  /** The member asks for the whole stack to be compacted. */
+  readonly compact?: true;
   /** The ports that a held or moving member no longer serves. Its CIDRs stay on those ports until it has left. */
   readonly closedPorts?: readonly number[];
   /** Present while a held or moving member's new guards are applied: its version without those guards. */

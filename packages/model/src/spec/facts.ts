@@ -19,7 +19,7 @@ export interface FactTypes {
   readonly webAcls: readonly NamedResource[];
   /** Every target group of the region, whoever made it. */
   readonly targetGroups: readonly NamedResource[];
-  readonly quotas: Quotas;
+  readonly quotas: Quotas & { readonly targets?: number };
   readonly vpcQuotas: VpcQuotas;
 }
 
@@ -116,6 +116,8 @@ export interface LiveTargetGroup {
   readonly id: string;
   readonly name: string;
   readonly ipAddressType?: "ipv4" | "ipv6";
+  /** How many targets it has. Read only while compaction is to be switched off. */
+  readonly targets?: number;
 }
 
 /** Reads facts and notes which were asked for, so that the caller knows what to fetch. */

@@ -1,12 +1,12 @@
 // How much of the rule quota may go to blockers.
 
+import { sumBy } from "es-toolkit";
 import { capacityOf } from "../spec/attachment.ts";
 import { isHttps } from "../spec/ports.ts";
 import { ownersListenerOn } from "./attached/listeners.ts";
 import type { BlockerRoom } from "./blocker-placement.ts";
 import type { Context } from "./context.ts";
-import { ruleCountOn } from "./kept-rules.ts";
-import type { Merged } from "./merge.ts";
+import type { Listener, Merged } from "./merge.ts";
 
 const DEFAULT_RULE_QUOTA = 100;
 /** A sibling's edit of this many rules should not have to wait for blockers to be deleted. */
@@ -18,13 +18,17 @@ export const STEPS_PER_ALB = 1_000_000;
 export const NO_ROOM: BlockerRoom = { rules: 0, mergedRules: 0, steps: 0 };
 
 /** Blockers get only the quota that the versions in force leave, so a blocker never causes an edit to be refused. */
-export function blockerRoomOf({ listeners }: Merged, context: Context): BlockerRoom {
+export function blockerRoomOf(
+  { listeners }: Merged,
+  context: Context,
+  rulesOn: (listener: Listener) => number,
+): BlockerRoom {
   const sharers = listeners.filter(isHttps).length;
   const inRanges = listeners.filter(isHttps).flatMap((listener) => {
     const owners = ownersListenerOn(context.attached?.alb, listener.port);
-    return owners ? [sharers * Math.max(0, capacityOf(owners) - ruleCountOn([listener]))] : [];
+    return owners ? [sharers * Math.max(0, capacityOf(owners) - rulesOn(listener))] : [];
   });
-  const spare = Math.min(MOST_BLOCKERS, spareRules(ruleCountOn(listeners), context), ...inRanges);
+  const spare = Math.min(MOST_BLOCKERS, spareRules(sumBy(listeners, rulesOn), context), ...inRanges);
   return {
     rules: Math.floor(spare / 2 / sharers),
     mergedRules: Math.floor(Math.max(spare / 2, spare - SMALL_EDIT) / sharers),

@@ -18,7 +18,10 @@ import { unmanagedBy } from "./merge.ts";
 import { serve, type AdmissionResult, type Outcome } from "./serve.ts";
 import type { Resolver, Stack, Words } from "./source.ts";
 
-export interface Build extends Pick<Outcome, "spec" | "hosts" | "results" | "guards" | "unknown"> {
+export interface Build extends Pick<
+  Outcome,
+  "spec" | "hosts" | "results" | "guards" | "unknown" | "compaction"
+> {
   /** Make AWS match `spec`, delete all that the stack owns, or touch nothing. */
   readonly intent: "serve" | "remove" | "leave";
   readonly diagnostics: readonly Diagnostic[];
@@ -38,6 +41,7 @@ export function buildStack(stack: Stack, settings: Settings, state: BuildState):
   const resolver = stack.resolver(context);
   const outcome = decide(resolver, context);
   const { intent, spec, inForce, results, guards, unknown } = outcome;
+  const { compaction } = spec ? outcome : state;
   const findings = resolver.explain?.(outcome) ?? outcome.findings;
   const diagnostics = findings
     .filter((finding) => "severity" in finding)
@@ -55,6 +59,7 @@ export function buildStack(stack: Stack, settings: Settings, state: BuildState):
     results,
     guards,
     unknown,
+    ...(compaction && { compaction }),
     wants: context.facts.wants,
     uses: context.facts.uses,
     unlistedSecurityGroups: [...context.facts.unlistedSecurityGroups],

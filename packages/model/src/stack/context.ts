@@ -1,6 +1,7 @@
 import { once } from "es-toolkit";
 import type { MemberId } from "../spec/alb.ts";
 import type { Attached } from "../spec/attachment.ts";
+import type { Compaction } from "../spec/compaction.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
 import {
   FactReader,
@@ -46,6 +47,8 @@ export interface BuildState {
   /** For a build that stands in for the record, and so must accept what members had before they were limited. */
   readonly ignoresTenantLimits?: boolean;
   readonly hosts?: HostFacts;
+  /** The `compaction` of the previous build, unless the deployer has ended its switch. */
+  readonly compaction?: Compaction;
   /** The `guards` of the previous build. */
   readonly guards?: Accepted;
   /** Another stack's accepted versions. Without this, a move between stacks is not checked for lost guards. */

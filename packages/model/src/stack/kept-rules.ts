@@ -60,7 +60,3 @@ function keptWhole(version: Contribution): KeptRules {
 export function ruleCount(routes: readonly Route[]): number {
   return sum(routes.map(({ conditions }) => partsOf(conditions).length));
 }
-
-export function ruleCountOn(listeners: readonly Listener[]): number {
-  return sum(listeners.flatMap(keptRulesOn).map(({ rules }) => ruleCount(rules)));
-}

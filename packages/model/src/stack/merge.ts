@@ -15,6 +15,7 @@ import {
 } from "../spec/shared-settings.ts";
 import { isUsable } from "./attached/listeners.ts";
 import { withoutNeedless } from "./certificates/listener.ts";
+import { countsAsCompact } from "./compaction/request.ts";
 import type { Context } from "./context.ts";
 import { hostOwnersOf, type HostOwners } from "./hosts/owners.ts";
 import { withOnePerLeaf } from "./imports.ts";
@@ -27,6 +28,8 @@ export interface Merged extends SharedResource, SchemeChoice, Pick<LoadBalancerS
   readonly subnets: Lookup;
   readonly unmanaged: readonly string[];
   readonly hosts?: HostOwners;
+  /** Its rules and target groups count against quotas as compaction leaves them. */
+  readonly isCompact: boolean;
 }
 
 export interface Listener extends ListenPort, SharedResource {
@@ -89,6 +92,7 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
     subnets: chosenSubnets ? { ids: chosenSubnets } : discoverSubnets({ scheme, ipAddressType }, context),
     unmanaged: unmanagedBy(members, settings),
     hosts,
+    isCompact: countsAsCompact(real, context),
   };
 }
 

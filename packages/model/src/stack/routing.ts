@@ -22,6 +22,7 @@ import { placeBlockers, type BlockerRoom } from "./blocker-placement.ts";
 import { blockerRoomOf, NO_ROOM } from "./blocker-room.ts";
 import { withBlockers } from "./blockers.ts";
 import { errorOn } from "./checks/check.ts";
+import { compactRuleCount } from "./compaction/counts.ts";
 import type { Context } from "./context.ts";
 import { confined, type Confined } from "./hosts/confine.ts";
 import { keptRulesOn, ruleCount, type OwnedRoute } from "./kept-rules.ts";
@@ -50,7 +51,8 @@ export function routeListeners(
   drafts: readonly Contribution[],
   context: Context,
 ): (RoutedListener & { readonly errors: readonly Diagnostic[] })[] {
-  const room = drafts.length > 0 ? blockerRoomOf(merged, context) : NO_ROOM;
+  const room =
+    drafts.length > 0 ? blockerRoomOf(merged, context, (it) => keptRuleCount(it, merged)) : NO_ROOM;
   return merged.listeners.map((listener) => {
     const guarding = isHttps(listener) ? drafts : drafts.filter(({ tls }) => tls?.authenticatesOn);
     if (!isHttps(listener) && (guarding.length === 0 || listener.redirectPort !== undefined))
@@ -97,6 +99,22 @@ function placeWithinRoom(
     placed.closedHosts?.length === plain.closedHosts?.length;
   return fits ? placed : placeRoutesOn(listener, members, NO_ROOM);
 }
+
+/** The ALB rules that the versions in force take on a listener. */
+export function albRuleCount(listener: Listener, { isCompact }: Pick<Merged, "isCompact">): number {
+  return isCompact ? compactCountOn(listener) : ruleCount(routesOn(listener).routes);
+}
+
+/** Like `albRuleCount`, but an uncompacted listener's redirects to HTTPS are left out. */
+export function keptRuleCount(listener: Listener, { isCompact }: Pick<Merged, "isCompact">): number {
+  return isCompact
+    ? compactCountOn(listener)
+    : ruleCount(keptRulesOn(listener).flatMap(({ rules }) => rules));
+}
+
+const compactCountOn = rememberWeakly((listener: Listener) =>
+  compactRuleCount(routesOn(listener).routes, listener.members),
+);
 
 function placeRoutesOn(
   listener: Listener,

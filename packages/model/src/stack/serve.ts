@@ -1,6 +1,7 @@
 // Decides which version of each member is in force, and assembles the spec from those versions.
 
 import type { AlbSpec, MemberId } from "../spec/alb.ts";
+import type { Compaction } from "../spec/compaction.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
 import type { Diagnostic, Hold } from "../spec/diagnostic.ts";
 import type { Member } from "../spec/member.ts";
@@ -15,6 +16,7 @@ import { findingFor } from "./checks/check.ts";
 import { runChecks } from "./checks/index.ts";
 import { reservationWarnings } from "./checks/reserved.ts";
 import { recordable } from "./checks/size.ts";
+import { compacted } from "./compaction/compact.ts";
 import type { Context } from "./context.ts";
 import { IS_IN_FORCE, type Expectation, type Expects } from "./expectations.ts";
 import { withCurrentImports } from "./imports.ts";
@@ -57,6 +59,8 @@ export interface Outcome {
   readonly guards: Accepted;
   /** Absent with --host-ownership=off. */
   readonly hosts?: HostOwners;
+  /** It goes in the record too. */
+  readonly compaction?: Compaction;
 }
 
 /** `vanished` are recorded versions that stay in force although their members are gone. */
@@ -97,13 +101,17 @@ export function serve(
       : [],
   );
   const listeners = merged ? routeListeners(merged, drafts, context) : [];
-  const spec = merged && assemble(merged, listeners, context);
+  const assembled = merged && assemble(merged, listeners, context);
+  const unrecordedDrafts = drafts.filter(({ member }) => unrecorded.includes(member));
+  const compact = assembled && compacted(assembled, merged.members, unrecordedDrafts, context);
+  const spec = compact?.spec;
   const ofStack = merged
     ? [
         ...existingFailures(merged, context),
         ...capWarnings(inForce, context),
         ...reservationWarnings(inForce, context),
         ...hostFindings(merged, context),
+        ...(compact?.warnings ?? []),
         ...attachedWarnings(merged, listeners, context),
         ...(resolver.advise?.(merged, listeners) ?? []),
       ]
@@ -131,7 +139,8 @@ export function serve(
     results: new Map(results),
     unknown: merged && known && unknownIn(merged, known, context),
     guards: spec ? guards : {},
-    hosts: spec && merged.hosts,
+    hosts: spec && merged?.hosts,
+    compaction: compact?.compaction,
   };
 }
 

@@ -70,6 +70,8 @@ export interface Stack {
   readonly operatorApprovals: readonly string[];
   /** The ALB that an operator wants the stack to use, in place of one of its own. */
   readonly attachment?: Attachment;
+  /** Whether an operator wants compaction. Absent if that is left to the members. With "unknown", it stays as it is. */
+  readonly compact?: boolean | "unknown";
   /** For an attached stack, the shared settings that any member gives. Only those are read from the ALB. */
   readonly givenSettings?: readonly SettingKey[];
   readonly hostRules?: HostRules;

@@ -1,9 +1,11 @@
 // Turns each edit of a listener's rules into a move, with the words that plans and Events show for it.
 import type { Change, Move } from "@albedo/engine";
+import { namespaceOf } from "@albedo/model";
 import { describeRule } from "../../rules/describe.ts";
 import type { Edit } from "../../rules/transition.ts";
 import { forwardsOf, targetGroupsIn, type RuleContent } from "../../rules/wire.ts";
 import { writable, type DigestedRule } from "./client-secrets.ts";
+import { partialEdit } from "./merged.ts";
 import type { LiveRoutes, LiveRule, WantedRoutes, WantedRule } from "./types.ts";
 import type { RuleWrite } from "./writes.ts";
 
@@ -29,8 +31,11 @@ export function toMove(
     return owners?.length ? owners : undefined;
   };
   // A change is posted in the namespace of the member that asks for it, which must not learn another's hosts and backends.
+  // The members of one namespace share their target groups under compaction.
+  const maySee = (member: string, owner: string): boolean =>
+    member === owner || (after.compaction !== undefined && namespaceOf(member) === namespaceOf(owner));
   const textFor = (askedBy: readonly string[] | undefined, rule: RuleContent, text: unknown): unknown =>
-    askedBy && ownersOf(rule)?.every((owner) => !askedBy.includes(owner))
+    askedBy && ownersOf(rule)?.every((owner) => !askedBy.some((member) => maySee(member, owner)))
       ? "a route of another Ingress"
       : text;
   const changeFor = (
@@ -67,10 +72,11 @@ export function toMove(
       const { live, wanted } = edit;
       const content = contentOf(writable(wanted, live));
       const resetTransforms = Boolean(live.transforms?.length) && !wanted.transforms?.length;
+      const partial = after.compaction && partialEdit(live, wanted, before.owners);
       return move(
         { operation: "ModifyRule", listener, rule: live.handle, ...content, resetTransforms },
-        [changeFor(`rule ${live.priority}`, live, content, wanted.askedBy)],
-        wanted.askedBy,
+        partial?.changes ?? [changeFor(`rule ${live.priority}`, live, content, wanted.askedBy)],
+        partial?.askedBy ?? wanted.askedBy,
       );
     }
     case "reorder": {

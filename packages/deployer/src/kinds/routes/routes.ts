@@ -1,6 +1,7 @@
 // A listener's rules and default action are one resource, because the order of their edits decides where requests go.
 import { addressOf, type Change, type Desired, type Live, type Move, type Step } from "@albedo/engine";
 import { servingTargetGroupsOf, type RuleSpec } from "@albedo/model";
+import { once, uniq } from "es-toolkit";
 import { InputError } from "../../aws/errors.ts";
 import type { AttachedListener } from "../../cache/attached.ts";
 import { elbTags } from "../../cache/tags.ts";
@@ -8,6 +9,7 @@ import { actionsKey, matchKey } from "../../rules/canonical.ts";
 import type { OfferedRange } from "../../rules/priorities.ts";
 import { FORCED_ORDER, transitionWithin } from "../../rules/quota.ts";
 import { transitionInRange } from "../../rules/range.ts";
+import { placesOfWire, resizing, withoutResizing } from "../../rules/resize.ts";
 import { renumber, type Edit, type Keyed } from "../../rules/transition.ts";
 import {
   forwardsOf,
@@ -33,6 +35,7 @@ import {
 } from "./client-secrets.ts";
 import { keepForeignRules } from "./foreign-rules.ts";
 import { setInheritedAside } from "./inherited-actions.ts";
+import { placesBeyond, placesIn } from "./merged.ts";
 import { toMove } from "./moves.ts";
 import { tryRule, type RuleTrial } from "./trial.ts";
 import type { LiveRoutes, LiveRule, WantedRoutes, WantedRule } from "./types.ts";
@@ -49,6 +52,12 @@ const NO_ROOM_IN_RANGE = {
   impossible:
     "The range of priorities that the ALB's owner offers, or the ALB's rule quota, has too little room to make this edit safely. " +
     "Have the owner widen the range in the listener's tag, raise the quota, or change one rule at a time.",
+};
+
+const NO_ROOM_TO_MERGE = {
+  impossible:
+    "The ALB has too few spare rules to rearrange its compacted rules without dropping requests, so they stay as they are. " +
+    "Raise the rule quota, or remove some paths first.",
 };
 
 function effectOf({ actions, transforms, digest = "" }: DigestedRule): string {
@@ -74,6 +83,11 @@ function rangeOf({ range, ownersRules }: AttachedListener): OfferedRange {
   return { first, last, skipped: ownersRules.map(({ priority }) => priority) };
 }
 
+/** The keys under which the record lists the rule's tags. They must not change when a member joins or leaves a merged rule. */
+function taggersOf(rule: RuleSpec): string[] {
+  return (rule.mergedFrom ?? [rule]).map(({ askedBy }) => askedBy.join());
+}
+
 function toWantedRule(rule: RuleSpec, scope: WantedScope): WantedRule {
   // A rule's resource tag holds the priority that the rule was created with. The tag is never updated, so it is not compared.
   const { resourceTag } = scope.ownership;
@@ -89,8 +103,12 @@ function toWantedRule(rule: RuleSpec, scope: WantedScope): WantedRule {
     digest: digestOfSecret(content.actions, scope.salt),
     tags: isTagged ? { ...rule.tags, ...identity } : undefined,
     resourceTag,
-    removableTags: isTagged ? removableTags(scope, NAME, rule.askedBy.join()) : [],
+    removableTags: isTagged ? uniq(taggersOf(rule).flatMap((key) => removableTags(scope, NAME, key))) : [],
     askedBy: rule.askedBy,
+    parts: rule.mergedFrom?.map(({ conditions, askedBy }) => ({
+      conditions: conditions.map(toWireCondition),
+      askedBy,
+    })),
   };
 }
 
@@ -168,9 +186,16 @@ export const routes = defineAwsKind<
       const defaultAskedBy = spec.targetGroups.find(({ id }) => backends.includes(id))?.askedBy;
       const tagged = areRulesTagged(scope) ? listener.rules : [];
       const manages = mergeKeys(
-        tagged.map((it) => managedKeys(NAME, it.askedBy.join(), Object.keys(it.tags))),
+        tagged.flatMap((it) => taggersOf(it).map((key) => managedKeys(NAME, key, Object.keys(it.tags)))),
       );
-      const routing = { port, defaultRule, defaultAskedBy, wanted, isDense: scope.hasDensePriorities };
+      const routing = {
+        port,
+        defaultRule,
+        defaultAskedBy,
+        wanted,
+        isDense: scope.hasDensePriorities,
+        compaction: scope.compaction,
+      };
       return { id: String(port), askedBy, manages, spec: { listener: listenerOn(port, scope), ...routing } };
     }),
 
@@ -249,15 +274,26 @@ export const routes = defineAwsKind<
       return plain.resets ? keyed(plain) : plain;
     });
     const liveDefault = setInheritedAside(before.defaultRule, [after.defaultRule], inherited, areEqual);
-    const { room = Infinity, explained } = after;
-    const listed = explained ? keepForeignRules(wanted, live, explained, before) : wanted;
+    const { explained, compaction } = after;
+    const listed = explained ? keepForeignRules(wanted, live, explained, before, compaction) : wanted;
+    const resized = (compaction ? resizing : withoutResizing)<(typeof live)[number], WantedRule & Keyed>(
+      live,
+      listed,
+    );
+    const room = (after.room ?? Infinity) + live.length - resized.live.length;
+    const wantedPlaces = once(() => placesIn(listed));
     const fallback = {
       live: before.defaultRule,
       changes: effectOf(liveDefault) !== effectOf(after.defaultRule),
     };
     const { edits, kept, early, isLossless, entry } = range
-      ? transitionInRange(range, room, live, listed)
-      : { ...transitionWithin(room, live, listed, fallback), entry: undefined };
+      ? transitionInRange(range, room, resized.live, resized.wanted)
+      : { ...transitionWithin(room, resized.live, resized.wanted, fallback), entry: undefined };
+    // Deleting a merged rule early would drop the requests of the members that stay in it.
+    const isStillWanted = ({ conditions }: LiveRule): boolean =>
+      [...placesOfWire(conditions).keys()].some((key) => wantedPlaces().has(key));
+    if (compaction && !isLossless && early?.some(isStillWanted))
+      return [[{ label: "CreateRule", changes: [], input: NO_ROOM_TO_MERGE }]];
     if (!early) return [[{ label: "CreateRule", changes: [], input: range ? NO_ROOM_IN_RANGE : NO_ROOM }]];
     const forced = early.map((rule) => {
       const { input, ...move } = toMove({ type: "delete", live: rule }, before, after);
@@ -289,11 +325,23 @@ export const routes = defineAwsKind<
     ];
     // The other edits need gaps between the priorities, so the rules are renumbered once those are done.
     const all =
-      after.isDense && !range && forced.length + edits.length === 0
+      after.isDense && !range && forced.length + edits.length === 0 && !compaction
         ? renumber<LiveRule, WantedRule>(live)
         : edits;
     const first = entry ? [toMove(entry, before, after)] : [];
-    return [[...first, ...forced, ...all.map((edit) => toMove(edit, before, after))], ...retags, ...resets];
+    const widenings = resized.first.map((edit) => {
+      const { input, ...move } = toMove(edit, before, after);
+      return { ...move, input: { ...input, ...(edit.type === "delete" && { makesRoom: true }) } };
+    });
+    const narrowings = resized.last(kept).map((edit) => {
+      const { input, ...move } = toMove(edit, before, after);
+      const removes =
+        edit.type === "modify" &&
+        placesBeyond(edit.live, edit.wanted).some(([key]) => !wantedPlaces().has(key));
+      return { ...move, input: { ...input, ...(removes && { removes }) } };
+    });
+    const others = all.map((edit) => toMove(edit, before, after));
+    return [[...widenings, ...first, ...forced, ...others, ...narrowings], ...retags, ...resets];
   },
 
   keepUnknown(wanted, live, { defaultActions }) {
@@ -314,7 +362,7 @@ export const routes = defineAwsKind<
     // A delete that makes room must come first, whatever else waits.
     if (!input || !("operation" in input) || "isInherited" in input || "makesRoom" in input) return undefined;
     const ports = [Number(id)];
-    if (input.operation === "DeleteRule") return { type: "removes", ports };
+    if (input.operation === "DeleteRule" || "removes" in input) return { type: "removes", ports };
     const redirect =
       "actions" in input ? input.actions.find((it) => it.RedirectConfig)?.RedirectConfig : undefined;
     const forwards = !("actions" in input) || input.actions.some(({ Type }) => Type === "forward");

@@ -1,6 +1,7 @@
 import type { Handle } from "@albedo/engine";
 import type { Tags } from "@albedo/model";
 import type { OfferedRange } from "../../rules/priorities.ts";
+import type { WantedScope } from "../kind.ts";
 import type { Owners } from "../owners.ts";
 import type { InheritedKeys } from "../reset.ts";
 import type { DigestedRule } from "./client-secrets.ts";
@@ -12,6 +13,8 @@ export interface WantedRule extends DigestedRule {
   readonly resourceTag?: string;
   readonly removableTags: readonly string[];
   readonly askedBy: readonly string[];
+  /** Present if it was merged from several rules. */
+  readonly parts?: readonly Pick<WantedRule, "conditions" | "askedBy">[];
 }
 
 export interface LiveRule extends DigestedRule {
@@ -34,6 +37,7 @@ export interface WantedRoutes extends Common {
   readonly room?: number;
   /** The rules must have the priorities 1, 2, 3. */
   readonly isDense?: boolean;
+  readonly compaction?: WantedScope["compaction"];
   /** When given, a live rule is kept unless it forwards to these target groups alone. */
   readonly explained?: readonly string[];
 }

@@ -16,6 +16,7 @@ import { digestsByPlace, type WantedDigests } from "../../kinds/routes/client-se
 import { wantedRulesIn } from "../../kinds/routes/routes.ts";
 import type { Notice } from "../../notice.ts";
 import type { Changes } from "../changes.ts";
+import { mergedLike } from "../compaction.ts";
 import type { Draft } from "../draft.ts";
 import type { PlanContext } from "../input.ts";
 import {
@@ -55,7 +56,14 @@ export function guardReplaced(
   if (!spec) return undefined;
   const listeners = oldListenersOf(context, aws, old.handle);
   const securityGroup = aws.owned.securityGroups.find(({ handle }) => old.securityGroups.includes(handle));
-  const guarded = guardedSpec(context, spec, old, listeners, securityGroup);
+  const unmerged = guardedSpec(context, spec, old, listeners, securityGroup);
+  const guarded = mergedLike(
+    context,
+    aws,
+    old.handle,
+    { ...unmerged, mergesRules: spec.mergesRules },
+    undefined,
+  );
 
   const handles = new Set<unknown>([old.handle, ...listeners.map((it) => it.live.handle)]);
   if (securityGroup) handles.add(securityGroup.handle);

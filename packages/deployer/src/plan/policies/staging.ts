@@ -3,7 +3,9 @@
 // requests that are meant for the new target group stay on their old backends.
 import type { Plan, Step } from "@albedo/engine";
 import {
+  ASSUMED_QUOTAS,
   containsSource,
+  idOfTarget,
   keyOfConditions,
   NOWHERE,
   overlapsWith,
@@ -12,6 +14,8 @@ import {
   reachOf,
   servingTargetGroupsOf,
   sourcesOn,
+  targetsIn,
+  withMergedRules,
   type AlbSpec,
   type ListenerSpec,
   type MemberId,
@@ -24,6 +28,7 @@ import { keptTargetGroupArn } from "../../kinds/target-group.ts";
 import type { Notice } from "../../notice.ts";
 import type { StagedRule } from "../../record/record.ts";
 import type { Changes } from "../changes.ts";
+import { isSwitching } from "../compaction.ts";
 import type { Draft } from "../draft.ts";
 import type { PlanContext } from "../input.ts";
 import {
@@ -88,22 +93,39 @@ export function stagingFor(
     uniq(cutovers.flatMap(({ targetGroups }) => targetGroups));
   const exact = all.filter(({ isExact }) => isExact);
   const inexact = targetGroupsOf(all.filter(({ isExact }) => !isExact));
+  const queued = new Set(targetGroupsOf(exact).slice(probesAtOnce(context, { ...drafted, spec })));
   const deadlines = targetGroupsOf(exact).map((it) =>
-    healthDeadline(context, aws, timerOf(it), [keptTargetGroupArn(drafted.plan, it.id)]),
+    queued.has(it)
+      ? { hasPassed: false, timers: [] }
+      : healthDeadline(context, aws, timerOf(it), [keptTargetGroupArn(drafted.plan, it.id)]),
   );
   const timers = deadlines.flatMap((it) => it.timers);
   const waiting = targetGroupsOf(exact).filter((_, at) => !deadlines[at]?.hasPassed);
   const cutovers = exact.filter(({ targetGroups }) => targetGroups.some((it) => waiting.includes(it)));
   const rules = cutovers.map(toStagedRule);
-  const probed = uniq([...waiting, ...cutovers.flatMap((it) => it.probed ?? [])]);
-  const staged = withHealthCheckRules(withStagedRules(spec, rules), cutovers, probed);
+  const probed = uniq([...waiting, ...cutovers.flatMap((it) => it.probed ?? [])]).filter(
+    (it) => !queued.has(it),
+  );
+  const toPostpone = [...queued].filter(({ id }) => !keptTargetGroupArn(drafted.plan, id));
+  const staged = withoutUnused(
+    withHealthCheckRules(withStagedRules(spec, rules), cutovers, probed),
+    toPostpone,
+  );
 
   const early = "gets its traffic before it is known to be healthy, as";
-  const used = quotaUse(staged);
+  const inAws = withMergedRules(staged);
+  const used = quotaUse(inAws);
   const hasRoom =
     (["rules", "targetGroups"] as const).every(
       (name) => used[name] <= (quotasOf(context)[name] ?? Infinity),
-    ) && staged.listeners.every((it) => it.rules.length <= capacityOn(context, it.port));
+    ) && inAws.listeners.every((it) => it.rules.length <= capacityOn(context, it.port));
+  // Of the members that share a target group, only those whose requests are about to move to it are concerned.
+  const noticesOn = (code: string, targetGroups: readonly TargetGroupSpec[], text: string): Notice[] =>
+    targetGroups.map((it) => ({
+      code,
+      message: `Service ${it.backend.service}:${it.backend.port} ${text}`,
+      askedBy: movingTo(it, all),
+    }));
   const warnings = [
     ...noticesOn(
       "HealthDeadlinePassed",
@@ -127,11 +149,43 @@ export function stagingFor(
   return {
     spec: withIpv6For(staged, cutovers, aws),
     rules,
-    members: uniq([...waiting.flatMap(({ askedBy }) => askedBy), ...cutovers.flatMap(askersOf)]),
+    members: uniq([...waiting.flatMap((it) => movingTo(it, all)), ...cutovers.flatMap(askersOf)]),
     notices: noticesOn("Staged", waiting, text),
     warnings,
     timers,
   };
+}
+
+/**
+ * Switching compaction off gives every member a new target group, and each is probed by a rule. So they take turns.
+ * Half of the spare rules are used, because each of those rules is replaced by the next.
+ */
+function probesAtOnce(context: PlanContext, { spec, build }: Drafted & { readonly spec: AlbSpec }): number {
+  if (build.compaction?.phase !== "switchingOff") return Infinity;
+  const spare = Math.min(
+    (quotasOf(context).rules ?? ASSUMED_QUOTAS.rules) - quotaUse(spec).rules,
+    ...spec.listeners.map(({ port, rules }) => capacityOn(context, port) - rules.length),
+  );
+  return Math.max(1, Math.floor(spare / 2));
+}
+
+/** A target group is created only when its turn comes. The health of one that stayed unused would be read ever more rarely. */
+function withoutUnused(spec: AlbSpec, candidates: readonly TargetGroupSpec[]): AlbSpec {
+  if (candidates.length === 0) return spec;
+  const actions = spec.listeners.flatMap(rulesOf).flatMap((rule) => rule.actions);
+  const named = new Set(actions.flatMap(targetsIn).map(idOfTarget));
+  const unused = new Set(candidates.filter(({ id }) => !named.has(id)));
+  return { ...spec, targetGroups: spec.targetGroups.filter((it) => !unused.has(it)) };
+}
+
+function movingTo(targetGroup: TargetGroupSpec, cutovers: readonly Cutover[]): readonly MemberId[] {
+  if (targetGroup.askedBy.length === 1) return targetGroup.askedBy;
+  const askers = new Set(
+    cutovers
+      .filter(({ targetGroups }) => targetGroups.includes(targetGroup))
+      .flatMap(({ listener, position }) => (listener.rules[position] ?? listener).askedBy),
+  );
+  return targetGroup.askedBy.filter((member) => askers.has(member));
 }
 
 /** The spec as AWS has it while these rules wait. */
@@ -162,6 +216,7 @@ function cutoversIn(
   // A sibling's edit can give a member its first rules, as when ssl-redirect is removed.
   const candidates = spec.targetGroups.filter(
     (it) =>
+      isSwitching(build.compaction) ||
       it.askedBy.some((key) => changing.has(key)) ||
       !keptTargetGroupArn(plan, it.id) ||
       wasRunning(context, timerOf(it)),
@@ -169,7 +224,7 @@ function cutoversIn(
   if (!current || candidates.length === 0) return [];
   const ids = new Map(spec.targetGroups.map(({ id }) => [keptTargetGroupArn(plan, id), id]));
   const old = oldListenersOf(context, aws, current.handle, (arn) => ids.get(arn));
-  const unready = unreadyAmong(context, aws, plan, candidates, old);
+  const unready = unreadyAmong(context, aws, plan, candidates, old, changing);
   if (unready.size === 0) return [];
 
   const cutovers: Cutover[] = [];
@@ -259,16 +314,34 @@ function unreadyAmong(
   plan: Plan,
   candidates: readonly TargetGroupSpec[],
   old: readonly OldListener[],
+  changing: ReadonlySet<MemberId>,
 ): Map<string, TargetGroupSpec> {
   const attached = new Set(old.flatMap(({ rules }) => rules.flatMap(({ targetGroups }) => targetGroups)));
   const unready = new Map<string, TargetGroupSpec>();
   const servesAny = attached.size > 0 || old.some(({ rules }) => rules.at(-1)?.forwardedByOwner?.length);
   for (const targetGroup of servesAny ? candidates : []) {
     const arn = keptTargetGroupArn(plan, targetGroup.id);
-    if (arn && attached.has(arn) && !wasRunning(context, timerOf(targetGroup))) continue;
+    const isInUse =
+      arn &&
+      attached.has(arn) &&
+      !(context.owners.isShared(arn) && hasNewUser(targetGroup, arn, old, changing));
+    if (isInUse && !wasRunning(context, timerOf(targetGroup))) continue;
     if (!arn || !hasHealthyTarget(aws, arn)) unready.set(targetGroup.id, targetGroup);
   }
   return unready;
+}
+
+/** That a sibling's rule names a shared target group does not show that it works. */
+function hasNewUser(
+  { askedBy }: TargetGroupSpec,
+  arn: string,
+  old: readonly OldListener[],
+  changing: ReadonlySet<MemberId>,
+): boolean {
+  const users = new Set(
+    old.flatMap(({ rules }) => rules.flatMap((it) => (it.targetGroups.includes(arn) ? it.owners() : []))),
+  );
+  return askedBy.some((member) => changing.has(member) && !users.has(member));
 }
 
 /** A redirect to a port that stays leads to a route that works. */
@@ -375,12 +448,4 @@ function withIpv6For(spec: AlbSpec, cutovers: readonly Cutover[], { owned }: Aws
   const needsIpv6 = owned.targetGroups.some((it) => kept.has(it.handle) && it.IpAddressType === "ipv6");
   if (!needsIpv6 || spec.loadBalancer.ipAddressType !== "ipv4") return spec;
   return { ...spec, loadBalancer: { ...spec.loadBalancer, ipAddressType: "dualstack" } };
-}
-
-function noticesOn(code: string, targetGroups: readonly TargetGroupSpec[], text: string): Notice[] {
-  return targetGroups.map(({ backend, askedBy }) => ({
-    code,
-    message: `Service ${backend.service}:${backend.port} ${text}`,
-    askedBy,
-  }));
 }

@@ -1,7 +1,8 @@
 // Which pods stand behind an `ip` backend, and what their readiness gates are called.
 
-import { uniq } from "es-toolkit";
+import { uniq, uniqBy } from "es-toolkit";
 import type { MemberId } from "../../spec/alb.ts";
+import { COMPACT } from "../../spec/compaction.ts";
 import { FactReader } from "../../spec/facts.ts";
 import { limits } from "../../spec/limits.ts";
 import { GATE_PREFIX, keyOf, portOf, type Pod, type Service, type ServicePort } from "../../spec/objects.ts";
@@ -11,6 +12,7 @@ import type { Settings } from "../../spec/settings.ts";
 import { compare, shortHash } from "../../spec/text.ts";
 import { labelledGroupOf, looksLikeOutput } from "../binding/binding-output.ts";
 import type { TargetGroupBinding } from "../binding/binding.ts";
+import { memberReader } from "./annotations/class.ts";
 import type { ClassSources } from "./classes.ts";
 import { assignGroups } from "./groups.ts";
 import type { Ingress } from "./objects.ts";
@@ -31,7 +33,11 @@ export interface NamespaceBackends {
 }
 
 /** An Ingress's or a binding's request for an `ip` target group, which need not exist yet. */
-export type Claim = { readonly gate: string } & (
+export type Claim = {
+  readonly gate: string;
+  /** The group is compacted, so the target group may be shared, and may get another name than the gate's. */
+  readonly isCompact?: true;
+} & (
   | { readonly groupId: string; readonly ingress: MemberId; readonly binding?: undefined }
   /** `groupId` is set where the binding is the output of a group of Ingresses. */
   | { readonly groupId?: string; readonly ingress?: undefined; readonly binding: TargetGroupBinding }
@@ -98,10 +104,18 @@ export function podBackendsOf(
       secret: () => assumedSecret,
     };
     const context = groupContextOf(objects, { facts: new FactReader({}), live: [], accepted: {} });
+    const isCompact = group.members.some((member) => memberReader(member, group, settings)(COMPACT)) && {
+      isCompact: true as const,
+    };
     for (const member of group.members) {
       // Even an invalid Ingress counts: an earlier version of it may still be served.
       for (const { name, backend } of resolve(member, undefined, context).draft.targetGroups) {
-        const claim = { gate: gateNamedAfter(name), groupId: group.id, ingress: keyOf(member.ingress) };
+        const claim = {
+          gate: gateNamedAfter(name),
+          groupId: group.id,
+          ingress: keyOf(member.ingress),
+          ...isCompact,
+        };
         if (backend.targetType === "ip") add(backend.service, backend.port, claim);
       }
     }
@@ -111,7 +125,7 @@ export function podBackendsOf(
 
 /** The annotations that decide an Ingress's group, and its target groups' type and names. */
 const NAMING =
-  /\/(ingress\.class|group\.name|target-type|backend-protocol(-version)?|target-control-port\..*)$/;
+  /\/(ingress\.class|group\.name|compact|target-type|backend-protocol(-version)?|target-control-port\..*)$/;
 
 /** Keeps only the parts of the Ingress that decide the names of its target groups. Resolving the whole could take long. */
 function cutDownTo(counts: (serviceKey: string) => boolean, ingress: Ingress): Ingress | undefined {
@@ -147,7 +161,11 @@ export function leadsTo({ service, port }: Pick<PodBackend, "service" | "port">,
 export function gatesFor(backends: readonly PodBackend[]): string[] {
   const gates = backends.flatMap(({ claims }) => {
     const bound = new Set(claims.flatMap(({ binding, groupId }) => (binding ? [groupId] : [])));
-    return claims.filter(({ binding, groupId }) => binding ?? !bound.has(groupId)).map(({ gate }) => gate);
+    const needed = claims.filter(({ binding, groupId }) => binding ?? !bound.has(groupId));
+    // A gate waits for all target groups of its backend, so one serves for all the members of a compacted group.
+    return uniqBy(needed, ({ isCompact, groupId, gate }) => (isCompact ? groupId : gate)).map(
+      ({ gate }) => gate,
+    );
   });
   return uniq(gates).sort(compare);
 }

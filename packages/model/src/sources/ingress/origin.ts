@@ -5,6 +5,7 @@ import type { Diagnostic } from "../../spec/diagnostic.ts";
 import { keyOfMatch } from "../../routing/matches.ts";
 import { split } from "../../routing/split.ts";
 import type { ListenerSpec, RuleSpec } from "../../spec/alb.ts";
+import { hasPort } from "../../spec/ports.ts";
 import { lookUp } from "../../spec/text.ts";
 import { withoutHosts } from "../../stack/hosts/route-index.ts";
 
@@ -13,8 +14,13 @@ export type Origin = Pick<Diagnostic, "ingress" | "field">;
 /** Without a rule, gives the origin of the listener's default actions. They have one only if they are a defaultBackend. */
 export function originOf(accepted: Accepted, listener: ListenerSpec, rule?: RuleSpec): Origin | undefined {
   if (rule === undefined) {
-    const owner = inGroupOrder(Object.values(accepted)).find(({ defaultBackend }) =>
-      listener.defaultActions.some((action) => action === defaultBackend?.action),
+    // Compaction rewrites a forward, but only one member of a listener has a default backend.
+    const owner = inGroupOrder(Object.values(accepted)).find(({ defaultBackend: own, ports }) =>
+      listener.defaultActions.some(
+        (action) =>
+          action === own?.action ||
+          (action.type === "forward" && own?.action.type === "forward" && hasPort(ports, listener.port)),
+      ),
     );
     return owner && { ingress: owner.member, field: ["spec", "defaultBackend"] };
   }

@@ -36,6 +36,7 @@ const fields = {
   tls: tlsSchema.optional(),
   sharesHosts: z.array(z.object({ host: z.string().optional(), namespace: z.string() })).optional(),
   ...routingFields,
+  compact: z.literal(true).optional(),
 };
 
 function versionOf({ ingress, claims, ...rest }: z.output<z.ZodObject<typeof fields>>): Contribution {

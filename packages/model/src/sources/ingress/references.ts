@@ -3,6 +3,7 @@
 import { uniq } from "es-toolkit";
 import type { Backend } from "../../spec/alb.ts";
 import { rememberWeakly, uniqueBy } from "../../spec/collections.ts";
+import { sharedServiceOf } from "../../spec/compaction.ts";
 import { keyOf, type Service } from "../../spec/objects.ts";
 import { declared, textsOf } from "./annotations/read.ts";
 import { distinctTargetGroupId, targetGroupId } from "./identity.ts";
@@ -61,11 +62,18 @@ export function recognisedBackend(
 ): Pick<Backend, "namespace" | "service" | "port" | "nodeLabels"> | undefined {
   const { namespace } = ingress;
   const port = id.slice(id.lastIndexOf(":") + 1);
-  const service = serviceBehind(ingress, id);
+  const service = serviceBehind(ingress, id) ?? sharedServiceBehind(ingress, id);
   if (service === undefined) return undefined;
   const keys = Object.keys({ ...ingress.annotations, ...serviceNamed(namespace, service)?.annotations });
   if (keys.some((key) => /\/(multi-cluster-target-group|target-node-labels)$/.test(key))) return undefined;
   return { namespace, service, port: /^\d+$/.test(port) ? Number(port) : port, nodeLabels: {} };
+}
+
+/** The Service of this Ingress that a shared target group with this id may stand for. */
+export function sharedServiceBehind(ingress: Ingress, id: string): string | undefined {
+  const shared = sharedServiceOf(id);
+  if (shared?.namespace !== ingress.namespace) return undefined;
+  return servicePortsOf(ingress).find(({ name }) => name === shared.service)?.name;
 }
 
 /** The Service of this Ingress whose target group would have this id, if it has one. */

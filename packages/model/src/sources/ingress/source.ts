@@ -2,6 +2,7 @@
 
 import { sum, uniq } from "es-toolkit";
 import type { MemberId } from "../../spec/alb.ts";
+import { COMPACT } from "../../spec/compaction.ts";
 import type { Member } from "../../spec/member.ts";
 import { keyOf } from "../../spec/objects.ts";
 import { summariseSecret, type SecretReading } from "../../spec/secrets.ts";
@@ -15,6 +16,7 @@ import { guardsNotInForce } from "./advice/foreign-guards.ts";
 import { withNameAdvice } from "./advice/name.ts";
 import { routeWarnings } from "./advice/routes.ts";
 import { settingWarnings } from "./advice/settings.ts";
+import { classValue } from "./annotations/class.ts";
 import { fullName, textsOf } from "./annotations/read.ts";
 import { settingKeyOf, settingOf, valuesOn } from "./annotations/settings.ts";
 import { joinedGroups } from "./finalizers.ts";
@@ -80,6 +82,7 @@ function stackFrom(given: GroupObjects): Stack {
     operatorApprovals: group.classApprovals ?? [],
     ...(group.attachment && { attachment: group.attachment, givenSettings: settingsGivenIn(group) }),
     ...(group.hostRules && { hostRules: group.hostRules, protectedHosts: protectedHostsOf(group) }),
+    compact: compactionByClass(group),
     size: sizeOf(group),
     approvalCommand,
     operatorApprovalCommand: (id, token) => classApprovalCommand(byId.get(id)?.ingress.className, token),
@@ -104,6 +107,13 @@ function stackFrom(given: GroupObjects): Stack {
       };
     },
   };
+}
+
+/** A class that is missing or unreadable does not switch compaction off. */
+function compactionByClass({ classes, members }: Group): Stack["compact"] {
+  const given = classValue(COMPACT, classes);
+  if (given) return "unreadable" in given ? "unknown" : given.value;
+  return members.every(({ state }) => state !== "active") ? "unknown" : undefined;
 }
 
 function settingsGivenIn({ members }: Group): SettingKey[] {

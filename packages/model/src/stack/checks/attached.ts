@@ -10,10 +10,11 @@ import { lookUp } from "../../spec/text.ts";
 import { displacedRule, hostProblem } from "../attached/hosts.ts";
 import { ownersListenerOn, portProblem } from "../attached/listeners.ts";
 import { unmetSettings } from "../attached/settings.ts";
+import { mayBeSuggested, withCompactionFirst } from "../compaction/request.ts";
 import type { Context } from "../context.ts";
 import { ruleCount } from "../kept-rules.ts";
 import type { Merged } from "../merge.ts";
-import { routesOn } from "../routing.ts";
+import { albRuleCount } from "../routing.ts";
 import type { Check, CheckFailure } from "./check.ts";
 
 /** A problem of one version. `subject` is what the version asks for that causes it. */
@@ -127,21 +128,24 @@ function exposedBy(version: Contribution | undefined): string[] {
   ];
 }
 
-export const rangeFull: Check = (merged, { attached, settings, words }) =>
+export const rangeFull: Check = (merged, context) =>
   merged.listeners.flatMap((listener): CheckFailure[] => {
+    const { attached, settings, words } = context;
     const { port } = listener;
     const owners = ownersListenerOn(attached?.alb, port);
-    const countIn = ({ listeners }: Merged): number => {
+    const countIn = ({ listeners, isCompact }: Merged): number => {
       const same = listeners.find((it) => it.port === port);
-      return same ? ruleCount(routesOn(same).routes) : 0;
+      return same ? albRuleCount(same, { isCompact }) : 0;
     };
     const count = countIn(merged);
     if (!owners || count <= capacityOf(owners)) return [];
+    const fix = `Use fewer paths, or have the owner widen the range in the listener's tag ${offerTagOf(settings.clusterName)}. Twice the number of rules keeps every edit hitless.`;
+    const compact = mayBeSuggested(merged, context) ? countIn({ ...merged, isCompact: true }) : Infinity;
     const problem = {
       code: "PriorityRangeFull",
       field: words.fieldOf("routes"),
       message: `The group would have ${count} rules on port ${port}, and the range that the ALB's owner offers there has room for ${capacityOf(owners)}.`,
-      fix: `Use fewer paths, or have the owner widen the range in the listener's tag ${offerTagOf(settings.clusterName)}. Twice the number of rules keeps every edit hitless.`,
+      fix: compact <= capacityOf(owners) ? withCompactionFirst(fix, compact, words.kind) : fix,
       recheck: true,
     };
     const partOf: CheckFailure["partOf"] = ({ ports, rules }) =>

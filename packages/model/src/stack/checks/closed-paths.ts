@@ -1,3 +1,4 @@
+import { sumBy } from "es-toolkit";
 import { Comparisons } from "../../routing/comparisons.ts";
 import { keyOfMatch } from "../../routing/matches.ts";
 import { CLOSED, type Contribution } from "../../spec/contribution.ts";
@@ -7,8 +8,9 @@ import type { Versions } from "../admit.ts";
 import { EVERYTHING, takesFromSibling } from "../blocker-placement.ts";
 import { SMALL_EDIT, spareRules, STEPS_PER_ALB } from "../blocker-room.ts";
 import type { Context } from "../context.ts";
-import { keptRulesOn, ruleCount, ruleCountOn } from "../kept-rules.ts";
+import { keptRulesOn, ruleCount } from "../kept-rules.ts";
 import type { Merged } from "../merge.ts";
+import { keptRuleCount } from "../routing.ts";
 import { errorOn } from "./check.ts";
 import { sizeOf } from "./size.ts";
 
@@ -32,7 +34,7 @@ export function costlyClosedPaths(
     field: context.words.fieldOf("routes"),
     fix: "Fix the authentication.",
   };
-  const used = ruleCountOn(merged.listeners);
+  const used = sumBy(merged.listeners, (it) => keptRuleCount(it, merged));
   return suspects.flatMap((candidate) => {
     const before = inForce.get(candidate.member);
     const served = new Set(before?.rules.map(({ conditions }) => keyOfMatch(conditions)));

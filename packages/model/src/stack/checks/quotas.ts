@@ -17,9 +17,12 @@ import type { Quotas, VpcQuotas } from "../../spec/facts.ts";
 import { isHttps } from "../../spec/ports.ts";
 import { isIpv6 } from "../../spec/syntax.ts";
 import { securityOf, tlsOf } from "../assemble.ts";
+import { digestsIn } from "../compaction/counts.ts";
+import { mayBeSuggested, withCompactionFirst } from "../compaction/request.ts";
+import { withMergedRules } from "../compaction/rules.ts";
 import type { Context } from "../context.ts";
 import { lacksCertificate, type Merged } from "../merge.ts";
-import { routesOn } from "../routing.ts";
+import { albRuleCount, routesOn } from "../routing.ts";
 import type { Topic } from "../source.ts";
 import type { Check, CheckFailure } from "./check.ts";
 import { sizeOf } from "./size.ts";
@@ -28,6 +31,8 @@ import { sizeOf } from "./size.ts";
 interface CountedParts {
   readonly loadBalancer: Pick<LoadBalancerSpec, "securityGroups" | "ipAddressType">;
   readonly securityGroup?: Pick<SecurityGroupSpec, "inbound">;
+  /** Present under compaction: the number of merged rules, and a key that is equal for target groups that are shared. */
+  readonly compact?: { rules(): number; targetGroupKeys(): ReadonlyMap<string, string> };
   readonly listeners: readonly (Pick<
     ListenerSpec,
     "defaultActions" | "certificates" | "mutualAuthentication"
@@ -58,15 +63,16 @@ const OF_ALB: Readonly<Record<keyof Quotas, Counted>> = {
   rules: {
     noun: "rules",
     fix: RAISE,
-    used: ({ listeners }) => sum(listeners.map(({ rules }) => rules.length)),
+    used: ({ listeners, compact }) => compact?.rules() ?? sum(listeners.map(({ rules }) => rules.length)),
     atMost: (version) => (version.rules.length > 0 ? sizeOf(version).rulesOnAllPorts : 0),
   },
   targetGroups: {
     noun: "target groups",
     fix: FIXED,
-    used: ({ listeners }) =>
+    used: ({ listeners, compact }) =>
       targetCount(
         listeners.flatMap((it) => [...it.defaultActions, ...it.rules.flatMap(({ actions }) => actions)]),
+        compact?.targetGroupKeys(),
       ),
     atMost: (version) => targetCount(answersOf(version).map(({ action }) => action)),
   },
@@ -122,7 +128,8 @@ const HIGHEST_VPC_QUOTAS = { inboundRules: 1000, securityGroups: 16 } as const s
 const VERIFYING_LISTENERS = 2;
 
 export function quotaUse(spec: AlbSpec): Required<Quotas> {
-  return mapValues(OF_ALB, ({ used }) => used(spec));
+  const inAws = withMergedRules(spec);
+  return mapValues(OF_ALB, ({ used }) => used(inAws));
 }
 
 export function vpcQuotaUse(spec: AlbSpec): Required<VpcQuotas> {
@@ -158,29 +165,50 @@ export const quotasExceeded: Check = (merged, context) => {
           : `this account's quota is ${quota}`;
     const message = `The ALB of group ${stack.id} would have ${count} ${noun}, and ${limit}.`;
     const field = words.fieldOf(topic);
-    const problem = { code: "QuotaExceeded", field, message, fix: fix(words.kind), recheck: true };
+    const usual = fix(words.kind);
+    const compact =
+      isReducedByCompaction(name) && mayBeSuggested(merged, context) && compactUse(merged, context);
+    const fits = compact && REDUCED.every((it) => compact[it] <= (lowest[it] ?? Infinity));
+    const advice = fits ? withCompactionFirst(usual, compact[name], words.kind) : usual;
+    const problem = { code: "QuotaExceeded", field, message, fix: advice, recheck: true };
     const partOf = (version: Contribution): string => String(boundsOf(version)[name] || "");
     return [{ partOf, problem, isWorseThan: (before) => count > countIn(before) }];
   });
 };
 
+const REDUCED = ["rules", "targetGroups"] as const;
+type Reduced = (typeof REDUCED)[number];
+
+function isReducedByCompaction(name: QuotaName): name is Reduced {
+  return REDUCED.some((it) => it === name);
+}
+
+function compactUse(merged: Merged, context: Context): Record<Reduced, number> {
+  const parts = countedPartsOf({ ...merged, isCompact: true }, context);
+  return { rules: OF_ALB.rules.used(parts), targetGroups: OF_ALB.targetGroups.used(parts) };
+}
+
 /** Assembling a whole spec for each attempt would take several times as long. Blockers are not counted. */
 function countedPartsOf(merged: Merged, context: Context): CountedParts {
   const { securityGroup, securityGroups } = securityOf(merged, context);
+  const listeners = merged.listeners.filter((listener) => !lacksCertificate(listener));
+  const compact = {
+    rules: () => sum(listeners.map((it) => albRuleCount(it, merged))),
+    targetGroupKeys: () => digestsIn(merged.members),
+  };
   return {
+    ...(merged.isCompact && { compact }),
     loadBalancer: { securityGroups, ipAddressType: merged.ipAddressType },
     securityGroup,
-    listeners: merged.listeners
-      .filter((listener) => !lacksCertificate(listener))
-      .map((listener) => ({
-        ...(isHttps(listener) && tlsOf(listener, context.settings)),
-        get defaultActions() {
-          return routesOn(listener).defaultActions;
-        },
-        get rules() {
-          return routesOn(listener).routes.flatMap((route) => partsOf(route.conditions).map(() => route));
-        },
-      })),
+    listeners: listeners.map((listener) => ({
+      ...(isHttps(listener) && tlsOf(listener, context.settings)),
+      get defaultActions() {
+        return routesOn(listener).defaultActions;
+      },
+      get rules() {
+        return routesOn(listener).routes.flatMap((route) => partsOf(route.conditions).map(() => route));
+      },
+    })),
   };
 }
 
@@ -192,8 +220,9 @@ function isOfVpc(name: QuotaName): name is keyof VpcQuotas {
   return name in OF_VPC;
 }
 
-function targetCount(actions: readonly Action[]): number {
-  return new Set(actions.flatMap(targetsIn).map(idOfTarget)).size;
+function targetCount(actions: readonly Action[], keys?: ReadonlyMap<string, string>): number {
+  const ids = actions.flatMap(targetsIn).map(idOfTarget);
+  return new Set(keys ? ids.map((id) => keys.get(id) ?? id) : ids).size;
 }
 
 function itemsIn(

@@ -8,13 +8,15 @@ import {
   targetGroupAttributes,
 } from "../../spec/attributes/rows.ts";
 import { rememberWeakly } from "../../spec/collections.ts";
-import { answersOf, type Contribution } from "../../spec/contribution.ts";
+import { digestsOf } from "../../spec/compaction.ts";
+import { answersOf, type Contribution, type DeclaredTargetGroup } from "../../spec/contribution.ts";
 import type { Diagnostic, Problem } from "../../spec/diagnostic.ts";
 import { limits } from "../../spec/limits.ts";
 import { isHttps } from "../../spec/ports.ts";
 import { attributesKeyOf } from "../../spec/shared-settings.ts";
 import type { TextMap } from "../../spec/text.ts";
 import type { Versions } from "../admit.ts";
+import { countsAsCompact } from "../compaction/request.ts";
 import type { Context } from "../context.ts";
 import { ruleCount } from "../kept-rules.ts";
 import type { Words } from "../source.ts";
@@ -45,9 +47,7 @@ export const sizeOf = rememberWeakly((version: Contribution): Size => {
   const tagKeys = bytesOf(Object.keys(settings.tags?.value ?? {})) * (ports.length + 3);
   const recordBytes = sum([
     bytesOf(version) + 3 * member.length + OVERHEAD.member + ports.length * OVERHEAD.port + tagKeys,
-    ...targetGroups.map(
-      ({ id, backend, tags }) => bytesOf([id, id, backend, Object.keys(tags)]) + OVERHEAD.targetGroup,
-    ),
+    ...targetGroups.map(overheadOf),
     sum(oidcRules) * ports.filter(isHttps).length * OVERHEAD.oidcRule,
   ]);
   const unknownIn = (table: { readonly rows: object }, attributes: TextMap = {}): number =>
@@ -59,6 +59,11 @@ export const sizeOf = rememberWeakly((version: Contribution): Size => {
   ]);
   return { recordBytes, rulesOnAllPorts: ports.length * Math.max(1, ruleCount(rules)), unknownAttributes };
 });
+
+const overheadOf = rememberWeakly(
+  ({ id, backend, tags }: DeclaredTargetGroup) =>
+    bytesOf([id, id, backend, Object.keys(tags)]) + OVERHEAD.targetGroup,
+);
 
 function bytesOf(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
@@ -76,9 +81,19 @@ export function tooLarge(
   const { words } = context;
   const totals = { recordBytes: 0, rulesOnAllPorts: 0, unknownAttributes: 0 };
   const usersOfPort = new Map<number, number>();
+  const isCompact = countsAsCompact([...inForce.values(), ...candidates], context);
+  const usersOfDigest = new Map<string, number>();
   const count = (version: Contribution | undefined, sign: 1 | -1): void => {
     if (version === undefined) return;
     for (const measure of MEASURES) totals[measure] += sign * sizeOf(version)[measure];
+    // The overhead of a shared target group is counted for its first user alone.
+    for (const group of isCompact ? version.targetGroups : []) {
+      const digest = digestsOf(version).get(group.id);
+      if (!digest) continue;
+      const users = usersOfDigest.get(digest) ?? 0;
+      usersOfDigest.set(digest, users + sign);
+      if (Math.min(users, users + sign) > 0) totals.recordBytes -= sign * overheadOf(group);
+    }
     for (const { port } of version.ports) {
       const users = (usersOfPort.get(port) ?? 0) + sign;
       if (users > 0) usersOfPort.set(port, users);
@@ -96,7 +111,8 @@ export function tooLarge(
       usersOfPort.size > mostPorts
         ? tooManyPorts(usersOfPort.size, words)
         : MEASURES.flatMap(
-            (measure) => limitExceeded(measure, candidate, before, totals[measure], words) ?? [],
+            (measure) =>
+              limitExceeded(measure, candidate, before, totals[measure], { words, isCompact }) ?? [],
           )[0];
     if (problem === undefined) return [];
     count(candidate, -1);
@@ -119,9 +135,10 @@ function limitExceeded(
   candidate: Contribution,
   before: Contribution | undefined,
   total: number,
-  words: Words,
+  { words, isCompact }: { readonly words: Words; readonly isCompact: boolean },
 ): Problem | undefined {
-  const { member, group, smallEdit, groupWithSmallEdits } = limits[measure];
+  const { member, smallEdit, groupWithSmallEdits } = limits[measure];
+  const group = isCompact && measure === "recordBytes" ? limits.compactRecordBytes : limits[measure].group;
   const own = sizeOf(candidate)[measure];
   const growth = own - (before ? sizeOf(before)[measure] : 0);
   if (growth <= 0) return undefined;

@@ -3,6 +3,7 @@
 import type { Row } from "./row.ts";
 import { attachRows } from "./rows/attach.ts";
 import { hostRows } from "./rows/hosts.ts";
+import { compactionRows } from "./rows/compaction.ts";
 import { listenerRows } from "./rows/listener.ts";
 import { loadBalancerRows } from "./rows/load-balancer.ts";
 import { operationRows } from "./rows/operations.ts";
@@ -13,6 +14,7 @@ import { tenantRows } from "./rows/tenants.ts";
 /** A name without a prefix stands for one with `alb.ingress.kubernetes.io/`. A final `*` stands for a suffix that the user picks. */
 const rows = {
   ...loadBalancerRows,
+  ...compactionRows,
   ...operationRows,
   ...listenerRows,
   ...targetGroupRows,

@@ -1,6 +1,7 @@
 // Why a group may not move to the other controller now. Each reason says what to fix.
 import { uniq } from "es-toolkit";
 import { split } from "../../../routing/split.ts";
+import { COMPACT } from "../../../spec/compaction.ts";
 import { formatDiagnostic, type Hold } from "../../../spec/diagnostic.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import type { Build } from "../../../stack/build.ts";
@@ -121,7 +122,13 @@ function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, bes
       ({ askedBy }) =>
         `Ingress ${askedBy.join()} has an HTTP-01 challenge, whose rule LBC would not keep. Wait until it has finished.`,
     );
-  return [...ofMembers, ...ofChallenges, ...ofBindings, ...ofSteps];
+  const ofCompaction = build.compaction
+    ? [
+        `Group ${id} is compacted, and LBC would replace its rules and target groups at once, dropping requests. ` +
+          `Remove ${COMPACT} from its Ingresses and its class, and wait until every Ingress is Ready with no warning.`,
+      ]
+    : [];
+  return [...ofCompaction, ...ofMembers, ...ofChallenges, ...ofBindings, ...ofSteps];
 }
 
 function listed(steps: readonly string[]): string {

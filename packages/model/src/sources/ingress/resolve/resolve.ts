@@ -1,3 +1,4 @@
+import { COMPACT } from "../../../spec/compaction.ts";
 import { CLOSED, hasAuthentication, type Contribution } from "../../../spec/contribution.ts";
 import { LONGEST_TAG_VALUE } from "../../../spec/identity.ts";
 import { keyOf } from "../../../spec/objects.ts";
@@ -90,6 +91,8 @@ export function resolve(
     ...(imported && { tls: imported.tls }),
     ...(sharesHosts?.length && { sharesHosts }),
     ...routing,
+    // A class's choice is not recorded, so that it also binds the members that keep an earlier version.
+    ...(read(COMPACT) && !(COMPACT in ofClasses.imposed) && { compact: true as const }),
     toJSON,
   };
   const { diagnostics } = report;
