@@ -92,7 +92,7 @@ describe("rendering", () => {
     ]);
   });
 
-  plainTest("no Secret can be read but the webhook's and those in oidcSecrets", async () => {
+  plainTest("no Secret can be read but the webhook's and those in oidcSecrets and tlsSecrets", async () => {
     const rights = async (values) =>
       (await render({ enableWebhook: false, ...values })).flatMap(({ metadata, rules = [] }) =>
         rules
@@ -105,6 +105,12 @@ describe("rendering", () => {
     expect(await rights({ oidcSecrets: ["shop/a", "blog/b", "shop/c"] })).toEqual([
       ["blog", ["b"]],
       ["shop", ["a", "c"]],
+    ]);
+    expect(
+      await rights({ oidcSecrets: ["shop/a"], tlsSecrets: ["shop/a", "shop/tls", "blog/b", "blog/*"] }),
+    ).toEqual([
+      ["blog", undefined],
+      ["shop", ["a", "tls"]],
     ]);
     expect(await rights({ clusterSecretsPermissions: { allowAllSecrets: true } })).toEqual([
       [undefined, undefined],

@@ -91,9 +91,14 @@ describe("release:package", () => {
     await expect(npmRun("release:package", `${repository}@`, scratch)).rejects.toThrow("NAME@sha256:DIGEST");
   });
 
-  test("writes a tarball that has the executable and both IAM policies", async () => {
+  test("writes a tarball that has the executable and the IAM policies", async () => {
     const listed = await run("tar", "-tzf", inRelease(`albedo-${version}.tgz`));
-    for (const file of ["dist/albedo.mjs", "iam-policy.json", "iam-policy-attach.json"])
+    for (const file of [
+      "dist/albedo.mjs",
+      "iam-policy.json",
+      "iam-policy-attach.json",
+      "iam-policy-import.json",
+    ])
       expect(listed).toContain(`package/${file}\n`);
   });
 

@@ -44,6 +44,8 @@ export interface Dependencies {
   readonly moves: Moves;
   /** False in a preview, which shows the plan of a group for the controller that has it now. */
   readonly runsMoves: boolean;
+  /** False in a command, which reads the cluster with its user's rights. */
+  readonly isController: boolean;
   readonly ingresses: IngressObjects;
   readonly ingressWriter: IngressWriter;
   readonly bindings: BindingObjects;
@@ -83,6 +85,7 @@ export function dependenciesOf(
     importRecords: new ImportRecords(client, watches, options),
     moves: new Moves(client, watches, options.recordNamespace),
     runsMoves: true,
+    isController: true,
     ingresses,
     ingressWriter: new IngressWriter(client, settings),
     bindings,

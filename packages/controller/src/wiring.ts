@@ -236,13 +236,13 @@ export function wire<Made extends Queue>(
         for (const key of seen.keys()) queues.status.resync(key);
     },
 
-    importRecord(secret, record) {
-      const served = record?.certificates.map(({ arn, digest }) => [arn, digest]);
-      const report = record && JSON.stringify([served, record.failure?.digest, record.failure?.message]);
-      if (report === results.importReports.get(secret)) return;
-      if (report) results.importReports.set(secret, report);
-      else results.importReports.delete(secret);
-      for (const { groupId } of results.importNeedsOf(secret, record)) queues.group.edit(groupId);
+    importRecord(secret, before, after) {
+      const seenByGroups = (record: typeof after): unknown => [
+        record?.certificates.map(({ arn, digest }) => [arn, digest]),
+        record?.failure && { ...record.failure, retryAt: 0 },
+      ];
+      if (equal(seenByGroups(before), seenByGroups(after))) return;
+      for (const { groupId } of results.importNeedsOf(secret, after)) queues.group.edit(groupId);
     },
 
     cachedPlan(id, { needs, unfinished }) {

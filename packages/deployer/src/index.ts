@@ -32,7 +32,7 @@ export { referencesInRequest } from "./aws/references.ts";
 export type { Role } from "./aws/roles.ts";
 export { SETTLE_MS } from "./cache/cache.ts";
 export { Selftest, type SelftestResult } from "./selftest/selftest.ts";
-export { controllerIdOf, hasIdentity, identityOfImport } from "./cache/imported-certificates.ts";
+export { controllerIdOf } from "./cache/imported-certificates.ts";
 export {
   decodeImportRecord,
   encodeImportRecord,

@@ -286,6 +286,7 @@ export {
   readTlsSecret,
   secretOfPlaceholder,
   uncovered,
+  UNUSABLE_SECRET,
   type ImportedCertificate,
   type ImportNeeds,
   type Imports,

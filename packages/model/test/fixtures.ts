@@ -148,6 +148,7 @@ export function built(ingresses, options = {}): Build {
     hosts: { latecomers: after?.hosts?.latecomers(), ...options.hosts },
     compaction: after?.compaction,
     owners: options.owners,
+    imports: options.imports,
     versionsOf: options.others && ((group) => options.others[group]?.accepted),
     accepted: after ? reread(after.accepted) : {},
   });

@@ -318,6 +318,18 @@ export const cases: readonly Case[] = [
       }),
     ],
   },
+  {
+    name: "1,000 namespaces that each import a certificate",
+    settings: { importTlsSecrets: true },
+    ingresses: (edition) =>
+      times(CERTIFICATES, (at) => {
+        const host = `m${at}.example.com`;
+        const annotations = { ...page(""), "albedo.ingress/import-tls": "true" };
+        const { metadata, spec } = ingress(`m${at}`, annotations, [{ host, path: `/${edition}`, ...PAGE }]);
+        const tls = [{ hosts: [host], secretName: "tls" }];
+        return { metadata: { ...metadata, namespace: `m${at}` }, spec: { ...spec, tls } };
+      }),
+  },
   members("1,000 invalid members that each have a guard", 1000, (at): Annotations =>
     at > 0
       ? { scheme: "oops", "inbound-cidrs": list(3, (net) => `10.${at >> 8}.${at & 255}.${net}/32`) }

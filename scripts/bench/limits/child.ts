@@ -72,13 +72,43 @@ function service(namespace: string, name: string): model.Service {
   return found;
 }
 
+/** The Secret `mN/tls` has the Nth certificate, which has no trusted authority and 100 names. */
+const imported = (settings.importTlsSecrets ? job.certificates : []).map(
+  (arn, at): model.ImportedCertificate => {
+    const names = Array.from(
+      { length: 100 },
+      (_, name) => `m${at}${name === 0 ? "" : `-${name}`}.example.com`,
+    );
+    const traits = {
+      digest: arn,
+      fingerprints: [arn],
+      keyType: "",
+      usages: [],
+      notBefore: 0,
+      notAfter: Infinity,
+    };
+    return { ...traits, arn, names, isPublic: false };
+  },
+);
+const importedByArn = new Map(imported.map((it) => [it.arn, it]));
+const imports: model.Imports = {
+  stateOf: (secret) => ({ current: imported[Number.parseInt(secret.slice(1))], replaced: [] }),
+  withArn: (arn) => importedByArn.get(arn),
+};
+
 let stored: string | undefined;
 let record: StackRecord | undefined;
 
 async function plan(ingresses: readonly model.Ingress[]): Promise<StackPlan> {
   const group =
     model.assignGroups({ ingresses, ingressClasses }, settings).get("shared") ?? model.emptyGroup("shared");
-  const input = { settings, service, secrets: new Map(), record };
+  const input = {
+    settings,
+    service,
+    secrets: new Map(),
+    record,
+    ...(settings.importTlsSecrets && { imports }),
+  };
   const planned = await deployer.planStack({ ...input, stack: model.stackOf(group, input) });
   record = planned.record;
   stored = record && encodeRecord(record);

@@ -3,12 +3,13 @@ import { Random } from "@albedo/sandbox";
 import { onTestFailed } from "vitest";
 import { drift } from "./drift.ts";
 import { converges } from "./invariants.ts";
-import { ACTIONS, MOST_PODS, plainIngress, SERVICES } from "./scenario.ts";
+import { ACTIONS, MOST_PODS, plainIngress, SECRETS, SERVICES } from "./scenario.ts";
 import { SECOND } from "./rig.ts";
 import { startAwsFaults, unconfirmedFor } from "./aws-faults.ts";
 
 const NAMES = ["a", "b", "c"];
 const STEPS = 8;
+const KEY_TYPES = ["EC_prime256v1", "EC_secp384r1", "EC_secp521r1"];
 const PAUSES = [0, 0.05, 0.5, 3, 10, 30, 60].map((seconds) => seconds * SECOND);
 
 const INGRESS_CHOICES = {
@@ -19,6 +20,7 @@ const INGRESS_CHOICES = {
   cookie: [undefined, "cart"],
   owner: [undefined, "sales", "support"],
   login: [undefined, true],
+  secret: [undefined, ...SECRETS],
 };
 const ALB_CHOICES = {
   scheme: ["internal", "internet-facing"],
@@ -52,11 +54,18 @@ function create({ scenario }, name, random) {
   change(scenario.albOf(scenario.groupOf(name)), ALB_CHOICES, random);
 }
 
+/** Albedo imports one Secret five times a day at most. */
+function renew({ scenario }, name, random) {
+  const keyTypes = scenario.secrets[scenario.ingresses[name].secret ?? random.pick(SECRETS)];
+  if (keyTypes.length < 5) keyTypes.push(random.chance(0.6) ? keyTypes.at(-1) : random.pick(KEY_TYPES));
+}
+
 /** Each edit with its weight. */
 const EDITS = [
   [4, ({ scenario }, name, random) => reroute(scenario.ingresses[name], random)],
   [5, ({ scenario }, name, random) => change(scenario.ingresses[name], INGRESS_CHOICES, random)],
   [4, ({ scenario }, name, random) => change(scenario.albOf(scenario.groupOf(name)), ALB_CHOICES, random)],
+  [3, renew],
   [2, ({ scenario }, _, random) => (scenario.pods[random.pick(SERVICES)] = 1 + random.below(MOST_PODS))],
   [1, ({ scenario }, name) => (scenario.ingresses[name].isBroken = !scenario.ingresses[name].isBroken)],
   [1, ({ scenario }, name) => delete scenario.ingresses[name]],
@@ -97,6 +106,9 @@ export async function chaos(rig, seed) {
   await rig.plantLookalikes();
   rig.settings.autoApprove = random.chance(0.5);
   for (const name of NAMES.slice(0, 2)) create(rig, name, random);
+  // Odd seeds start with an imported certificate in use, so that even a few seeds renew one.
+  rig.settings.importTlsSecrets = true;
+  if (seed % 2 === 1) Object.assign(scenario.ingresses.a, { ports: [80, 443], secret: SECRETS[0] });
   rig.tell("The scenario starts.", structuredClone({ ...scenario, ...rig.settings }));
 
   let endAwsFaults = startAwsFaults(rig, random);

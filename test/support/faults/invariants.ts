@@ -1,6 +1,7 @@
 // Checks that AWS matches the scenario, by reading the sandbox's state and sending requests. No product code runs.
 import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
+import { importsIn } from "../tls-secrets.ts";
 import {
   ACTIONS,
   CERTIFICATE,
@@ -98,6 +99,15 @@ async function found(rig) {
     const { tags } = securityGroups.find(({ GroupId }) => GroupId === id) ?? {};
     return tags?.[STACK] ?? tags?.["elbv2.k8s.aws/resource"] ?? id;
   };
+  const imports = importsIn(rig.aws).map(({ CertificateArn: arn, tags, cert }) => ({
+    arn,
+    secret: tags[STACK].replace(`secret:${NAMESPACE}/`, ""),
+    label: [...rig.issued].find(([, it]) => it.cert === cert)?.[0],
+  }));
+  const labelOf = (arn) => imports.find((it) => it.arn === arn)?.label ?? arn;
+  // A Secret's last certificate stays for an hour after its last Ingress. Any other must have gone.
+  const isLeftOver = ({ secret }) =>
+    !secretsIn(rig.scenario).includes(secret) && imports.filter((it) => it.secret === secret).length === 1;
   const subnets = { private: network.privateSubnetIds, public: network.publicSubnetIds };
   const identity = (tags) => ({ cluster: tags["elbv2.k8s.aws/cluster"], tags: usersTags(tags) });
   return {
@@ -122,10 +132,9 @@ async function found(rig) {
         listeners: sorted(
           listeners.map((it) => ({
             port: it.Port,
-            certificates: distinct([
-              ...(it.Certificates ?? []).map((c) => c.CertificateArn),
-              ...it.certificates,
-            ]),
+            certificates: distinct(
+              [...(it.Certificates ?? []).map((c) => c.CertificateArn), ...it.certificates].map(labelOf),
+            ),
             rules: it.rules.length - 1,
             otherwise: it.DefaultActions[0].FixedResponseConfig?.StatusCode,
           })),
@@ -160,7 +169,8 @@ async function found(rig) {
         finalizers: metadata.finalizers?.length,
       })),
     ),
-    records: sorted(records.map(({ data }) => data.group)),
+    records: sorted(records.flatMap(({ data }) => (data.secret ? [] : data.group))),
+    imports: sorted(imports.filter((it) => !isLeftOver(it)).map(({ label }) => label)),
     bindings: bindings.length,
   };
 }
@@ -187,8 +197,17 @@ function asked(rig) {
     nodeRules: ports.length > 0 ? [`${Math.min(...ports)}-${Math.max(...ports)} backend-sg`] : [],
     ingresses: sorted(names.map((name) => ({ name, state: "Ready", isCurrent: true, finalizers: 1 }))),
     records: sorted(groups.map(([id]) => id)),
+    imports: secretsIn(scenario).map((secret) => latestOf(scenario, secret)),
     bindings: targetGroups.length,
   };
+}
+
+function secretsIn(scenario) {
+  return distinct(Object.keys(scenario.ingresses).flatMap((name) => scenario.secretOf(name) ?? []));
+}
+
+function latestOf({ secrets }, secret) {
+  return `${secret} ${secrets[secret].length}`;
 }
 
 function tagsOf({ ingresses }, names) {
@@ -197,9 +216,14 @@ function tagsOf({ ingresses }, names) {
 
 function askedLoadBalancer({ scenario, webAclArn }, group, members, ports) {
   const alb = scenario.albOf(group);
+  const certificatesOf = (name) => {
+    if (scenario.secretOf(name)) return latestOf(scenario, scenario.secretOf(name));
+    const named = [CERTIFICATE, ...(alb.spare ? [SPARE_CERTIFICATE] : [])];
+    return scenario.ingresses[name].ports.includes(443) ? named : [];
+  };
   const listeners = ports.map((port) => ({
     port,
-    certificates: port === 443 ? [CERTIFICATE, ...(alb.spare ? [SPARE_CERTIFICATE] : [])] : [],
+    certificates: port === 443 ? distinct(members.flatMap(certificatesOf)) : [],
     rules: members.flatMap((name) =>
       scenario.ingresses[name].ports.includes(port) ? scenario.routesOf(name) : [],
     ).length,

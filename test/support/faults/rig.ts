@@ -4,10 +4,11 @@ import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v
 import { TestClock } from "@albedo/clock/testing";
 import { runController } from "@albedo/controller";
 import { defaultSettings } from "@albedo/model";
-import { startApiProxy, startAws } from "@albedo/sandbox";
+import { CertificateFactory, startApiProxy, startAws } from "@albedo/sandbox";
 import { services } from "../../../packages/deployer/src/aws/services.ts";
 import { AWS_LAGS } from "../aws-lags.ts";
 import { MemoryCluster } from "../deployer/cluster.ts";
+import { tlsSecret } from "../tls-secrets.ts";
 import { plantLookalikes } from "./lookalikes.ts";
 import { CERTIFICATE, NAMESPACE, Scenario, SPARE_CERTIFICATE } from "./scenario.ts";
 import { addFixedObjects, place, sliceOf } from "./workloads.ts";
@@ -33,6 +34,8 @@ export class FaultRig {
   /** What happened, for reading after a failure. */
   story = [];
   #controller;
+  /** By "SECRET VERSION", the certificates that the TLS Secrets have held. */
+  issued = new Map();
   #applied = new Map();
 
   /** `realCluster` has the fixed objects already. Without it, the rig has a cluster in memory. */
@@ -133,6 +136,7 @@ export class FaultRig {
     );
     for (const object of [
       ...Object.entries(scenario.pods).map(([service, count]) => sliceOf(service, count, this.places)),
+      ...(this.settings.importTlsSecrets ? await this.#tlsSecrets() : []),
       ...ingresses.map((name) => scenario.manifestOf(name, this)),
     ]) {
       const [key, text] = [`${object.kind} ${object.metadata.name}`, JSON.stringify(object)];
@@ -140,6 +144,18 @@ export class FaultRig {
       this.#applied.set(key, text);
     }
     return live;
+  }
+
+  async #tlsSecrets() {
+    const secrets = [];
+    for (const [name, keyTypes] of Object.entries(this.scenario.secrets)) {
+      const label = `${name} ${keyTypes.length}`;
+      const issue = () =>
+        new CertificateFactory(this.clock).leaf(["*.example.com"], { keyType: keyTypes.at(-1) });
+      if (!this.issued.has(label)) this.issued.set(label, await this.clock.standingStill(issue()));
+      secrets.push({ ...tlsSecret(name, this.issued.get(label)), metadata: { namespace: NAMESPACE, name } });
+    }
+    return secrets;
   }
 
   async delete(name) {

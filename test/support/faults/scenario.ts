@@ -8,6 +8,7 @@ export const POD_PORT = 8080;
 export const MOST_PODS = 3;
 export const NODE_PORTS = { red: 30_001, green: 30_002, blue: 30_003 };
 export const SERVICES = Object.keys(NODE_PORTS);
+export const SECRETS = ["tls-one", "tls-two"];
 
 /** The backends that are annotations: the Services that each needs a target group for, and what answers. */
 export const ACTIONS = {
@@ -50,6 +51,8 @@ export class Scenario {
   /** By group id, the settings that all its members declare. */
   albs = {};
   pods = Object.fromEntries(SERVICES.map((service) => [service, 1]));
+  /** By TLS Secret, the key type of each certificate that it has held. */
+  secrets = Object.fromEntries(SECRETS.map((name) => [name, ["EC_prime256v1"]]));
 
   copy() {
     return Object.assign(new Scenario(), structuredClone(this));
@@ -68,6 +71,12 @@ export class Scenario {
     const groups = {};
     for (const name of Object.keys(this.ingresses)) (groups[this.groupOf(name)] ??= []).push(name);
     return groups;
+  }
+
+  /** The TLS Secret whose import the Ingress serves, if any. */
+  secretOf(name) {
+    const { ports, secret } = this.ingresses[name];
+    return ports.includes(443) ? secret : undefined;
   }
 
   /** The longest first, so that the first match is the right one. */
@@ -89,6 +98,7 @@ export class Scenario {
     const alb = this.albOf(this.groupOf(name));
     const routes = this.routesOf(name);
     const isSecure = wanted.ports.includes(443);
+    const secretName = this.secretOf(name);
     const annotations = {
       "group.name": wanted.group,
       scheme: alb.scheme,
@@ -104,9 +114,9 @@ export class Scenario {
       "listen-ports": JSON.stringify(
         wanted.ports.map((port) => ({ [port === 443 ? "HTTPS" : "HTTP"]: port })),
       ),
-      "certificate-arn": isSecure
-        ? [CERTIFICATE, ...(alb.spare ? [SPARE_CERTIFICATE] : [])].join()
-        : undefined,
+      "albedo.ingress/import-tls": secretName && "true",
+      "certificate-arn":
+        isSecure && !secretName ? [CERTIFICATE, ...(alb.spare ? [SPARE_CERTIFICATE] : [])].join() : undefined,
       ...(isSecure && wanted.login && { "auth-type": "oidc", "auth-idp-oidc": JSON.stringify(OIDC) }),
       "target-type": wanted.isBroken ? "neither" : wanted.targetType,
       "healthcheck-path": wanted.healthPath,
@@ -130,7 +140,11 @@ export class Scenario {
       apiVersion: "networking.k8s.io/v1",
       kind: "Ingress",
       metadata: { namespace: NAMESPACE, name, annotations: annotated(annotations) },
-      spec: { ingressClassName: "alb", rules: [{ host: hostOf(name), http: { paths } }] },
+      spec: {
+        ingressClassName: "alb",
+        rules: [{ host: hostOf(name), http: { paths } }],
+        ...(secretName && { tls: [{ hosts: [hostOf(name)], secretName }] }),
+      },
     };
   }
 }

@@ -1,13 +1,16 @@
 import { realClock, type Clock } from "@albedo/clock";
 import type { Records, StackInventory } from "@albedo/deployer";
+import { IMPORT_PREFIX } from "@albedo/model";
 import type { Snapshot } from "@albedo/preview";
 import { Command } from "commander";
+import { partition, uniq } from "es-toolkit";
 import { attachedOrphansIn } from "../connect/attached-records.ts";
 import { locateCluster, withCluster } from "../connect/cluster.ts";
 import { addOnlineFlags, deployerOptionsOf, readingAws } from "../connect/online.ts";
 import { setupFromCluster, type Setup } from "../connect/setup.ts";
 import { addOutputFlag, withDefaults } from "../flags/commands.ts";
 import type { FlagTexts } from "../flags/table.ts";
+import { describeImports } from "../gc/imports.ts";
 import { describeOrphans, isOrphan, type Orphan } from "../gc/orphans.ts";
 import { removeOrphans } from "../gc/remove.ts";
 import { hintFor, orphanLines } from "../gc/report.ts";
@@ -21,10 +24,13 @@ export function gcCommand(clock = realClock): Command {
   const command = new Command("gc")
     .summary("List the ALBs that no Ingress uses, and delete the ones that you name.")
     .description(
-      "List this cluster's ALBs, target groups and security groups that no Ingress uses, and delete the ones that you name.\n" +
+      "List this cluster's ALBs, target groups, security groups and imported certificates that no Ingress uses, and delete the ones that you name.\n" +
         "It never deletes a protected ALB, or one whose Ingress exists in any class or namespace.",
     )
-    .argument("[names...]", "The orphans to delete, each by its group or by its ALB's name or ARN.")
+    .argument(
+      "[names...]",
+      "The orphans to delete, each by its group, by its ALB's name or ARN, or as secret:NAMESPACE/NAME.",
+    )
     .option("--yes", "Do not ask before deleting.")
     .option(
       "--cluster-gone",
@@ -54,12 +60,19 @@ export function gcCommand(clock = realClock): Command {
       readingAws(setup, aws, async ({ deployer }) => {
         // Read AWS before the cluster. In the other order, the ALB of an Ingress created in between would look like an orphan.
         const inventories = await deployer.inventories(settings, records);
-        const describe = (cluster?: Snapshot): Promise<Orphan[]> =>
-          describeOrphans(
-            names.length > 0 ? named(inventories, names) : inventories.filter((it) => isOrphan(it, cluster)),
+        const [secrets, groups] = partition(names, (name) => name.startsWith(IMPORT_PREFIX));
+        // Finding imports takes a call for each imported certificate in the region.
+        const hasImports = names.length > 0 ? secrets.length > 0 : settings.importTlsSecrets;
+        const imports = hasImports ? await deployer.imports.all() : [];
+        const describe = async (cluster?: Snapshot): Promise<Orphan[]> => {
+          const stacks = await describeOrphans(
+            names.length > 0 ? named(inventories, groups) : inventories.filter((it) => isOrphan(it, cluster)),
             deployer,
             cluster,
           );
+          const choice = { names: names.length > 0 ? uniq(secrets) : undefined, cluster, stacks };
+          return [...stacks, ...(await describeImports(imports, deployer, choice))];
+        };
         return clusterGone ? describe() : inCluster(describe);
       });
 

@@ -1,5 +1,5 @@
 // Works out what the cluster's ALBs serve, from the cluster. It reads AWS only for an ALB that another tool owns.
-import { planFor } from "@albedo/controller";
+import { importsFor, planFor } from "@albedo/controller";
 import { withStagedRules } from "@albedo/deployer";
 import {
   assumedSecret,
@@ -33,6 +33,7 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
       groups.map(async (group) => {
         const secrets = await ingresses.secretsOf(group);
         const record = records.get(group.id);
+        const imports = await importsFor(snapshot, group, record);
         const present = group.members.map(({ ingress }) => keyOf(ingress));
         const moving = present.filter((_, at) => group.members[at]?.state === "moving");
         const result = build({
@@ -45,6 +46,7 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
             return reading && "error" in reading ? assumedSecret : summariseSecret(reading);
           },
           facts: {},
+          imports,
           live: [],
           ...(record && {
             attached: attached.get(group.id) ?? (record.attachment && { attachment: record.attachment }),

@@ -1,4 +1,5 @@
 // Works out the ALBs that a set of files asks for, without a cluster or AWS.
+import { realClock } from "@albedo/clock";
 import * as model from "@albedo/model";
 import { sortBy } from "es-toolkit";
 import type { Manifests } from "../input/manifests.ts";
@@ -7,6 +8,7 @@ import { albsOf, type Desired } from "./alb.ts";
 import { classesFor, servicesFor } from "./assumptions.ts";
 import { classAssumer, nothingChecked, whyIgnored, withAssumedClass } from "./classes.ts";
 import { builtWithHosts } from "./hosts.ts";
+import { importsInFiles } from "./imports.ts";
 import { nameConflicts } from "./names.ts";
 import { quotaWarnings } from "./quotas.ts";
 
@@ -28,6 +30,7 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const services = servicesFor(ingresses, manifests);
   const secrets = new Map(manifests.of("Secret").map((secret) => [model.keyOf(secret), secret]));
 
+  const imports = settings.importTlsSecrets ? importsInFiles(ingresses, secrets, realClock.now()) : undefined;
   const groups = [...model.assignGroups({ ingresses, ...classes.value }, settings).values()];
   const buildOf = (group: model.Group, state: Pick<model.BuildState, "hosts" | "compaction">): model.Build =>
     model.build({
@@ -38,6 +41,7 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
       secret: (namespace, name) =>
         model.summariseSecret(secrets.get(model.keyOf({ namespace, name }))) ?? model.assumedSecret,
       facts: {},
+      imports,
       live: [],
       accepted: {},
     });

@@ -1,6 +1,6 @@
 import { lbcTypes, permissionsFor, type Permission } from "@albedo/controller";
 import { hasStatus, resourceType, usesServiceAccount } from "@albedo/kube";
-import { secretsOf } from "@albedo/model";
+import { secretsOf, tlsSecretsOf } from "@albedo/model";
 import { filterAsync, pick } from "es-toolkit";
 import { leaseOf } from "../connect/cluster.ts";
 import { ok, orOk, type Check, type Finding } from "./check.ts";
@@ -24,6 +24,9 @@ export const rbac: Check = async ({ flags, serviceAccount, controllerNamespace, 
   const [namespace, name] = serviceAccount?.split("/") ?? [];
   const served = [...(ingresses?.groups().values() ?? [])].flatMap(({ members }) => members);
   const secrets = new Set(served.flatMap(({ ingress }) => (view ? secretsOf(ingress, view.service) : [])));
+  for (const group of ingresses?.groups().values() ?? [])
+    for (const key of group.members.flatMap((it) => tlsSecretsOf(it, group, context.settings)))
+      secrets.add(key);
   const webhook = flags["webhook-name"];
   const lease = pick(leaseOf(flags, controllerNamespace), ["namespace", "name"]);
   const needed = permissionsFor({
@@ -52,7 +55,7 @@ export const rbac: Check = async ({ flags, serviceAccount, controllerNamespace, 
     level: "error",
     message: `${who} may not do all that the controller does.`,
     details,
-    fix: "Install the chart with rbac.create=true and the same namespaces, and name each Secret in oidcSecrets.",
+    fix: "Install the chart with rbac.create=true and the same namespaces, and name each Secret in oidcSecrets or tlsSecrets.",
   };
   const isOwnPod = usesServiceAccount(flags.kubeconfig, flags.context);
   const gap: Finding = {

@@ -75,6 +75,11 @@ function risksOf(
       // Beside LBC, a group can go back only by a move, which renumbers its rules.
       besideLbc ? [] : toRenumber,
     ),
+    ...unsafe(
+      "serves imported TLS Secrets. LBC imports none, so it would drop HTTPS or stop renewing them",
+      "Give each Ingress listen-ports, and a certificate-arn that ACM or another tool renews.",
+      Object.values(build.accepted).flatMap(({ member, tls }) => (tls ? [member] : [])),
+    ),
     ...reads.errors.map(({ message }) => unchecked(`Group ${group.id}: ${message}`)),
   ];
 }

@@ -14,6 +14,7 @@ import { sharedSettings } from "./beside/settings.ts";
 import { unchecked, type Check, type CheckContext, type Finding, type GroupPlan } from "./check.ts";
 import { classAnnotations } from "./class-annotations.ts";
 import { clusterName } from "./cluster-name.ts";
+import { imports } from "./imports.ts";
 import * as kubernetes from "./kubernetes.ts";
 import { hasSignsOfLbc } from "./lbc-signs.ts";
 import * as lbc from "./lbc.ts";
@@ -34,6 +35,7 @@ export const checks = {
   "node-security-groups": { title: "Node security groups", run: aws.nodeSecurityGroups },
   tls: { title: "TLS policies", run: tls },
   "class-annotations": { title: "Annotations of classes", run: classAnnotations },
+  imports: { title: "Imported TLS Secrets", run: imports },
   attached: { title: "Attached ALBs", run: attached },
   cluster: { title: "Kubernetes", run: kubernetes.connection },
   rbac: { title: "RBAC", run: kubernetes.rbac },

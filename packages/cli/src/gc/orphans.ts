@@ -27,6 +27,8 @@ export interface Orphan {
   };
   readonly targetGroups: readonly string[];
   readonly securityGroups: readonly string[];
+  /** Only for a TLS Secret, whose name is `secret:NAMESPACE/NAME`: the ARNs of its imports. */
+  readonly certificates?: readonly string[];
   /** Above zero, the orphan may still be serving clients. */
   readonly healthyTargets: number;
   /** Why the orphan cannot be deleted. */

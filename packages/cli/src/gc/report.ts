@@ -11,6 +11,7 @@ export function orphanLines(orphan: Orphan): Text[] {
         `${counted(attached.rules.length, "rule")} and ${counted(attached.certificates.length, "certificate")} on the ALB ${attached.name}, which stays`,
       ...targetGroups.map((arn) => `target group ${arn.split("/")[1]}`),
       ...securityGroups.map((id) => `security group ${id}`),
+      ...(orphan.certificates ?? []).map((arn) => `imported certificate ${arn}`),
       healthyTargets > 0 &&
         yellow(`It has ${counted(healthyTargets, "healthy target")}, so it may still be serving clients.`),
       kept !== undefined && red(`Kept: ${kept}`),

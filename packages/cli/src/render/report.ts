@@ -78,7 +78,11 @@ export function reportOn({ group, spec }: Alb, desired: DesiredByFiles, settings
 
 function listenerReport(listener: model.ListenerSpec, spec: model.AlbSpec): ListenerReport {
   const { askedBy, attributes, rules, defaultActions, defaultCertificate, certificates, ...rest } = listener;
-  const shown = (arn: string): string => (arn === model.UNDISCOVERED_CERTIFICATE ? KNOWN_AT_DEPLOY : arn);
+  const shown = (arn: string): string => {
+    const secret = model.secretOfPlaceholder(arn);
+    if (secret) return `(imported from Secret ${secret})`;
+    return arn === model.UNDISCOVERED_CERTIFICATE ? KNOWN_AT_DEPLOY : arn;
+  };
   return {
     ...rest,
     defaultCertificate: defaultCertificate && shown(defaultCertificate),

@@ -9,6 +9,7 @@ import {
   refusalsInOthersGroup,
   ingressesOf,
   isCurrentStatus,
+  timeText,
   type Group,
   type Ingress,
   type Quotas,
@@ -30,6 +31,8 @@ export interface IngressStatus extends Pick<ReportedStatus, "problems" | "holds"
   /** As the controller reports it. Unknown if it has not reported on this version. */
   readonly state: ReportedStatus["state"] | "Unknown";
   readonly backends: Readonly<Record<string, BackendStatus>>;
+  /** Present if its TLS Secrets are imported. `arn` and `expires` are absent until the first import. */
+  readonly imports?: readonly { readonly secret: string; readonly arn?: string; readonly expires?: string }[];
 }
 
 export interface GroupStatus extends Drift {
@@ -186,12 +189,18 @@ async function ingressStatus(
   const healths = await Promise.all(own.map((it) => healthOf(it, snapshot, deployer)));
   const backends = Object.fromEntries(healths.toSorted(([a], [b]) => compare(a, b)));
 
+  const imports = build.accepted[key]?.tls?.secrets.map((secret) => {
+    const [current] = snapshot.importRecords.get(secret)?.certificates ?? [];
+    return { secret, ...(current && { arn: current.arn, expires: timeText(current.notAfter) }) };
+  });
+  const known = { backends, ...(imports && { imports }) };
+
   const reported = reportedStatus(snapshot.ingresses.get(key)?.status);
   if (reported && isCurrentStatus(reported, ingress))
-    return { ingress: key, state: reported.state, backends, ...pick(reported, ["problems", "holds"]) };
+    return { ingress: key, state: reported.state, ...known, ...pick(reported, ["problems", "holds"]) };
   const problems = build.diagnostics
     .filter((it) => it.ingress === key)
     .map((it) => ({ code: it.code, message: formatDiagnostic(it) }));
   const holds = build.holds.filter((it) => it.ingress === key).map((it) => pick(it, ["token", "message"]));
-  return { ingress: key, state: "Unknown", backends, problems, holds };
+  return { ingress: key, state: "Unknown", ...known, problems, holds };
 }

@@ -1,3 +1,4 @@
+import { uniqBy } from "es-toolkit";
 import type { BackendStatus } from "@albedo/model";
 import { DEFAULT_QUOTAS, NEARLY_FULL, QUOTA_NAMES } from "../desired/quotas.ts";
 import {
@@ -62,11 +63,22 @@ export function statusLines({ groups, bindings }: Status): Text[] {
         driftErrors.map((message) => about(id, `Some drift may not show. ${message}`)),
       ),
     ]),
+    titled("Imported TLS Secrets", table(importRows(ingresses))),
     titled("Drift: AWS differs from what Albedo deployed", groups.flatMap(driftLines)),
     [...ingresses, ...bindings].some(({ state }) => state === "Unknown")
       ? [dim("Unknown: no Albedo controller has reported on this version of the object.")]
       : [],
   ]);
+}
+
+function importRows(ingresses: readonly Pick<IngressStatus, "imports">[]): Text[][] {
+  const all = uniqBy(
+    ingresses.flatMap(({ imports = [] }) => imports),
+    ({ secret }) => secret,
+  );
+  return all.map(({ secret, arn, expires }) =>
+    arn ? [secret, `expires ${expires}`, dim(arn)] : [secret, yellow("not imported yet")],
+  );
 }
 
 function driftLines({ id, drift = [] }: GroupStatus): Text[] {

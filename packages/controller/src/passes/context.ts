@@ -18,8 +18,8 @@ export interface Publish {
   /** A poll found no change, so no pass is needed before the next poll. */
   healthUnchanged(arn: string, next: HealthPoll): void;
   clusterReport(report: ClusterReport): void;
-  /** Undefined means that nothing is left of the Secret's import. */
-  importRecord(secret: string, record: ImportRecord | undefined): void;
+  /** The record of a Secret's import, before and after a pass. */
+  importRecord(secret: string, before: ImportRecord | undefined, after: ImportRecord | undefined): void;
   /** `unfinished` is set if the group has work left, and names the members whose edits were interrupted. */
   cachedPlan(
     id: string,

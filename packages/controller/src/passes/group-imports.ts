@@ -4,11 +4,11 @@ import { importNeedsOf, tlsSecretsOf, type Group, type ImportNeeds, type Imports
 import { memoize, uniq } from "es-toolkit";
 import type { Context } from "./context.ts";
 
-type Inputs = Pick<Context, "settings" | "secrets" | "importRecords" | "clock">;
+type Inputs = Pick<Context, "settings" | "secrets" | "importRecords" | "clock" | "isController">;
 
 /** Watches the TLS Secrets that the group's members name, or have named in a recorded version, until the next call. */
 export async function importsFor(
-  { settings, secrets, importRecords, clock }: Inputs,
+  { settings, secrets, importRecords, clock, isController }: Inputs,
   group: Group,
   record: StackRecord | undefined,
 ): Promise<Imports | undefined> {
@@ -17,9 +17,13 @@ export async function importsFor(
   const recorded = Object.values(record?.accepted ?? {}).flatMap(({ tls }) => tls?.secrets ?? []);
   const readings = await secrets.follow(group.id, uniq([...named, ...recorded]), "tls");
   return {
-    stateOf: memoize((secret: string) =>
-      importStateOf(secret, readings.get(secret), importRecords.get(secret), clock.now()),
-    ),
+    stateOf: memoize((secret: string) => {
+      const reading = readings.get(secret);
+      const state = importStateOf(secret, reading, importRecords.get(secret), clock.now());
+      // The controller may be allowed to read a Secret that the user of a command cannot.
+      const isHidden = !isController && reading && "error" in reading && reading.isForbidden;
+      return isHidden && state.current ? { ...state, problem: undefined } : state;
+    }),
     withArn: memoize((arn: string) => importRecords.withArn(arn)),
   };
 }

@@ -6,6 +6,7 @@ import type { Context, Outcome } from "./context.ts";
 /** Makes one TLS Secret's certificate in ACM match the Secret, and deletes the certificates that nothing uses. */
 export async function importPass(context: Context, secret: string): Promise<Outcome> {
   const { importRecords, results, publish } = context;
+  const before = importRecords.get(secret);
   try {
     return await importSecret(context, secret);
   } catch (error) {
@@ -13,7 +14,7 @@ export async function importPass(context: Context, secret: string): Promise<Outc
     emit(context, secret, "Warning", { code: IMPORT_FAILED, message: `Secret ${secret}: ${message}` });
     throw error;
   } finally {
-    publish.importRecord(secret, importRecords.get(secret));
+    publish.importRecord(secret, before, importRecords.get(secret));
     if (!importRecords.get(secret)) results.importWarnings.delete(secret);
   }
 }

@@ -26,6 +26,7 @@ type PlanningContext = Pick<
   | "clock"
   | "secrets"
   | "importRecords"
+  | "isController"
 >;
 
 interface Options extends PlanOptions {

@@ -85,8 +85,6 @@ export class PassResults {
   readonly groupNeeds = new Map<string, GroupNeeds>();
   /** By the key of the TargetGroupBinding. Write it with `setStandaloneSource`. */
   readonly standaloneSources = new Map<string, TargetSource>();
-  /** By Secret, what the groups were last told of its import. */
-  readonly importReports = new Map<string, string>();
   /** By Secret, the warnings that its last pass gave. */
   readonly importWarnings = new Map<string, readonly string[]>();
   /** By group id. */

@@ -70,3 +70,11 @@ export function hasIdentity(tags: Tags, identity: Tags): boolean {
 export function isImportOf({ clusterName }: Cloud, tags: Tags): boolean {
   return tags[TAG.cluster] === clusterName && (tags[IMPORT_TAG]?.startsWith(IMPORT_PREFIX) ?? false);
 }
+
+/** The ARNs of the load balancers and other resources that hold the certificate. */
+export async function usersOfCertificate(cloud: Cloud, CertificateArn: string): Promise<string[]> {
+  const reply = await cloud
+    .call("DescribeCertificate", { CertificateArn })
+    .catch(ignoring("ResourceNotFound"));
+  return reply?.Certificate?.InUseBy ?? [];
+}

@@ -1,9 +1,14 @@
 // A TLS Secret's certificate in ACM. It belongs to no stack, and has a plan of its own.
 import { defineKind, RetryLater, type Resolved, type Secret } from "@albedo/engine";
 import type { Tags } from "@albedo/model";
-import { hasCode, ignoring, required } from "../aws/errors.ts";
+import { hasCode, required } from "../aws/errors.ts";
 import type { Cloud } from "../cache/cloud.ts";
-import { hasIdentity, importTags, listedImports } from "../cache/imported-certificates.ts";
+import {
+  hasIdentity,
+  importTags,
+  listedImports,
+  usersOfCertificate,
+} from "../cache/imported-certificates.ts";
 import { listing } from "../cache/listing.ts";
 import { toWireTags } from "../cache/tags.ts";
 import { retryLater } from "../cache/waits.ts";
@@ -50,13 +55,9 @@ export const importedCertificate = defineKind<Cloud, WantedImport, never, Import
   },
 
   async delete(cloud, arn, { tags: identity }) {
-    const CertificateArn = arn;
     const tags = await cloud.read(importTags, arn, cloud.clock.monotonic());
     if (!hasIdentity(tags, identity)) return;
-    const detail = await cloud
-      .call("DescribeCertificate", { CertificateArn })
-      .catch(ignoring("ResourceNotFound"));
-    const users = detail?.Certificate?.InUseBy ?? [];
+    const users = await usersOfCertificate(cloud, arn);
     if (users.length > 0)
       throw new RetryLater(
         cloud.clock.now() + IN_USE_RETRY_MS,
@@ -64,7 +65,7 @@ export const importedCertificate = defineKind<Cloud, WantedImport, never, Import
       );
     try {
       const listed = { table: listedImports, key: cloud.vpcId };
-      await cloud.remove("DeleteCertificate", { CertificateArn }, listed, arn);
+      await cloud.remove("DeleteCertificate", { CertificateArn: arn }, listed, arn);
     } catch (error) {
       if (!hasCode(error, "ResourceNotFound")) throw error;
     }

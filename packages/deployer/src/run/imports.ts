@@ -15,11 +15,13 @@ import { ignoring } from "../aws/errors.ts";
 import { SETTLE_MS } from "../cache/cache.ts";
 import type { Cloud } from "../cache/cloud.ts";
 import {
+  CONTROLLER_TAG,
   hasIdentity,
   identityOfImport,
   importTags,
   isImportOf,
   listedImports,
+  usersOfCertificate,
   type ListedImport,
 } from "../cache/imported-certificates.ts";
 import { importedCertificate, STILL_IN_USE } from "../kinds/imported-certificate.ts";
@@ -51,6 +53,8 @@ export interface FoundImport extends ListedImport {
   /** `secret:NAMESPACE/NAME`. */
   readonly id: string;
   readonly tags: Tags;
+  /** Absent unless the controller that made it was split by class. */
+  readonly controller: string | undefined;
 }
 
 interface ImportObserver {
@@ -123,8 +127,14 @@ export class CertificateImports {
     const cloud = this.#cloud;
     return flatMapAsync([...(await cloud.read(listedImports, cloud.vpcId))], async (listed) => {
       const tags = await cloud.read(importTags, listed.handle);
-      return isImportOf(cloud, tags) ? [{ ...listed, id: tags[IMPORT_TAG] ?? "", tags }] : [];
+      return isImportOf(cloud, tags)
+        ? [{ ...listed, id: tags[IMPORT_TAG] ?? "", tags, controller: tags[CONTROLLER_TAG] }]
+        : [];
     });
+  }
+
+  usersOf(arn: string): Promise<string[]> {
+    return usersOfCertificate(this.#cloud, arn);
   }
 
   /** For `albedo gc`. A certificate that is in use is not deleted. */

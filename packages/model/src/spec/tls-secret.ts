@@ -58,6 +58,7 @@ export type TlsCheck = TlsBundle | TlsFault | "unissued";
 
 const MOST_CERTIFICATES = 20;
 const LONGEST_FILE = 256 * 1024;
+const LONGEST_LEAF = 32 * 1024;
 const RSA_SIZES = [1024, 2048, 3072, 4096];
 const CURVES: Readonly<Record<string, string>> = {
   prime256v1: "P-256",
@@ -109,6 +110,8 @@ export const checkTlsFiles = rememberWeakly((files: TlsFiles): TlsCheck => {
     const fix = "Use the key for which the certificate was issued.";
     return { message: "tls.key does not match any certificate in tls.crt", fix };
   }
+  if (leaf.toString().length > LONGEST_LEAF)
+    return { message: "Its certificate is over ACM's limit of 32 KiB", fix: "Issue it for fewer names." };
   const authorities = certificatesIn(authorityText).filter((it) => it !== undefined);
   const chain = chainAbove(leaf, [...readable, ...authorities]);
   const traits = traitsOf(leaf, chain);

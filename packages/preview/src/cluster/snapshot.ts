@@ -32,5 +32,5 @@ export async function takeSnapshot(options: ClusterOptions, edits: Edits = {}): 
     await close();
     throw error;
   }
-  return { ...dependencies, runsMoves: false, cluster, close };
+  return { ...dependencies, runsMoves: false, isController: false, cluster, close };
 }

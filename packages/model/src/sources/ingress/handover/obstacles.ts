@@ -83,7 +83,7 @@ function toAlbedo(
 function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, besideLbc: boolean): string[] {
   const ofMembers = members.flatMap(({ ingress, state, inAlbedoClass }) => {
     const subject = `Ingress ${keyOf(ingress)}`;
-    const { rules = [], targetGroups = [] } = build.accepted[keyOf(ingress)] ?? {};
+    const { rules = [], targetGroups = [], tls } = build.accepted[keyOf(ingress)] ?? {};
     if (state === "deleted" || state === "moving")
       return [`${subject} is leaving the group. Wait until it has left.`];
     if (inAlbedoClass)
@@ -100,6 +100,8 @@ function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, bes
     return [
       !hasFinalizer(ingress, "lbc", id) &&
         `${subject} lacks LBC's finalizer, so LBC has not seen it. Check that LBC runs, and that it serves this class and namespace.`,
+      tls !== undefined &&
+        `${subject} serves an imported TLS Secret, and LBC imports none. Give it listen-ports, and a certificate-arn that ACM or another tool renews.`,
       isSplit &&
         `${subject} has a path with more conditions than one ALB rule takes, which LBC cannot deploy. Divide that path.`,
       hasIdClash &&

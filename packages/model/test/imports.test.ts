@@ -1,0 +1,111 @@
+import { expect, test } from "vitest";
+import {
+  built,
+  certificate,
+  codes,
+  errors,
+  ingressClass,
+  lands,
+  member,
+  results,
+  service,
+} from "./fixtures.ts";
+
+const IMPORT = { "albedo.ingress/import-tls": "true" };
+const LOGIN = {
+  "auth-type": "cognito",
+  "auth-idp-cognito": JSON.stringify({
+    userPoolARN: "arn:aws:cognito-idp:eu-west-1:111122223333:userpool/pool",
+    userPoolClientID: "client",
+    userPoolDomain: "login",
+  }),
+};
+
+/** An Ingress that serves one host in the namespace of its name, with the Secret `tls` there. */
+const tenant = (namespace, host, annotations = IMPORT) =>
+  member(namespace, annotations, { namespace, host, tlsSecrets: [{ name: "tls", hosts: [host], index: 0 }] });
+
+/** `imported` has each namespace's certificate. */
+function build(ingresses, imported, { settings, ...options } = {}) {
+  const all = Object.entries(imported).map(([namespace, traits]) => ({
+    secret: `${namespace}/tls`,
+    arn: certificate(namespace),
+    fingerprints: [namespace, "root"],
+    ...traits,
+  }));
+  const imports = {
+    stateOf: (secret) => ({ current: all.find((it) => it.secret === secret), replaced: [] }),
+    withArn: (arn) => all.find((it) => it.arn === arn),
+  };
+  const services = ingresses.map(({ namespace }) => service("web", {}, { namespace }));
+  return built(ingresses, {
+    imports,
+    services,
+    settings: { importTlsSecrets: true, ...settings },
+    ...options,
+  });
+}
+
+const listenersOf = ({ spec }) =>
+  spec.listeners.map(({ port, certificates = [] }) => [port, ...certificates]);
+
+test("a class can ask for imports, and an Ingress can decline or name a certificate", () => {
+  const classes = [ingressClass("alb", { annotations: IMPORT })];
+  const listeners = (annotations) =>
+    listenersOf(build([tenant("a", "a.test", annotations)], { a: { names: ["a.test"] } }, { classes }));
+  expect(listeners({})).toEqual([[80], [443, certificate("a")]]);
+  expect(listeners({ "albedo.ingress/import-tls": "false" })).toEqual([[80]]);
+  expect(listeners({ "certificate-arn": certificate("own") })).toEqual([[443, certificate("own")]]);
+});
+
+test("before the first import, ssl-redirect stays a redirect", () => {
+  const result = build([tenant("a", "a.test", { ...IMPORT, "ssl-redirect": "443" })], {});
+  expect([errors(result), listenersOf(result), lands(result, "/a", { host: "a.test" })]).toEqual([
+    [],
+    [[80]],
+    "redirect",
+  ]);
+});
+
+test("a named certificate keeps serving until the import that replaces it exists", () => {
+  const after = build([tenant("a", "a.test", { "certificate-arn": certificate("old") })], {});
+  const waiting = build([tenant("a", "a.test")], {}, { after });
+  expect(listenersOf(waiting)).toEqual([[80], [443, certificate("old")]]);
+  const done = build([tenant("a", "a.test")], { a: { names: ["a.test"] } }, { after: waiting });
+  expect(listenersOf(done)).toEqual([[80], [443, certificate("a")]]);
+});
+
+test("a login in an edit that is refused closes port 80 too", () => {
+  const imported = { a: { names: ["a.test"] } };
+  const after = build([tenant("a", "a.test")], imported);
+  const result = build([tenant("a", "a.test", { ...IMPORT, ...LOGIN, scheme: "oops" })], imported, { after });
+  expect([80, 443].map((port) => lands(result, "/a", { host: "a.test", port }))).toEqual(["redirect", 503]);
+});
+
+test.for([
+  { sibling: "b.test", names: ["a.test"], is: "accepted" },
+  { sibling: "b.test", names: ["a.test", "b.test"], is: "refused" },
+  { sibling: "b.test", names: ["*.test"], is: "refused" },
+  { sibling: "x.b.test", names: ["*.test"], is: "accepted" },
+  { sibling: "*.b.test", names: ["a.test", "x.y.b.test"], is: "refused" },
+  { sibling: "*.test", names: ["a.test"], is: "accepted" },
+  { sibling: "b.test", names: ["*.test"], isPublic: true, is: "accepted" },
+  { sibling: "b.test", names: ["*.test"], trusted: ["root"], is: "accepted" },
+])("beside $sibling, a certificate for $names is $is", ({ sibling, trusted = [], is, ...traits }) => {
+  const incumbent = tenant("b", sibling, { "certificate-arn": certificate("own") });
+  const after = build([incumbent], {});
+  const settings = { trustedCertificateFingerprints: trusted, hostOwnership: "off" };
+  const result = build([tenant("a", "a.test"), incumbent], { a: traits }, { after, settings });
+  expect(results(result)).toEqual({ a: is, b: "accepted" });
+  expect(codes(result).includes("UntrustedCertificate")).toBe(is === "refused");
+});
+
+test("a newcomer's host cannot take a serving certificate off the listener", () => {
+  const imported = { a: { names: ["*.test"] } };
+  const after = build([tenant("a", "a.test")], imported);
+  const newcomer = tenant("b", "b.test", { "certificate-arn": certificate("own") });
+  expect(results(build([tenant("a", "a.test"), newcomer], imported, { after }))).toEqual({
+    a: "accepted",
+    b: "refused",
+  });
+});
