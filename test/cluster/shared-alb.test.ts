@@ -1,10 +1,12 @@
 // The features for ALBs that many teams share, through the built executable. All tests share one cluster and one
 // controller, and may run at once, so each has a namespace, a class and a group of its own.
+import { CertificateFactory } from "@albedo/sandbox";
 import { expect } from "vitest";
 import { challenge } from "../support/cert-manager.ts";
 import { test as base } from "../support/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 import { Site } from "../support/site.ts";
+import { importing, tlsSecret } from "../support/tls-secrets.ts";
 
 const FLAGS = { "certificate-discovery": "best", "import-tls-secrets": true };
 
@@ -119,4 +121,21 @@ test.concurrent("compaction merges the rules and target groups of a class's Ingr
   await site.delete("Ingress", "b");
   await site.isGone("b");
   await expect.poll(landings).toEqual(["web", 404]);
+});
+
+test.concurrent("a TLS Secret is imported, and a client gets its renewal from the same ARN", async ({
+  team,
+}) => {
+  const site = await team("imported");
+  const host = "imported.example.com";
+  const factory = new CertificateFactory();
+  const [first, renewed] = [await factory.leaf([host]), await factory.leaf([host])];
+  await site.deploy(app("web"), tlsSecret("tls", first), importing("shop", [host]));
+  const request = async () => site.aws.request(await site.hostname("shop"), { host, tls: true });
+  const { certificateArn, ...before } = await request();
+  expect(before).toMatchObject({ status: 200, certificate: first.cert });
+
+  await site.apply(tlsSecret("tls", renewed));
+  await expect.poll(request).toMatchObject({ status: 200, certificate: renewed.cert, certificateArn });
+  for (const { key } of [first, renewed]) expect(site.controller.output()).not.toContain(key.split("\n")[2]);
 });

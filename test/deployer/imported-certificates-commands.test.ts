@@ -6,6 +6,7 @@ import { move } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { MINUTE } from "../support/deployer/site.ts";
 import { albClass, app } from "../support/manifests.ts";
+import { IS_LONG } from "../support/seeds.ts";
 import { IMPORT_ON, importing, importsIn, tlsSecret } from "../support/tls-secrets.ts";
 
 const issue = (site, options, names = [SHOP]) =>
@@ -112,24 +113,27 @@ test("gc deletes the imports that nothing uses, and all of a deleted cluster's",
   expect(arnsIn(site)).toEqual([]);
 });
 
-test("controllers that are split by class each keep an import of their own", async ({ bareSite: site }) => {
-  await site.cluster.apply({ ...albClass, metadata: { name: "edge" } });
-  for (const name of ["alb", "edge"])
-    await site.start({
-      ...IMPORT_ON,
-      "watch-ingress-classes": name,
-      "ingress-class": name,
-      "drift-interval": "30m",
-    });
-  const edge = importing("edge", [SHOP]);
-  edge.spec.ingressClassName = "edge";
-  await site.deploy(app("web"), tlsSecret("tls", await issue(site)), importing("main", [SHOP]), edge);
-  expect(arnsIn(site)).toHaveLength(2);
-  await site.delete("Ingress", "edge");
-  await site.clock.sleep(70 * MINUTE);
-  expect(arnsIn(site)).toEqual(site.loadBalancer().listeners.at(-1).certificates);
-  expect(site.calls("DeleteCertificate")).toHaveLength(1);
-});
+test.runIf(IS_LONG)(
+  "controllers that are split by class each keep an import of their own",
+  async ({ bareSite: site }) => {
+    await site.cluster.apply({ ...albClass, metadata: { name: "edge" } });
+    for (const name of ["alb", "edge"])
+      await site.start({
+        ...IMPORT_ON,
+        "watch-ingress-classes": name,
+        "ingress-class": name,
+        "drift-interval": "30m",
+      });
+    const edge = importing("edge", [SHOP]);
+    edge.spec.ingressClassName = "edge";
+    await site.deploy(app("web"), tlsSecret("tls", await issue(site)), importing("main", [SHOP]), edge);
+    expect(arnsIn(site)).toHaveLength(2);
+    await site.delete("Ingress", "edge");
+    await site.clock.sleep(70 * MINUTE);
+    expect(arnsIn(site)).toEqual(site.loadBalancer().listeners.at(-1).certificates);
+    expect(site.calls("DeleteCertificate")).toHaveLength(1);
+  },
+);
 
 attachedTest(
   "an attached ALB gets an import, unless it could cover the owner's hosts",

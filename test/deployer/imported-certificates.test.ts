@@ -2,9 +2,11 @@
 import { X509Certificate } from "node:crypto";
 import { ACM } from "@aws-sdk/client-acm";
 import { CertificateFactory } from "@albedo/sandbox";
+import { AWS_LAGS } from "../support/aws-lags.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { MINUTE } from "../support/deployer/site.ts";
 import { app, ingress, oidc, secret } from "../support/manifests.ts";
+import { IS_LONG } from "../support/seeds.ts";
 import { IMPORT_ON, importing, importsIn, tlsSecret } from "../support/tls-secrets.ts";
 import { keepRequesting } from "../support/traffic.ts";
 
@@ -52,7 +54,7 @@ test("a Secret is imported once, renewed in place, replaced for a new key type, 
     await issue(),
     await issue([HOST], { keyType: "EC_secp384r1" }),
   ];
-  await site.startWithLag({ ...SLOW, "log-level": "debug" });
+  await site.start({ ...SLOW, "log-level": "debug" });
   await site.deploy(
     app("web"),
     tlsSecret("tls", first),
@@ -67,6 +69,8 @@ test("a Secret is imported once, renewed in place, replaced for a new key type, 
   });
   expect(await site.lands("second", "/", { host: HOST })).toBe("web");
 
+  Object.assign(site.aws.timings, AWS_LAGS);
+  site.requestGapMs = 5000;
   const clients = await keepRequesting(site, "main", async () => served(site));
   site.mark();
   await site.apply(tlsSecret("tls", renewed));
@@ -83,7 +87,8 @@ test("a Secret is imported once, renewed in place, replaced for a new key type, 
   const outputs = [site.controller.output()];
   site.mark();
   await site.restart(SLOW);
-  await site.swept();
+  await site.clock.sleep(2 * MINUTE);
+  expect(site.controller.sweepsStartedAt).toHaveLength(1);
   expect(site.written()).toEqual([]);
 
   for (const kind of ["ConfigMap", "Event", "Ingress"])
@@ -134,9 +139,9 @@ test("until its Secret is issued an Ingress is Progressing on HTTP, where a logi
 });
 
 test("a bad or missing Secret costs no write, and the last import keeps serving", async ({ site }) => {
-  const { issue, first } = await deployed(site);
+  const { issue, first } = await deployed(site, SLOW);
   const other = await issue();
-  const early = await issue([HOST], { notBefore: site.clock.now() + 21 * MINUTE });
+  const early = await issue([HOST], { notBefore: site.clock.now() + 3 * MINUTE });
   site.mark();
   for (const [bad, message] of [
     [tlsSecret("tls", other, { "tls.key": first.key }), /tls.key does not match/],
@@ -151,7 +156,6 @@ test("a bad or missing Secret costs no write, and the last import keeps serving"
     await site.hasEvent("main", new RegExp(`^Warning TlsSecretUnusable.*${message.source}.*keeps serving`));
     expect([await served(site), site.written()]).toEqual([serialOf(first.cert), []]);
   }
-  await site.clock.sleep(20 * MINUTE);
   await serves(site, early);
   await site.reaches("main", "Ready");
 });
@@ -160,8 +164,8 @@ test("a crash or a lost reply at each write leaves no duplicate, and neither doe
   site,
 }) => {
   const issue = await issuerOf(site);
-  await site.startWithLag(IMPORT_ON);
-  site.aws.timings.readAfterWriteMs = 5000;
+  await site.start(IMPORT_ON);
+  Object.assign(site.aws.timings, { readAfterWriteMs: 5000, certificateLingerMs: 10_000 });
   const crashes = [];
   const fail = (operation) => {
     const when = () => crashes.push(site.kill().then(() => site.start(IMPORT_ON)));
@@ -246,7 +250,7 @@ test("denials, ACM's quota and the daily limit are reported on the Ingress", asy
   site.mark();
   await renew();
   await hasProblem(site, /imported 5 times in 24 hours/);
-  await site.swept();
+  await site.clock.sleep(5 * MINUTE);
   expect(site.written()).toEqual([]);
 });
 
@@ -310,34 +314,40 @@ test("a takeover keeps the discovered certificate until the Secret is imported",
   ]);
 });
 
-test("changes in ACM are undone, and a certificate that is in use elsewhere stays", async ({ site }) => {
-  const { issue, first, arn } = await deployed(site, SLOW);
-  const acm = new ACM(site.aws.clientConfig);
-  const { cert, key } = await issue([HOST], { days: 30 });
-  const pem = { Certificate: Buffer.from(cert), PrivateKey: Buffer.from(key) };
-  await acm.importCertificate({ ...pem, CertificateArn: arn });
-  const Tags = Object.entries(importsIn(site.aws)[0].tags).map(([Key, Value]) => ({ Key, Value }));
-  await acm.importCertificate({ ...pem, Tags });
-  const stranger = await acm.importCertificate({ ...pem, Tags: [{ ...Tags[0], Value: "other" }, Tags[1]] });
-  acm.destroy();
-  await site.swept();
-  await site.swept();
-  expect([await served(site), arnsIn(site)]).toEqual([serialOf(first.cert), [arn, stranger.CertificateArn]]);
+test.runIf(IS_LONG)(
+  "changes in ACM are undone, and a certificate that is in use elsewhere stays",
+  async ({ site }) => {
+    const { issue, first, arn } = await deployed(site, SLOW);
+    const acm = new ACM(site.aws.clientConfig);
+    const { cert, key } = await issue([HOST], { days: 30 });
+    const pem = { Certificate: Buffer.from(cert), PrivateKey: Buffer.from(key) };
+    await acm.importCertificate({ ...pem, CertificateArn: arn });
+    const Tags = Object.entries(importsIn(site.aws)[0].tags).map(([Key, Value]) => ({ Key, Value }));
+    await acm.importCertificate({ ...pem, Tags });
+    const stranger = await acm.importCertificate({ ...pem, Tags: [{ ...Tags[0], Value: "other" }, Tags[1]] });
+    acm.destroy();
+    await site.swept();
+    await site.swept();
+    expect([await served(site), arnsIn(site)]).toEqual([
+      serialOf(first.cert),
+      [arn, stranger.CertificateArn],
+    ]);
 
-  // Another controller's ALB, as far as this one can tell.
-  await site.deploy(ingress("other", { "/": "web" }, { "certificate-arn": arn }));
-  await site.annotate("other", { "albedo.ingress/paused": "true" });
-  await site.stop();
-  await site.patch("Ingress", "other", { metadata: { finalizers: null } });
-  await site.delete("Ingress", "other");
-  await site.loseRecords();
-  await site.start(SLOW);
-  await site.delete("Ingress", "main");
-  await site.isGone("main");
-  await site.clock.sleep(80 * MINUTE);
-  expect(site.controller.output().match(/still in use/g)).toHaveLength(1);
-  expect([arnsIn(site).length, site.calls("DeleteCertificate").length]).toEqual([2, 1]);
-  await site.deploy(ingress("other", { "/": "web" }));
-  await site.clock.sleep(10 * MINUTE);
-  expect(arnsIn(site)).toEqual([stranger.CertificateArn]);
-});
+    // Another controller's ALB, as far as this one can tell.
+    await site.deploy(ingress("other", { "/": "web" }, { "certificate-arn": arn }));
+    await site.annotate("other", { "albedo.ingress/paused": "true" });
+    await site.stop();
+    await site.patch("Ingress", "other", { metadata: { finalizers: null } });
+    await site.delete("Ingress", "other");
+    await site.loseRecords();
+    await site.start(SLOW);
+    await site.delete("Ingress", "main");
+    await site.isGone("main");
+    await site.clock.sleep(80 * MINUTE);
+    expect(site.controller.output().match(/still in use/g)).toHaveLength(1);
+    expect([arnsIn(site).length, site.calls("DeleteCertificate").length]).toEqual([2, 1]);
+    await site.deploy(ingress("other", { "/": "web" }));
+    await site.clock.sleep(10 * MINUTE);
+    expect(arnsIn(site)).toEqual([stranger.CertificateArn]);
+  },
+);

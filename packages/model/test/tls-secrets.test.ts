@@ -90,6 +90,14 @@ test("an empty Secret, which is made for an issuer to fill, is waited for", () =
   expect(read({ "tls.crt": "", "tls.key": "" }).code).toBe("WaitingForCertificate");
 });
 
+test.for([
+  [{ error: "Forbidden", isForbidden: true }, "TlsSecretUnusable", /Helm value tlsSecrets/],
+  [{ error: "It does not exist, or lacks the label a=b" }, "WaitingForCertificate", /lacks the label a=b/],
+])("a Secret that cannot be read (%#) gets its own advice", ([reading, code, advice]) => {
+  const { message, fix, ...problem } = readTlsSecret("ns/tls", reading, 0);
+  expect([problem.code, `${message} ${fix}`]).toEqual([code, expect.stringMatching(advice)]);
+});
+
 test("printing a Secret, or its checked form, shows no key", () => {
   for (const value of [secretOf(), read()])
     for (const text of [JSON.stringify(value), inspect(value, { depth: 9 })])

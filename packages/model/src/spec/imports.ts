@@ -80,21 +80,21 @@ export function readTlsSecret(
     message: `Secret ${secret} cannot be imported. ${message}.`,
     fix,
   });
+  const awaited = (state: string): ImportProblem => ({
+    code: AWAITS_CERTIFICATE,
+    message: `Secret ${secret}${state}.`,
+    fix: "Create it, or wait for cert-manager to issue it.",
+  });
   if (reading && "error" in reading) {
+    // The other error is that no Secret of that name has the label which the controller demands.
     return reading.isForbidden
       ? unusable("Albedo is not allowed to read it", `Add "${secret}" to the Helm value tlsSecrets.`)
-      : unusable(reading.error, "Create the Secret, with that label.");
+      : awaited(` was not found. ${reading.error}`);
   }
   if (reading && !reading.tls)
     return unusable("It has no tls.crt", "Create the Secret with kubectl create secret tls.");
   const checked = reading?.tls ? checkTlsFiles(reading.tls) : "unissued";
-  if (checked === "unissued") {
-    return {
-      code: AWAITS_CERTIFICATE,
-      message: `Secret ${secret} ${reading ? "has no issued certificate yet" : "does not exist"}.`,
-      fix: "Create it, or wait for cert-manager to issue it.",
-    };
-  }
+  if (checked === "unissued") return awaited(reading ? " has no issued certificate yet" : " does not exist");
   if ("fix" in checked) return unusable(checked.message, checked.fix);
   const fault = datesFault(checked.traits, now);
   if (!fault) return checked;
