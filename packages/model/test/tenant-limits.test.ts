@@ -165,6 +165,15 @@ describe("caps", () => {
     expect([after, result].map((it) => lands(it, "/p0", { port: 443 }))).toEqual(["web", 503]);
   });
 
+  test("count what a namespace asks for, whatever compaction shares", () => {
+    const members = ["a", "b", "c"].map((name) =>
+      tenant(name, {}, { host: `${name}.test`, paths: [path("/")] }),
+    );
+    const result = under({ [RULES]: "2", "albedo.ingress/compact": "true" }, members);
+    expect(results(result)).toEqual({ a: "accepted", b: "accepted", c: "refused" });
+    expect(result.spec.targetGroups).toHaveLength(1);
+  });
+
   test("count a Secret that is to be imported, even before it exists", () => {
     const importing = (name, secret) =>
       tenant(
@@ -211,6 +220,7 @@ describe("reserved settings", () => {
     [{ "listen-ports": '[{"HTTP": 8080}]' }],
     [{ "listen-ports": '[{"HTTP": 443}]' }],
     [{ "group.order": "-1" }],
+    [{ "albedo.ingress/compact": "true" }],
     [{}, { defaultBackend: backend("web") }],
   ])("%j %j is for the named namespaces, and stays where it was in force", (set, options = {}) => {
     const alone = under(reserved, [platform()]);

@@ -34,6 +34,7 @@ export type Topic =
   | "settings"
   | "ports"
   | "order"
+  | "compact"
   | "routes"
   | "tls"
   | "defaultBackend"

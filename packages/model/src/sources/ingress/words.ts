@@ -1,5 +1,6 @@
 // Where an Ingress has each thing that the model's messages mention.
 
+import { COMPACT } from "../../spec/compaction.ts";
 import type { Diagnostic } from "../../spec/diagnostic.ts";
 import type { SettingKey } from "../../spec/shared-settings.ts";
 import type { Topic, Words } from "../../stack/source.ts";
@@ -18,6 +19,7 @@ const SPEC_FIELDS: { readonly [T in Topic]?: Diagnostic["field"] } = {
 };
 
 function keyOfAnnotation(topic: Topic): string {
+  if (topic === "compact") return COMPACT;
   if (topic === "order") return "group.order";
   if (topic === "ports") return "listen-ports";
   return topic === "protocolVersion" ? "backend-protocol-version" : annotationOf(topic as SettingKey).key;

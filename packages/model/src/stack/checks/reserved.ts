@@ -134,6 +134,7 @@ function settingsIn(
     const what = "put rules ahead of the others with a negative order";
     uses.push(use("order", what, "Use 0 or more.", (it) => it.order <= version.order));
   }
+  if (version.compact) uses.push(use("compact", "switch compaction on", remove, (it) => it.compact === true));
   // Only the first member's overrides count, so a member of another class could displace the operator's.
   if (reservation.otherClass) {
     const fix = "Use the class that names this group, and set it in spec.ingressClassName.";
