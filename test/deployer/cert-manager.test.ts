@@ -1,9 +1,9 @@
 // HTTP-01 challenges, with the objects that cert-manager makes. packages/model/test/challenges.test.ts has the rarer cases.
 import { defaultSettings } from "@albedo/model";
 import { takeSnapshot } from "@albedo/preview";
-import { POD_ANNOTATIONS } from "@albedo/sandbox";
+import { POD_ANNOTATIONS, Random } from "@albedo/sandbox";
 import { warnAboutIngress } from "../../packages/controller/src/sources/ingress/warnings.ts";
-import { afterEachWrite, BOTH_PORTS } from "../support/answers.ts";
+import { afterEachWrite, answer, BOTH_PORTS } from "../support/answers.ts";
 import { OWNERS_HOSTS } from "../support/attached.ts";
 import { challenge } from "../support/cert-manager.ts";
 import { attached, reasons, SHOP, test as attachedTest } from "../support/deployer/attached.ts";
@@ -11,6 +11,7 @@ import { besideLbc, IN_ALBEDO, move } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { MINUTE } from "../support/deployer/site.ts";
 import { app, ingress, oidc, secret } from "../support/manifests.ts";
+import { seeds } from "../support/seeds.ts";
 import { IMPORT_ON, importing } from "../support/tls-secrets.ts";
 
 const REDIRECT = { "listen-ports": BOTH_PORTS, "ssl-redirect": "443" };
@@ -146,12 +147,12 @@ test("a challenge is answered before any certificate exists, and through edits o
     await solver.lands(site, hostname),
     await site.lands("shop", "/", { host: SHOP }),
   ]);
-  for (const [port, answer] of [
+  for (const [port, landing] of [
     ["443", 301],
     [null, "web"],
   ]) {
     await site.annotate("shop", { "ssl-redirect": port });
-    await expect.poll(() => site.lands("shop", "/", { host: SHOP })).toBe(answer);
+    await expect.poll(() => site.lands("shop", "/", { host: SHOP })).toBe(landing);
     await site.clock.sleep(MINUTE);
   }
   stop();
@@ -162,6 +163,51 @@ test("a challenge is answered before any certificate exists, and through edits o
   ]);
   expect((await site.status("shop")).state).toBe("Progressing");
 });
+
+/** Challenges start and end at random, among crashes, lost replies and edits of the host's own paths. */
+test.for(seeds(1).slice(0, 50))(
+  "seed %i: challenges reroute no other request, and leave nothing",
+  async (seed, { site }) => {
+    const random = new Random(seed);
+    const login = { ...oidc(site), ...REDIRECT, "albedo.ingress/compact": String(seed % 2 === 0) };
+    const flags = { ...IMPORT_ON, "host-ownership": "enforce" };
+    const shop = (extra) => ingress("shop", { ...extra, ...ROUTES }, login);
+    await site.startWithLag(flags);
+    await site.deploy(app("web"), secret("s3cret"), shop());
+    const [hostname, before] = [await site.hostname("shop"), await traces(site)];
+    const cookie = { host: SHOP, port: 443, headers: { cookie: site.aws.sessionCookie() } };
+    const { outcomes, stop } = await afterEachWrite(site, () =>
+      Promise.all(
+        [{ host: SHOP }, { host: SHOP, port: 443 }, cookie].map((it) => answer(site, hostname, it)),
+      ),
+    );
+
+    const open = [];
+    const start = (step) => site.apply(open[open.push(challenge(`c${step}`, SHOP)) - 1].objects);
+    const actions = [
+      start,
+      start,
+      () => open.splice(random.below(open.length), 1)[0]?.finish(site),
+      (step) => site.apply(shop({ [`${SHOP}/p${step}`]: "web" })),
+      () => site.kill().then(() => site.start(flags)),
+      () => {
+        const operation = random.pick(["CreateRule", "DeleteRule", "CreateTargetGroup", "DeleteTargetGroup"]);
+        site.aws.faults.inject({ operation, effect: random.pick(["lose-reply", "fail"]), times: 1 });
+      },
+    ];
+    for (let step = 0; step < 10; step++) {
+      await (step === 0 ? start : random.pick(actions))(step);
+      await site.clock.sleep(random.pick([0, 100, 1000, 20_000]));
+    }
+
+    for (const it of open) await expect.poll(() => it.lands(site, hostname)).toBe("solver");
+    for (const it of open) await it.finish(site);
+    await site.deploy(shop());
+    await expect.poll(() => traces(site)).toEqual(before);
+    stop();
+    expect(outcomes).toEqual([[301, 302, "web"]]);
+  },
+);
 
 test("a rule that AWS refuses fails the solver alone, and is tried again", async ({ site }) => {
   await site.start(IMPORT_ON);
