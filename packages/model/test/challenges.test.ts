@@ -406,6 +406,18 @@ describe("with host ownership", () => {
   });
 });
 
+test("in a compacted group, a challenge takes the last rule and target group of the quota", () => {
+  const compact = { ...REDIRECT, "albedo.ingress/compact": "true" };
+  const members = ["shop", "b", "c"].map((name) =>
+    member(name, compact, { host: `${name}.test`, paths: [path("/")] }),
+  );
+  const options = { facts: { ...facts, quotas: { value: { rules: 2, targetGroups: 2 } } } };
+  const [before, after] = [build(members, options), build(members.concat(solver("a")), options)];
+  expect([lands(after, url("a")), codes(after)]).toEqual(["solver-a", []]);
+  expect(quotaUse(after.spec)).toMatchObject({ rules: 2, targetGroups: 2 });
+  expect([rest(after), after.compaction]).toEqual([before.spec, before.compaction]);
+});
+
 describe("edit-in-place", () => {
   const own = {
     ...REDIRECT,
