@@ -145,3 +145,20 @@ test("controllers with different election ids both lead, beside LBC too", async 
   const names = (await site.cluster.list("Lease")).map(({ metadata }) => metadata.name);
   expect(names.toSorted()).toEqual([OWN, `${OWN}-blue`]);
 });
+
+test("the leader keeps a Lease that was edited, and stops at the next renewal if another has taken it", async ({
+  site,
+}) => {
+  const { start } = candidatesIn(site);
+  const leader = await start(MODES.alone);
+  await expect.poll(leader.leads).toBe(true);
+  const key = `kube-system/${LBCS}`;
+  await site.cluster.patch("Lease", key, { metadata: { labels: { edited: "by-hand" } } });
+  await site.clock.sleep(MINUTE);
+  expect([leader.leads(), leader.warnings]).toEqual([true, []]);
+  expect((await site.cluster.get("Lease", key)).metadata.labels).toEqual({ edited: "by-hand" });
+
+  await site.cluster.patch("Lease", key, { spec: { holderIdentity: "another" } });
+  await site.clock.sleep(3 * SECOND);
+  expect(leader.leads()).toBe(false);
+});

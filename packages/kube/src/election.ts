@@ -46,7 +46,8 @@ export const SHUTDOWN_GRACE_MS = 1000;
 const OBSERVED_GRACE_MS = 5000;
 const IGNORED_LEASES_INTERVAL_MS = 60_000;
 
-type Outcome = "won" | "lost" | "unknown";
+/** `changed` means that someone else wrote or deleted a Lease after this process last saw it. */
+type Outcome = "won" | "lost" | "changed" | "unknown";
 
 export class Election {
   readonly #clock: Clock;
@@ -120,8 +121,15 @@ export class Election {
     return false;
   }
 
-  #renew(): Promise<Outcome> {
-    return this.#claim((claims) => Promise.all(claims.map((claim) => claim())).then(() => true));
+  async #renew(): Promise<Outcome> {
+    const claimAll = async (claims: (() => Promise<void>)[]): Promise<boolean> => {
+      // Every write must have ended before a second try, or that try would conflict with it.
+      const results = await Promise.allSettled(claims.map((claim) => claim()));
+      for (const result of results) if (result.status === "rejected") throw result.reason;
+      return true;
+    };
+    const outcome = await this.#claim(claimAll);
+    return outcome === "changed" ? this.#claim(claimAll) : outcome;
   }
 
   /** Reads the Leases, and calls `write` only if no other process holds any of them. `write` may still decline. */
@@ -136,7 +144,8 @@ export class Election {
       this.#renewedAt = startedAt;
       return "won";
     } catch (error) {
-      if (!hasStatus(error, 409)) this.#log.warn((error as Error).message);
+      if (hasStatus(error, 409)) return "changed";
+      this.#log.warn((error as Error).message);
       this.#busyUntil = this.#clock.monotonic() + retryAfterMsOf(error);
       return "unknown";
     }

@@ -43,6 +43,8 @@ export class LeaseLock {
   readonly #seen = new Map<string, { version?: string; holder: string; at: number }>();
   #ignored = new Set<string>();
   #isForbidden = false;
+  /** The Lease as this process wrote it last, unless a later write has failed. */
+  #written: Lease | undefined;
 
   constructor(client: KubeClient, options: LockOptions, log: Logger) {
     const { namespace, name, peerNamespaces = [] } = options;
@@ -55,9 +57,10 @@ export class LeaseLock {
     this.#log = log;
   }
 
+  /** The holder makes no call: its next write carries the version that it wrote, and so fails if the Lease has changed. */
   async read(): Promise<Reading> {
     try {
-      const lease = await this.#client.get<Lease>(types.lease, this.#ref);
+      const lease = this.#written ?? (await this.#client.get<Lease>(types.lease, this.#ref));
       this.#isForbidden = false;
       return {
         isHeldByAnother: lease !== undefined && this.#isHeldByAnother(lease),
@@ -74,6 +77,7 @@ export class LeaseLock {
 
   /** Spares the standby the wait for the Lease to expire. It never rejects. */
   async release(): Promise<void> {
+    this.#written = undefined;
     if (this.#isForbidden) return;
     try {
       const lease = await this.#client.get<Lease>(types.lease, this.#ref);
@@ -130,8 +134,10 @@ export class LeaseLock {
       renewTime: this.#microTime(),
       leaseTransitions: leaseTransitions + (isRenewal ? 0 : 1),
     };
-    if (lease) await this.#client.replace(types.lease, { ...lease, spec });
-    else await this.#client.create(types.lease, { metadata: this.#ref, spec });
+    this.#written = undefined;
+    this.#written = lease
+      ? await this.#client.replace<Lease>(types.lease, { ...lease, spec })
+      : await this.#client.create<Lease>(types.lease, { metadata: this.#ref, spec });
   }
 
   /** Uses `list`, so that the right to `get` is needed only in the Lease's own namespace. */
