@@ -8,7 +8,10 @@ afterEach(() => void vi.useRealTimers());
 
 function ask(scheduler, granted, count, limit, priority) {
   for (let call = 0; call < count; call++)
-    void scheduler.turn(limits[limit](), priority).then(() => granted.push(priority));
+    void scheduler.turn("elb", limits[limit](), priority).then((end) => {
+      granted.push(priority);
+      end();
+    });
 }
 
 test.for([
@@ -41,6 +44,7 @@ test.for([
 ])("$waiting share the background budget as $shares", async ({ waiting, shares }) => {
   const [scheduler, granted] = [new Scheduler(realClock), []];
   ask(scheduler, [], 9, "elbRead", "background");
+  await vi.advanceTimersByTimeAsync(0);
   for (const priority of waiting) ask(scheduler, granted, 100, "elbRead", priority);
   await vi.advanceTimersByTimeAsync(40_000);
   const counted = granted.slice(32, 80);
@@ -60,7 +64,8 @@ test("a call that waits for its own bucket holds up no other", async () => {
 /** Makes one call after another, for ever. */
 async function keepCalling(scheduler, granted, share) {
   for (;;) {
-    await scheduler.turn(limits.elbWrite(), "edit", share);
+    const end = await scheduler.turn("elb", limits.elbWrite(), "edit", share);
+    end();
     granted.push(share.tenant);
   }
 }
@@ -81,4 +86,19 @@ test("an endless run of small plans does not starve a large one", async () => {
   void keepCalling(scheduler, granted, { tenant: "large", steps: 90 });
   await vi.advanceTimersByTimeAsync(120_000);
   expect(granted.filter((tenant) => tenant === "large").length).toBeGreaterThanOrEqual(90);
+});
+
+test("calls that get no reply hold up only further calls of their own service and priority", async () => {
+  const scheduler = new Scheduler(realClock);
+  const ends = [];
+  for (let call = 0; call < 60; call++)
+    void scheduler.turn("elb", limits.elbRead(), "edit").then((end) => ends.push(end));
+  await vi.advanceTimersByTimeAsync(20_000);
+  expect(ends).toHaveLength(20);
+
+  await scheduler.turn("elb", limits.elbTargets(), "targets");
+  await scheduler.turn("ec2", limits.ec2Read("DescribeSubnets"), "edit");
+  ends[0]();
+  await vi.advanceTimersByTimeAsync(20_000);
+  expect(ends).toHaveLength(21);
 });

@@ -151,7 +151,8 @@ export class Aws {
     const secondsSince = (time: number): number => (this.clock.monotonic() - time) / 1000;
     let firstStartedAt: number | undefined;
     for (let attempt = 1; ; attempt++) {
-      await account.scheduler.turn(buckets, this.#options.priority ?? caller.priority, caller.share);
+      const priority = this.#options.priority ?? caller.priority;
+      const endTurn = await account.scheduler.turn(service, buckets, priority, caller.share);
       const startedAt = this.clock.monotonic();
       const calledAt = (firstStartedAt ??= startedAt);
       const report = (error?: AwsError): void => {
@@ -171,8 +172,10 @@ export class Aws {
         report(error);
         if (error.throttled) account.scheduler.throttled(buckets);
         if (attempt >= attemptsAfter(error)) throw error;
-        await this.clock.sleep(Math.random() * Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** attempt));
+      } finally {
+        endTurn();
       }
+      await this.clock.sleep(Math.random() * Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** attempt));
     }
   }
 

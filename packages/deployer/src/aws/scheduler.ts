@@ -14,10 +14,27 @@ const BACKGROUND_SHARE = 0.25;
  */
 const WEIGHTS: Partial<Record<Priority, number>> = { routing: 12, health: 3, background: 1 };
 const ROUND = 12;
+/**
+ * How many calls to one service may await a reply. Together these fit the HTTP handler's sockets. A call that waited
+ * there would lose its priority, and could time out before it is sent.
+ */
+const MOST_IN_FLIGHT: Record<Priority, number> = {
+  targets: 16,
+  edit: 20,
+  routing: 4,
+  health: 6,
+  background: 4,
+};
 // Calls that are sent at even intervals can reach AWS together, so a little of each burst is left unused.
 const BURST_SHARE = 0.9;
 
-class Bucket {
+/** What a call must take one of before it is sent. */
+interface Allowance {
+  msUntilToken(now: number): number;
+  take(): void;
+}
+
+class Bucket implements Allowance {
   readonly #size: number;
   readonly #perMs: number;
   #tokens: number;
@@ -45,13 +62,36 @@ class Bucket {
   }
 }
 
+/** Limits the calls that await a reply. */
+class Connections implements Allowance {
+  #free: number;
+
+  constructor(size: number) {
+    this.#free = size;
+  }
+
+  msUntilToken(): number {
+    return this.#free > 0 ? 0 : Infinity;
+  }
+
+  take(): void {
+    this.#free--;
+  }
+
+  giveBack(): void {
+    this.#free++;
+  }
+}
+
 /** Releases calls no faster than their token buckets refill: the most urgent first, and fairly among tenants. */
 export class Scheduler {
   readonly #bucket = memoize((limit: Limit) => new Bucket(limit), { getCacheKey: ({ name }) => name });
+  /** By service and priority. */
+  readonly #connections = new Map<string, Connections>();
   /** By priority, tenant and buckets. An empty queue is kept while it remembers the tenant's recent calls. */
   readonly #queues = new Map<string, TenantQueue>();
-  /** The queues that are not empty, each with the buckets that its calls draw on. */
-  readonly #waiting: Record<Priority, Map<TenantQueue, readonly Bucket[]>> = {
+  /** The queues that are not empty, each with what its calls draw on. */
+  readonly #waiting: Record<Priority, Map<TenantQueue, readonly Allowance[]>> = {
     targets: new Map(),
     edit: new Map(),
     routing: new Map(),
@@ -75,15 +115,29 @@ export class Scheduler {
     this.#clock = clock;
   }
 
-  turn(limits: readonly Limit[], priority: Priority, share?: Share): Promise<void> {
+  /** Resolves when the call may be sent. Call the result once the call has ended. */
+  async turn(
+    service: string,
+    limits: readonly Limit[],
+    priority: Priority,
+    share?: Share,
+  ): Promise<() => void> {
     const all = priority in WEIGHTS ? [...limits, ...limits.map(backgroundShareOf)] : limits;
-    const queue = this.#queue(JSON.stringify([priority, share?.tenant, all.map(({ name }) => name)]));
-    const buckets = all.map((limit) => this.#bucket(limit));
-    return new Promise((resolve, reject) => {
+    const queue = this.#queue(
+      JSON.stringify([priority, share?.tenant, service, all.map(({ name }) => name)]),
+    );
+    const key = `${service} ${priority}`;
+    const connections = this.#connections.get(key) ?? new Connections(MOST_IN_FLIGHT[priority]);
+    this.#connections.set(key, connections);
+    await new Promise<void>((resolve, reject) => {
       queue.waiters.push({ share, since: this.#clock.monotonic(), resolve, reject });
-      this.#waiting[priority].set(queue, buckets);
+      this.#waiting[priority].set(queue, [...all.map((limit) => this.#bucket(limit)), connections]);
       this.#dispatch();
     });
+    return () => {
+      connections.giveBack();
+      this.#dispatch();
+    };
   }
 
   /** Other programs share the account's rate. When AWS throttles a call, they have spent the tokens. */
@@ -117,7 +171,7 @@ export class Scheduler {
   #dispatch(): void {
     this.#cancelTimer?.();
     const now = this.#clock.monotonic();
-    const msUntilTokens = (buckets: readonly Bucket[]): number =>
+    const msUntilTokens = (buckets: readonly Allowance[]): number =>
       this.#closed ? 0 : Math.max(...buckets.map((bucket) => bucket.msUntilToken(now)));
     let soonest = Infinity;
     for (const priority of priorities.toSorted((a, b) => this.#nextTurn[a] - this.#nextTurn[b])) {
