@@ -8,27 +8,32 @@ import { markNew } from "../cache/waits.ts";
 /** For each plan that is being applied: how many of its creates have no reply yet, and those that wait for their check. */
 const creating = new WeakMap<Cloud, { running: number; readonly waiting: (() => void)[] }>();
 
-/**
- * Runs a create that returns an ARN, and confirms that the resource is the stack's. The check waits for the plan's other
- * creates, so that one call serves many of them.
- */
+/** Runs a create that returns an ARN, and confirms that the resource is the stack's. */
 export async function createOwned(cloud: Cloud, tags: Tags, create: () => Promise<string>): Promise<string> {
+  const sentAt = cloud.clock.monotonic();
+  const arn = await withOtherCreates(cloud, async () => {
+    const created = await create();
+    markNew(cloud, created);
+    return created;
+  });
+  confirmCreated(cloud, arn, tags, await cloud.read(elbTags, arn, sentAt));
+  return arn;
+}
+
+/** Holds the create's result back until the plan's other creates have ended too, or until enough have to fill one tag read. */
+async function withOtherCreates(cloud: Cloud, create: () => Promise<string>): Promise<string> {
   const batch = creating.get(cloud) ?? { running: 0, waiting: [] };
   creating.set(cloud, batch);
   batch.running++;
-  const sentAt = cloud.clock.monotonic();
-  const arn = await create()
-    .then((created) => (markNew(cloud, created), created))
-    .finally(
-      () =>
-        new Promise<void>((resolve) => {
-          batch.waiting.push(resolve);
-          if (--batch.running === 0 || batch.waiting.length >= ARNS_PER_CALL)
-            for (const release of batch.waiting.splice(0)) release();
-        }),
-    );
-  confirmCreated(cloud, arn, tags, await cloud.read(elbTags, arn, sentAt));
-  return arn;
+  try {
+    return await create();
+  } finally {
+    batch.running--;
+    const released = new Promise<void>((resolve) => batch.waiting.push(resolve));
+    if (batch.running === 0 || batch.waiting.length >= ARNS_PER_CALL)
+      for (const release of batch.waiting.splice(0)) release();
+    await released;
+  }
 }
 
 /** AWS answers a create that repeats a name and its settings with the existing resource, whoever owns that resource. */
