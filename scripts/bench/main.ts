@@ -11,15 +11,15 @@ import { measureRender, renderLoads } from "./render.ts";
 import { report } from "./report.ts";
 
 const USAGE =
-  "Usage: npm run bench -- [--sizes 100,1000] [--churn MINUTES] [--soak MINUTES] [--large-only] [PATH_TO_LBC]";
+  "Usage: npm run bench -- [--sizes 100,1000] [--churn MINUTES] [--soak MINUTES] [--only service|ingresses] [PATH_TO_LBC]";
 
 interface Settings {
   readonly sizes: readonly number[];
   readonly churnMinutes: number;
   /** Albedo's churn at the largest size, which shows whether its memory stays flat. */
   readonly soakMinutes: number;
-  /** Measures only the Service of 5,000 endpoints. */
-  readonly isLargeOnly: boolean;
+  /** Measures only the Service of 5,000 endpoints, or only the many Ingresses. */
+  readonly only: string | undefined;
   readonly rival: Contender | undefined;
 }
 
@@ -27,11 +27,11 @@ async function settingsOf(): Promise<Settings> {
   const text = { type: "string" } as const;
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { sizes: text, churn: text, soak: text, "large-only": { type: "boolean" } },
+    options: { sizes: text, churn: text, soak: text, only: text },
   });
-  const { sizes = "100,1000", churn = "6", soak = churn } = values;
+  const { sizes = "100,1000", churn = "6", soak = churn, only } = values;
   const [path, ...rest] = positionals;
-  if (rest.length > 0) throw new Error(USAGE);
+  if (rest.length > 0 || ![undefined, "service", "ingresses"].includes(only)) throw new Error(USAGE);
   const count = (written: string): number => {
     if (!/^[1-9]\d{0,3}$/.test(written.trim()))
       throw new Error(`"${written}" is not from 1 to 9999.\n${USAGE}`);
@@ -41,7 +41,7 @@ async function settingsOf(): Promise<Settings> {
     sizes: sizes.split(",").map(count),
     churnMinutes: count(churn),
     soakMinutes: count(soak),
-    isLargeOnly: values["large-only"] ?? false,
+    only,
     rival: path === undefined ? undefined : lbc(await executableAt(path, USAGE)),
   };
 }
@@ -58,11 +58,11 @@ async function trial(contender: Contender, size: number, minutes: Minutes): Prom
   }
 }
 
-async function bench({ sizes, churnMinutes, soakMinutes, isLargeOnly, rival }: Settings): Promise<number> {
+async function bench({ sizes, churnMinutes, soakMinutes, only, rival }: Settings): Promise<number> {
   const gigabytes = Math.round(totalmem() / 2 ** 30);
   say(`${cpus().length} cores of ${cpus()[0]?.model}, ${gigabytes} GiB, Node ${process.version}`);
-  say(`\n${await largeServiceReport([albedo, ...(rival ? [rival] : [])])}\n`);
-  if (isLargeOnly) return 0;
+  if (only !== "ingresses") say(`\n${await largeServiceReport([albedo, ...(rival ? [rival] : [])])}\n`);
+  if (only === "service") return 0;
 
   for (const load of renderLoads)
     say(
