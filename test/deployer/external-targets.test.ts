@@ -131,3 +131,21 @@ test("a binding names the flag too, and then uses the endpoint's zone", async ({
   const { TargetHealthDescriptions } = await site.elb.describeTargetHealth({ TargetGroupArn });
   expect(TargetHealthDescriptions).toMatchObject([{ Target: { Id: A, AvailabilityZone: zone } }]);
 });
+
+test("in a Service with several slices, a pod's change is seen although its slice stays the same", async ({
+  site,
+}) => {
+  await site.deploy(app("other", { replicas: 2 }));
+  const pods = () => site.cluster.list("Pod", { namespace: site.namespace });
+  await expect.poll(async () => (await pods()).filter(({ status }) => status?.podIP)).toHaveLength(2);
+  const [first, second] = await pods();
+  const slices = [first, second].map(({ metadata: { name }, status }) => {
+    const written = slice({ addresses: [status.podIP], targetRef: { kind: "Pod", name } });
+    return { ...written, metadata: { ...written.metadata, name } };
+  });
+  await site.apply(service(), ...slices, main);
+  await expect.poll(() => targets(site)).toHaveLength(2);
+
+  await site.cluster.delete("Pod", `${site.namespace}/${first.metadata.name}`);
+  await expect.poll(() => targets(site)).toEqual([`${second.status.podIP}:8080`]);
+});

@@ -12,9 +12,11 @@ export class ClusterView {
   readonly #slices: Reflector<model.RawEndpointSlice, WatchedSlice, "service" | "pod">;
   readonly #nodes: Reflector<model.RawNode, model.Node>;
   readonly #pods: Reflector<model.RawPod, model.Pod, "node" | "namespace" | "atGates">;
+  readonly #revisions = new WeakMap<model.EndpointSlice, object>();
 
   constructor(watches: Watches, namespace: string | undefined) {
     const endpointsChanged = (slices: readonly model.EndpointSlice[]): void => {
+      for (const slice of slices) this.#revisions.delete(slice);
       for (const service of new Set(slices.flatMap(serviceOf))) watches.observer?.endpoints?.(service);
     };
     const slicesOf = (pod: model.Pod): WatchedSlice[] => this.#slices.by("pod", model.keyOf(pod));
@@ -29,7 +31,7 @@ export class ClusterView {
     this.#slices = watches.add({
       type: types.endpointSlice,
       namespace,
-      project: watchedSlice,
+      project: (raw: model.RawEndpointSlice) => watchedSlice(raw, shared),
       indexes: { service: serviceOf, pod: podsOf },
       onChange: (slice, before) => endpointsChanged([slice, before ?? slice]),
     });
@@ -88,6 +90,12 @@ export class ClusterView {
     return this.#slices.by("service", `${namespace}/${service}`);
   }
 
+  revisionOf(slice: model.EndpointSlice): object {
+    const revision = this.#revisions.get(slice) ?? {};
+    this.#revisions.set(slice, revision);
+    return revision;
+  }
+
   nodes(): model.Node[] {
     return this.#nodes.list();
   }
@@ -110,10 +118,12 @@ export class ClusterView {
   }
 }
 
-function watchedSlice(raw: model.RawEndpointSlice): WatchedSlice {
+function watchedSlice(raw: model.RawEndpointSlice, shared: Interner): WatchedSlice {
   const { managedFields = [] } = (raw.metadata ?? {}) as { managedFields?: { time?: string }[] };
   const changedAt = Math.max(0, ...managedFields.map(({ time }) => Date.parse(time ?? "") || 0));
-  return { ...model.projectEndpointSlice(raw), changedAt };
+  const slice = model.projectEndpointSlice(raw);
+  const endpoints = slice.endpoints.map((it) => ({ ...it, nodeName: shared.of(it.nodeName) }));
+  return { ...slice, endpoints, changedAt };
 }
 
 /** The pods of a Deployment have equal labels, ports and gates. Sharing one copy of each saves memory. */

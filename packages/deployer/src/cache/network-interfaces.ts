@@ -109,8 +109,22 @@ function isReused(cloud: Cloud, id: string, podUid: string): boolean {
   return (cloud.state.get(holders, id) ?? podUid) !== podUid;
 }
 
-/** The target's interface, if finding it takes no call. */
-export function cachedInterfaceOf(cloud: Cloud, target: Target): NetworkInterface | undefined {
+/** The interfaces found since the last drift sweep. A large Service's targets stay the same objects from pass to pass. */
+const knownInterfaces: StateTable<WeakMap<Target, NetworkInterface>> = {};
+
+/** Gives a function that finds a target's interface, if that takes no call. */
+export function cachedInterfaces(cloud: Cloud): (target: Target) => NetworkInterface | undefined {
+  const known = cloud.state.get(knownInterfaces, "") ?? new WeakMap();
+  if (!cloud.state.get(knownInterfaces, "")) cloud.state.set(knownInterfaces, "", known);
+  return (target) => {
+    if (known.has(target)) return known.get(target);
+    const found = cachedInterfaceOf(cloud, target);
+    if (found) known.set(target, found);
+    return found;
+  };
+}
+
+function cachedInterfaceOf(cloud: Cloud, target: Target): NetworkInterface | undefined {
   const id = canonicalId(target.id);
   const { podUid = "" } = target;
   if (isReused(cloud, id, podUid)) return undefined;
@@ -121,7 +135,7 @@ export function cachedInterfaceOf(cloud: Cloud, target: Target): NetworkInterfac
 }
 
 /**
- * For a target that `cachedInterfaceOf` does not find. Undefined for an address outside the VPC, which no security
+ * For a target that `cachedInterfaces` does not find. Undefined for an address outside the VPC, which no security
  * group guards. A cached "not found" that is older than `since` is read again.
  */
 export async function readInterfaceOf(

@@ -6,7 +6,7 @@ import type { Cloud } from "../cache/cloud.ts";
 import { targetHealth } from "../cache/health.ts";
 import { securityGroups } from "../cache/inventory.ts";
 import { hasTags } from "../cache/tags.ts";
-import { cachedInterfaceOf, readInterfaceOf, type NetworkInterface } from "../cache/network-interfaces.ts";
+import { cachedInterfaces, readInterfaceOf, type NetworkInterface } from "../cache/network-interfaces.ts";
 import { CLUSTER_TAG_PREFIX, type Access, type Grant } from "../plan/cluster/node-rules.ts";
 
 export interface AccessInput {
@@ -86,9 +86,10 @@ async function byInterface(
     groups.get(found)?.push(target);
   };
   const reads: Promise<void>[] = [];
+  const cachedInterfaceOf = cachedInterfaces(cloud);
   for (const target of targets) {
     try {
-      const cached = cachedInterfaceOf(cloud, target);
+      const cached = cachedInterfaceOf(target);
       if (cached) add(cached, target);
       else reads.push(readInterfaceOf(cloud, target, since).then((found) => add(found, target), noteError));
     } catch (error) {

@@ -1,7 +1,7 @@
 // The addresses of a Service that are not its pods'. They can point anywhere in the VPC, so the operator must allow them.
 
 import type { Problem } from "../spec/diagnostic.ts";
-import { keyOf, portOf } from "../spec/objects.ts";
+import { keyOf, portOf, type EndpointSlice } from "../spec/objects.ts";
 import type { Backend } from "../spec/alb.ts";
 import type { TargetSources } from "./targets.ts";
 import { quote } from "../spec/text.ts";
@@ -60,13 +60,29 @@ export function externalEndpointsOf(
 
 function withoutPods(backend: Backend, portName: string, cluster: TargetSources): ExternalEndpoint[] {
   const { namespace, service, ipAddressType } = backend;
-  return cluster
-    .endpointSlices(namespace, service)
-    .flatMap(({ isManaged, addressType, ports, endpoints }) => {
-      const port = ports.find(({ name }) => name === portName)?.port;
-      if (isManaged || port === undefined || addressType.toLowerCase() !== ipAddressType) return [];
-      return endpoints
-        .filter(({ ready, pod }) => ready && (pod === undefined || cluster.pod(namespace, pod) === undefined))
-        .map(({ address, zone, pod }) => ({ host: address, port, zone, pod }));
-    });
+  return cluster.endpointSlices(namespace, service).flatMap((slice) => {
+    const { isManaged, addressType, ports } = slice;
+    const port = ports.find(({ name }) => name === portName)?.port;
+    if (isManaged || port === undefined || addressType.toLowerCase() !== ipAddressType) return [];
+    return readyWithoutPods(slice, cluster).map(({ address, zone, pod }) => ({
+      host: address,
+      port,
+      zone,
+      pod,
+    }));
+  });
+}
+
+/** By the revision of a slice. */
+const knownWithoutPods = new WeakMap<object, EndpointSlice["endpoints"]>();
+
+function readyWithoutPods(slice: EndpointSlice, cluster: TargetSources): EndpointSlice["endpoints"] {
+  const revision = cluster.revisionOf?.(slice) ?? {};
+  const endpoints =
+    knownWithoutPods.get(revision) ??
+    slice.endpoints.filter(
+      ({ ready, pod }) => ready && (pod === undefined || !cluster.pod(slice.namespace, pod)),
+    );
+  knownWithoutPods.set(revision, endpoints);
+  return endpoints;
 }

@@ -1,7 +1,5 @@
 // A registered target, and its health as AWS reports it.
 
-import ipaddr from "ipaddr.js";
-
 export interface Endpoint {
   readonly id: string;
   readonly port: number;
@@ -17,7 +15,7 @@ export interface TargetHealth extends Endpoint {
 /** An IPv6 address has many spellings, and AWS may not use the same one as Kubernetes. */
 export function canonicalId(addressOrInstanceId: string): string {
   return addressOrInstanceId.includes(":")
-    ? ipaddr.parse(addressOrInstanceId).toString()
+    ? new URL(`http://[${addressOrInstanceId}]`).hostname.slice(1, -1)
     : addressOrInstanceId;
 }
 

@@ -10,6 +10,7 @@ import {
 } from "../spec/objects.ts";
 import { selects, type LabelSelector } from "../spec/selector.ts";
 import type { Backend } from "../spec/alb.ts";
+import { rememberWeakly } from "../spec/collections.ts";
 import { compare } from "../spec/text.ts";
 
 export interface TargetSelection extends Backend {
@@ -38,6 +39,8 @@ export interface TargetSources {
   nodes(): readonly Node[];
   node(name: string): Node | undefined;
   pod(namespace: string, name: string): Pod | undefined;
+  /** Gives the same object until the slice, one of its pods or one of their nodes changes. */
+  revisionOf?(slice: EndpointSlice): object;
 }
 
 interface Candidate {
@@ -60,10 +63,11 @@ export function targetsOf(
       : podsOf(backend, service, port, cluster);
   // When every node is Unknown, it is likelier that the control plane is cut off than that all are down.
   const best = !failsOpen || candidates.some(({ ready }) => ready === "True") ? "True" : "Unknown";
-  const targets = candidates.filter(({ ready }) => ready === best).map(({ target }) => target);
   // The sort is stable, so of a target that is listed twice, the later one is kept.
-  return targets
-    .sort((a, b) => compare(a.id, b.id) || a.port - b.port)
+  return candidates
+    .filter(({ ready }) => ready === best)
+    .sort(byEndpoint)
+    .map(({ target }) => target)
     .filter(({ id, port: number }, at, all) => id !== all[at + 1]?.id || number !== all[at + 1]?.port);
 }
 
@@ -95,38 +99,62 @@ function podsOf(
   servicePort: ServicePort,
   cluster: TargetSources,
 ): Candidate[] {
-  const hasSelector = Object.keys(service.selector ?? {}).length > 0;
+  const slices = cluster
+    .endpointSlices(backend.namespace, backend.service)
+    .filter(({ addressType }) => addressType.toLowerCase() === backend.ipAddressType);
+  const lists = slices.map((slice) => {
+    // A pod change touches one slice, so a Service with several keeps what was worked out from the others.
+    const revision = slices.length > 1 ? cluster.revisionOf?.(slice) : undefined;
+    const known = revision && candidatesOf(revision);
+    const candidates =
+      known?.get(servicePort) ?? podsIn(slice, service, servicePort, cluster).sort(byEndpoint);
+    known?.set(servicePort, candidates);
+    return candidates;
+  });
+  // `flat` takes milliseconds for thousands of pods.
+  return ([] as Candidate[]).concat(...lists);
+}
+
+/** For one revision of a slice, by the port object, which is replaced whenever its Service changes. */
+const candidatesOf = rememberWeakly((_revision: object) => new WeakMap<ServicePort, Candidate[]>());
+
+function byEndpoint({ target: a }: Candidate, { target: b }: Candidate): number {
+  return compare(a.id, b.id) || a.port - b.port;
+}
+
+function podsIn(
+  slice: EndpointSlice,
+  service: Service,
+  servicePort: ServicePort,
+  cluster: TargetSources,
+): Candidate[] {
+  const { ports, endpoints } = slice;
+  // Where a slice that Kubernetes maintains disagrees with the Service or the pods, one of Albedo's watches is behind.
+  // Slices that are written by hand can disagree permanently.
+  const isManaged = slice.isManaged && Object.keys(service.selector ?? {}).length > 0;
+  const named = ports.find(({ name }) => name === servicePort.name);
+  const unclaimed = ports.filter(({ name }) => isManaged && !service.ports.some((it) => it.name === name));
   const candidates: Candidate[] = [];
-  // Loops, because flatMap is several times slower, and this runs for thousands of pods at each change.
-  for (const slice of cluster.endpointSlices(backend.namespace, backend.service)) {
-    const { addressType, ports, endpoints } = slice;
-    // Where a slice that Kubernetes maintains disagrees with the Service or the pods, one of Albedo's watches is behind.
-    // Slices that are written by hand can disagree permanently.
-    const isManaged = hasSelector && slice.isManaged;
-    if (addressType.toLowerCase() !== backend.ipAddressType) continue;
-    const named = ports.find(({ name }) => name === servicePort.name);
-    const unclaimed = ports.filter(({ name }) => isManaged && !service.ports.some((it) => it.name === name));
-    for (const endpoint of endpoints) {
-      if (endpoint.pod === undefined) continue;
-      const pod = cluster.pod(backend.namespace, endpoint.pod);
-      const port = (named ?? renamedPort(unclaimed, servicePort, pod))?.port;
-      if (port === undefined || (pod === undefined && !isManaged)) continue;
-      const nodeName = pod?.nodeName ?? endpoint.nodeName;
-      const node = nodeName === undefined ? undefined : cluster.node(nodeName);
-      const target = {
-        id: endpoint.address,
-        port,
-        instanceId: node?.instanceId,
-        interfaceId: pod?.interfaceId,
-        zone: node?.zone,
-        podUid: pod?.uid,
-        namedPorts: pod?.namedPorts,
-      };
-      if (endpoint.ready) candidates.push({ target, ready: "True" });
-      // A pod behind a readiness gate turns ready only after it has been registered.
-      else if (pod?.containersReady && !endpoint.terminating && node)
-        candidates.push({ target, ready: node.ready });
-    }
+  for (const endpoint of endpoints) {
+    if (endpoint.pod === undefined) continue;
+    const pod = cluster.pod(service.namespace, endpoint.pod);
+    const port = (named ?? renamedPort(unclaimed, servicePort, pod))?.port;
+    if (port === undefined || (pod === undefined && !isManaged)) continue;
+    const nodeName = pod?.nodeName ?? endpoint.nodeName;
+    const node = nodeName === undefined ? undefined : cluster.node(nodeName);
+    const target = {
+      id: endpoint.address,
+      port,
+      instanceId: node?.instanceId,
+      interfaceId: pod?.interfaceId,
+      zone: node?.zone,
+      podUid: pod?.uid,
+      namedPorts: pod?.namedPorts,
+    };
+    if (endpoint.ready) candidates.push({ target, ready: "True" });
+    // A pod behind a readiness gate turns ready only after it has been registered.
+    else if (pod?.containersReady && !endpoint.terminating && node)
+      candidates.push({ target, ready: node.ready });
   }
   return candidates;
 }
