@@ -23,6 +23,8 @@ interface ServedHosts {
   readonly exact: HostIndex;
   /** Under each name by which a certificate would cover the host. */
   readonly covered: HostIndex;
+  /** Only the wildcards, each under what follows its `*`. */
+  readonly bySuffix: HostIndex;
 }
 
 export const untrustedCertificates: Check = ({ listeners }, context) =>
@@ -69,19 +71,23 @@ function failureOf(
     return undefined;
   };
 
+  const subject = (name: string): string =>
+    `Namespace ${namespace} has a certificate for ${quote(name)} that no trusted authority signed`;
+
   for (const name of names) {
-    const subject = `Namespace ${namespace} has a certificate for ${quote(name)} that no trusted authority signed`;
     const isOwnHost = served.exact.get(name)?.has(namespace) ?? false;
     // Only the owner of an attached ALB knows which other hosts it serves.
     if (attached && !isOwnHost)
-      return failure(`${subject}, and does not serve that host. The ALB's owner may.`);
-    const wildcards = isOwnHost ? [] : wildcardsOver(name).map((it) => served.exact.get(it));
-    const rivalHost = [served.covered.get(name), ...wildcards]
-      .map(hostOfOthers)
-      .find((it) => it !== undefined);
+      return failure(`${subject(name)}, and does not serve that host. The ALB's owner may.`);
+    let rivalHost = hostOfOthers(served.covered.get(name));
+    // In an ALB's rule, a wildcard stands for any number of labels.
+    if (!isOwnHost && served.bySuffix.size > 0) {
+      for (let dot = name.indexOf("."); dot >= 0; dot = name.indexOf(".", dot + 1))
+        rivalHost ??= hostOfOthers(served.bySuffix.get(name.slice(dot)));
+    }
     if (rivalHost !== undefined)
       return failure(
-        `${subject}. On port ${port}, the clients of another namespace's host could get it.`,
+        `${subject(name)}. On port ${port}, the clients of another namespace's host could get it.`,
         rivalHost,
       );
   }
@@ -89,21 +95,16 @@ function failureOf(
 }
 
 function servedHostsOf(members: readonly Contribution[]): ServedHosts {
-  const served: ServedHosts = { exact: new Map(), covered: new Map() };
+  const served: ServedHosts = { exact: new Map(), covered: new Map(), bySuffix: new Map() };
   const add = (index: HostIndex, name: string, namespace: string, host: string): void =>
     void index.set(name, (index.get(name) ?? new Map<string, string>()).set(namespace, host));
   for (const version of members) {
     const namespace = namespaceOf(version.member);
     for (const host of routedHostsOf(version)) {
       add(served.exact, host, namespace, host);
+      if (host.startsWith("*.")) add(served.bySuffix, host.slice(1), namespace, host);
       for (const name of namesCovering(host)) add(served.covered, name, namespace, host);
     }
   }
   return served;
-}
-
-/** In an ALB's rule, a wildcard stands for any number of labels. */
-function wildcardsOver(name: string): string[] {
-  const labels = name.split(".");
-  return labels.slice(1).map((_, at) => ["*", ...labels.slice(at + 1)].join("."));
 }
