@@ -67,6 +67,7 @@ export class Run {
   /** By tenant, the version that the cluster has, with the status that its manifest brought along. */
   #submitted = {};
   #liftRefusal;
+  #flags;
   #title = "the first Ingresses";
   #startedAt;
   #lastWriteAt = 0;
@@ -77,6 +78,7 @@ export class Run {
   /** Resolves to the violations. */
   async play({ first, quota, steps, owner, compact }) {
     this.#sharesNamespace = compact !== undefined;
+    this.#flags = { ...FLAGS, "certificate-discovery": steps.length % 2 === 1 ? "best" : "all" };
     const deniesLimits = quota?.isReadable === false;
     this.#site = await openSite({
       timings: TIMINGS,
@@ -154,7 +156,7 @@ export class Run {
       this.#monitor.check();
     });
     for (const version of Object.values(first)) await this.#submit(version.tenant, version);
-    await this.#site.start(FLAGS);
+    await this.#site.start(this.#flags);
     const lack = await this.#until(() => this.#whatLacks(Object.keys(first)), PATIENCE, 5 * TICK);
     isOpen = true;
     this.#monitor.awaitsFirstVersions = false;
@@ -311,7 +313,7 @@ export class Run {
         this.#monitor.replace(version.group);
       await this.#submit(tenant, version);
     }
-    if (takeover) await site.start(FLAGS);
+    if (takeover) await site.start(this.#flags);
   }
 
   /** Stops the controller, and removes what a new one would not find. */
