@@ -65,6 +65,8 @@ test("all warns of a private certificate and makes it no new default, and best d
   await restartWithoutRecords(site);
   expect(site.written()).toEqual([]);
 
+  const { stdout: plan } = await site.run(["plan", "-o", "json"], { flags: BEST });
+  expect(plan).toContain("RemoveListenerCertificates");
   await site.restart(BEST);
   await expect.poll(() => listener(site).certificates).toEqual([publicArn]);
   await expect.poll(() => problems(site, "main")).toEqual([]);
@@ -129,6 +131,10 @@ test("off says what to do, and follows expiry without ACM's listing", async ({ s
   await site.swept();
   expect(await daysLeft(site)).toEqual({ [arn]: 365 });
   expect(new Set(acmCalls(site))).toEqual(new Set(["DescribeCertificate"]));
+
+  site.iam.withheld.add("acm:ListCertificates");
+  const { stdout } = await site.run(["doctor", "-o", "json"]);
+  expect(stdout).toMatch(/"warning",\s*"message": ?"IAM denies acm:ListCertificates/);
 });
 
 test("discovery skips another cluster's import of a Secret, and reads few tags", async ({ site }) => {
