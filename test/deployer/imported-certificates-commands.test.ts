@@ -2,7 +2,7 @@
 import { CertificateFactory, readManifests } from "@albedo/sandbox";
 import { inProject } from "../../scripts/support/project.ts";
 import { attached, SHOP, test as attachedTest } from "../support/deployer/attached.ts";
-import { move } from "../support/deployer/beside.ts";
+import { besideLbc, IN_ALBEDO, move } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { MINUTE } from "../support/deployer/site.ts";
 import { albClass, app } from "../support/manifests.ts";
@@ -89,12 +89,12 @@ test("the example becomes Ready once its Secret exists", async ({ site }) => {
 test("gc deletes the imports that nothing uses, and all of a deleted cluster's", async ({
   bareSite: site,
 }) => {
-  await site.start(IMPORT_ON);
+  await site.start({ ...IMPORT_ON, "drift-interval": "1h" });
   for (const name of ["kept", "gone"])
     await site.deploy(app("web"), tlsSecret(name, await issue(site)), importing(name, [SHOP], {}, name));
   await site.delete("Ingress", "gone");
   await site.isGone("gone");
-  await site.stop();
+  await site.clock.sleep(2 * MINUTE);
   const gc = (...args) => site.run(["gc", ...args, "-o", "json"], { flags: IMPORT_ON });
   const namesIn = ({ json }) => json.orphans.map(({ name }) => name);
 
@@ -104,6 +104,9 @@ test("gc deletes the imports that nothing uses, and all of a deleted cluster's",
   ]);
   expect(await gc("secret:test/gone", "--yes")).toMatchObject({ exitCode: 0 });
   expect(arnsIn(site)).toHaveLength(1);
+  await site.deploy(importing("gone", [SHOP], {}, "gone"));
+  expect([arnsIn(site).length, site.controller.sweepsStartedAt.length]).toEqual([2, 1]);
+  await site.stop();
 
   const all = namesIn(await gc("--cluster-gone"));
   expect((await gc("secret:test/kept", "--cluster-gone", "--yes")).json.errors).toEqual([
@@ -132,6 +135,20 @@ test.runIf(IS_LONG)(
     await site.clock.sleep(70 * MINUTE);
     expect(arnsIn(site)).toEqual(site.loadBalancer().listeners.at(-1).certificates);
     expect(site.calls("DeleteCertificate")).toHaveLength(1);
+  },
+);
+
+test.runIf(IS_LONG)(
+  "beside LBC, only the Secrets of Albedo's groups are imported",
+  async ({ bareSite: site }) => {
+    await besideLbc(site, [], IMPORT_ON);
+    await site.apply(tlsSecret("theirs", await issue(site)), importing("theirs", [SHOP], {}, "theirs"));
+    const ours = importing("ours", [SHOP]);
+    Object.assign(ours.spec, IN_ALBEDO);
+    await site.deploy(app("web"), tlsSecret("tls", await issue(site)), ours);
+    await site.swept();
+    expect(importsIn(site.aws).map(({ tags }) => tags["ingress.k8s.aws/stack"])).toEqual(["secret:test/tls"]);
+    expect(await site.lands("ours", "/", { host: SHOP, tls: true })).toBe("web");
   },
 );
 

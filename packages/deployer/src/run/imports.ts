@@ -164,7 +164,10 @@ async function certificatesOf(cloud: Cloud, input: ImportInput): Promise<Recorde
   const { secret, settings, bundle, needs, record, isRecorded } = input;
   const { certificates: recorded, intent, failure } = record ?? emptyImportRecord;
   const [now, startedAt] = [cloud.clock.now(), cloud.clock.monotonic()];
-  const isDue = bundle && bundle.traits.digest !== recorded[0]?.digest && now >= (failure?.retryAt ?? 0);
+  const [current] = recorded;
+  // A certificate that was unused may have been deleted meanwhile, by hand or by `albedo gc`.
+  const isChanging = bundle?.traits.digest !== current?.digest || current?.unusedSince !== undefined;
+  const isDue = bundle && isChanging && now >= (failure?.retryAt ?? 0);
   const listed = await cloud.read(listedImports, cloud.vpcId, intent || isDue || !record ? startedAt : 0);
   const identity = identityOfImport(secret, settings);
 
