@@ -27,7 +27,12 @@ const USAGE = `Usage: npm run test:cert-manager -- CONTROLLER ACMESOLVER PEBBLE 
   PEBBLE                  The executable of Let's Encrypt's test server
   CRDS                    The file or folder with cert-manager's CustomResourceDefinitions`;
 
-const FLAGS = { ...UNPACED, "import-tls-secrets": "true", "propagation-delay": "500ms" };
+const FLAGS = {
+  ...UNPACED,
+  "import-tls-secrets": "true",
+  "host-ownership": "enforce",
+  "propagation-delay": "500ms",
+};
 const CLASS = {
   apiVersion: "networking.k8s.io/v1",
   kind: "IngressClass",

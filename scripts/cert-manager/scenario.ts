@@ -16,7 +16,7 @@ export interface Scenario {
 }
 
 export const SCENARIOS: readonly Scenario[] = [
-  { name: "default-solver", annotations: {} },
+  { name: "default-solver", annotations: { "albedo.ingress/compact": "true" } },
   {
     name: "edit-in-place",
     annotations: {
@@ -113,6 +113,7 @@ export async function run(scenario: Scenario, { aws, cluster, internet, root }: 
   const status = { conditions: [issuing] };
   await cluster.patch("Certificate", `${name}/shop-tls`, { status }, { subresource: "status" });
   let [handshakes, afterRenewal] = [0, 0];
+  const states = new Set<string | undefined>();
   const deadline = performance.now() + PATIENCE.patienceMs;
   while (afterRenewal < 20 || !isClean()) {
     assert.ok(performance.now() < deadline, `Gave up waiting for the renewal (${name}).`);
@@ -120,6 +121,7 @@ export async function run(scenario: Scenario, { aws, cluster, internet, root }: 
     assert.equal(landingOf(reply), "shop");
     assert.equal(await plain(), 301, "Port 80 stopped redirecting during the renewal.");
     handshakes++;
+    states.add(await state());
     if (reply.serialNumber !== first.serialNumber) afterRenewal++;
     await sleep(50);
   }
@@ -127,5 +129,7 @@ export async function run(scenario: Scenario, { aws, cluster, internet, root }: 
   assert.ok(firstArn);
   assert.equal(await arn(), firstArn, "The renewal has another ARN.");
   await waitFor("the state Ready", async () => (await state()) === "Ready");
-  heading(`${name}: renewed into the same ARN. None of ${handshakes} handshakes failed meanwhile.`);
+  heading(
+    `${name}: renewed into the same ARN. None of ${handshakes} handshakes failed meanwhile, and the Ingress was ${[...states].join(" or ")}.`,
+  );
 }
