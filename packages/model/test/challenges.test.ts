@@ -243,13 +243,13 @@ describe("a challenge that cannot be answered says why", () => {
       "no rule quota",
       [shop(REDIRECT)],
       { facts: { ...facts, quotas: { value: { rules: 1 } } } },
-      /would have 2 rules, and this account's quota is 1/,
+      /quota has no room/,
     ],
     [
       "no target group quota",
       [shop(REDIRECT)],
       { facts: { ...facts, quotas: { value: { targetGroups: 1 } } } },
-      /would have 2 target groups/,
+      /quota has no room/,
     ],
   ])("%s", ([, ingresses, options, message]) => {
     const result = build(ingresses.concat(solver("a")), options);

@@ -6,6 +6,7 @@ import { once, partition, pick } from "es-toolkit";
 import { coversHost, hasWildcard, hostConditions, matchableHost } from "../routing/hosts.ts";
 import type { Match } from "../routing/matches.ts";
 import type { AlbSpec, MemberId, RuleSpec } from "../spec/alb.ts";
+import { quotasLeft } from "../spec/attachment.ts";
 import { fairOrder, groupBy, rememberWeakly } from "../spec/collections.ts";
 import { isSameVersion, type Contribution, type DeclaredTargetGroup } from "../spec/contribution.ts";
 import { diagnose, type Diagnostic, type Problem } from "../spec/diagnostic.ts";
@@ -26,7 +27,7 @@ export const CHALLENGE_PATH = "/.well-known/acme-challenge/";
 export const CHALLENGE_WAITING = "ChallengeWaiting";
 const PORT_80 = { port: 80, protocol: "HTTP" } as const;
 /** This search follows that for the members, and both together must not hold the event loop for long. */
-const MOST_WORK = 5000;
+const MOST_WORK = 3000;
 
 export type Reason = Pick<Problem, "message" | "fix" | "recheck">;
 
@@ -88,6 +89,7 @@ export function withChallenges(
       candidates.push({ challenge, version: versionOf(challenge, found, candidates.length) });
     }
   }
+  for (const { challenge } of spec ? candidates.splice(roomIn(spec, context)) : []) wait(challenge, NO_ROOM);
   if (!spec || candidates.length === 0) return { spec, warnings };
 
   // A challenge goes through admission like any route of its namespace.
@@ -102,9 +104,6 @@ export function withChallenges(
   for (const { challenge, version } of refused)
     for (const it of findings.get(version.member) ?? [])
       wait(challenge, "severity" in it ? pick(it, ["message", "fix", "recheck"]) : NO_ROOM);
-  // Admission does not count blockers, and those must never lack quota because of a challenge.
-  for (const { challenge } of admitted.splice(spareRules(quotaUse(spec).rules, context)))
-    wait(challenge, NO_ROOM);
   return { spec: withRules(spec, admitted, context), warnings };
 }
 
@@ -125,6 +124,16 @@ function withinLimits(context: Context): Record<"taken" | "surplus", Challenge[]
   const inTurn = fairOrder(allowed, namespaceIn, () => 1);
   const late = inTurn.splice(limits.challenges.group);
   return { taken: liveFirst(inTurn), surplus: [...surplus, ...late] };
+}
+
+/** How many challenges the quotas leave room for. Unlike admission, this counts blockers, which must never lack quota. */
+function roomIn(spec: AlbSpec, context: Context): number {
+  const used = quotaUse(spec);
+  const { targetGroups = Infinity } = quotasLeft(
+    context.facts.known("quotas") ?? {},
+    context.attached?.alb?.used,
+  );
+  return Math.max(0, Math.min(spareRules(used.rules, context), targetGroups - used.targetGroups));
 }
 
 /** The hosts and wildcards that a version's routes list. */
@@ -246,8 +255,8 @@ const TOO_MANY: Reason = {
 };
 
 const NO_ROOM: Reason = {
-  message: "The ALB has no rule quota left for this challenge.",
-  fix: "Wait for other challenges to finish, or ask AWS to raise the quota.",
+  message: "The ALB's quota has no room for this challenge, which takes one rule and one target group.",
+  fix: "Wait for other challenges to finish, or move some of the group's members to another group.",
   recheck: true,
 };
 
