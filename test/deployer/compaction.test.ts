@@ -2,6 +2,7 @@
 import { UNPACED } from "@albedo/sandbox";
 import { range } from "es-toolkit";
 import { afterEachWrite, answer, member } from "../support/answers.ts";
+import { besideLbc, IN_ALBEDO, move } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { albClass, app } from "../support/manifests.ts";
 import { IS_LONG } from "../support/seeds.ts";
@@ -238,6 +239,35 @@ test.for(["created", "adopted"])(
   },
 );
 
+test("an unrecorded member keeps a host that a sibling's hidden rule names too", async ({ site }) => {
+  await site.start(FLAGS);
+  const rival = member("b", { [`${hostOf("a")}/`]: "next" }, { ...QUICK, ...ON });
+  await site.deploy(app("web"), app("next"), shop("a", ON), rival);
+  await site.stop();
+  await site.annotate("a", { "healthcheck-interval-seconds": "never" });
+  await site.loseRecords();
+  await site.start(FLAGS);
+  await site.reaches("a", "Invalid");
+  await isSilent(site);
+  expect(await site.lands("b", "/", { host: hostOf("a") })).toBe("web");
+});
+
+test("beside LBC, a shared target group has one binding, through which LBC registers its targets", async ({
+  bareSite: site,
+}) => {
+  await besideLbc(site);
+  const own = (name, annotations) =>
+    member(name, { [`${hostOf(name)}/`]: "web" }, { ...QUICK, ...annotations }, IN_ALBEDO);
+  await site.deploy(app("web"), own("a"), own("b"));
+  const { outcomes, stop } = await watch(site, ["a", "b"]);
+  await site.deploy(own("b", ON));
+  await expect.poll(() => site.cluster.list("TargetGroupBinding")).toHaveLength(1);
+  await site.deploy(own("a", { "healthcheck-path": "/ready" }));
+  expect(await site.cluster.list("TargetGroupBinding")).toHaveLength(2);
+  expect([outcomes, site.written().includes("RegisterTargets")]).toEqual([["web,web"], false]);
+  stop();
+});
+
 test("the commands know of compaction", async ({ site }) => {
   await site.start(FLAGS);
   await site.deploy(app("web"), shop("a", ON), shop("b"));
@@ -251,6 +281,8 @@ test("the commands know of compaction", async ({ site }) => {
   expect(stdout).toMatch(/part of rule 100.*host-header c.example.com -> test\/\.shared-\w+-web:80/);
   expect(JSON.stringify(await json(["status"]))).toMatch(/"rules":\{"used":1,.*"targetGroups":\{"used":1,/);
   expect((await site.run(["doctor", "--rollback"])).stdout).toContain("Group shared is compacted");
+  const refused = await move(site, "--all", "--to", "lbc");
+  expect(refused.stdout + refused.stderr).toContain("Group shared is compacted");
   site.mark();
   await site.run(["gc", "--yes"]);
   expect([elbWrites(site), targetGroups(site).length]).toEqual([[], 1]);

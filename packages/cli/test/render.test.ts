@@ -256,6 +256,21 @@ test("passing a default quota is a warning, as the account's may be higher", asy
   });
 });
 
+test("a quota warning suggests compaction, and a compacted group is shown with its merged rules", async () => {
+  const shops = (annotations) =>
+    Array.from({ length: 101 }, (_, at) =>
+      ingress(`s${100 + at}`, { [`s${at}.example.com/`]: "web" }, { ...group, ...annotations }),
+    );
+  expect((await rendered(shops())).diagnostics.map(({ fix }) => fix)).toEqual([
+    expect.stringMatching(/^Set albedo.ingress\/compact to "true" .* needs only 21\. Or have AWS/),
+    expect.stringMatching(/^Set albedo.ingress\/compact to "true" .* needs only 1\. AWS does not/),
+  ]);
+  const { stdout, stderr } = await render(shops({ "albedo.ingress/compact": "true" }));
+  expect(stdout).toContain("21 of 100 rules, 1 of 100 target groups");
+  expect(stdout).toMatch(/s0.example.com.*s4.example.com.*from default\/s100, default\/s101/);
+  expect(stdout + stderr).not.toContain("OverDefaultQuota");
+});
+
 test("more inbound rules than a security group holds by default is a warning", async () => {
   const cidrs = (count) => ({
     "inbound-cidrs": Array.from({ length: count }, (_, at) => `10.0.${at}.0/24`).join(),

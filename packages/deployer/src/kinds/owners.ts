@@ -1,28 +1,25 @@
 // Which member owns a live target group or rule. An id's prefix is no proof, as one member's name can begin another's.
 import {
-  hasAllPlaces,
   hostsOf,
   keyOfConditions,
   namespaceOf,
   NEEDS_HTTPS,
-  placesOf,
   sharedServiceOf,
   sharedTargetGroupsOf,
   split,
   UNAUTHENTICATED,
   type Action,
-  type Condition,
   type Contribution,
   type Stack,
   type MemberId,
   type OidcAuthentication,
 } from "@albedo/model";
-import { uniq, uniqBy } from "es-toolkit";
+import { once, uniq } from "es-toolkit";
 import { actionsKey } from "../rules/canonical.ts";
 import { fromWireCondition } from "../rules/from-wire.ts";
-import { placesOfWire } from "../rules/resize.ts";
-import { forwardsOf, inOrder, toWireAction, toWireCondition, type RuleContent } from "../rules/wire.ts";
+import { forwardsOf, inOrder, toWireAction, type RuleContent } from "../rules/wire.ts";
 import { loginsIn, type StackRecord } from "../record/record.ts";
+import { RecordedPlaces } from "./recorded-places.ts";
 
 interface TargetGroup {
   readonly handle: string;
@@ -34,12 +31,6 @@ interface RecordedRoute {
   readonly route: Contribution["rules"][number];
 }
 
-/** One ALB rule that a member's route would have without compaction. */
-interface RecordedPart {
-  readonly member: MemberId;
-  readonly match: readonly Condition[];
-}
-
 export class Owners {
   /** Live rules may be merged, and target groups shared. */
   readonly isCompacted: boolean;
@@ -48,9 +39,9 @@ export class Owners {
   readonly #stack: Pick<Stack, "possibleOwnersOf"> | undefined;
   readonly #versions: readonly Contribution[];
   readonly #possibleOwners = new Map<string, readonly MemberId[]>();
+  readonly #places = once(() => new RecordedPlaces(this.#versions));
   #logins: readonly OidcAuthentication[] | undefined;
   #byId: ReadonlyMap<string, readonly MemberId[]> | undefined;
-  #byPlace: ReadonlyMap<string, readonly RecordedPart[]> | undefined;
   #byMatch: ReadonlyMap<string, readonly RecordedRoute[]> | undefined;
 
   constructor(
@@ -92,37 +83,29 @@ export class Owners {
     return sharedServiceOf(id) !== undefined || adopted.some((it) => it.id === id);
   }
 
-  /** The members whose recorded routes have the host and path with this key. */
-  ofPlace(key: string): MemberId[] {
-    return this.#partsAt(key).map(({ member }) => member);
+  /** A live rule, or the rules that it was merged from. */
+  partsOf(rule: RuleContent): RuleContent[] {
+    return this.isCompacted ? this.#places().partsOf(rule) : [rule];
   }
 
-  /** The rules that a live rule was merged from, as their members wrote them. Together they match what it does. */
-  partsOf(rule: RuleContent): RuleContent[] {
-    if (!this.isCompacted) return [rule];
-    const known = this.#partsIn(rule).map(({ match }) => match);
-    const others = [...placesOfWire(rule.conditions)].filter(
-      ([key]) => !known.some((it) => placesOf(it).has(key)),
-    );
-    if (known.length === 0 && others.length === 1) return [rule];
-    return uniqBy([...known, ...others.map(([, match]) => match)], keyOfConditions).map((match) => ({
-      ...rule,
-      conditions: match.map(toWireCondition),
-    }));
+  /** The members that have a recorded route for one of the rule's hosts and paths, and that use its target groups. */
+  ofPlacesIn(rule: RuleContent): MemberId[] {
+    const { conditions, actions } = rule;
+    const members =
+      conditions.length > 0
+        ? this.#places().membersIn(rule)
+        : this.#versions.flatMap(({ member, defaultBackend }) => (defaultBackend ? [member] : []));
+    if (forwardsOf(actions).length === 0) return conditions.length > 0 ? uniq(members) : [];
+    const users = forwardsOf(actions).flatMap((arn) => this.ofTargetGroup(arn));
+    return uniq(members).filter((member) => users.includes(member));
   }
 
   /** By the target groups that it forwards to, or else by the recorded routes that have its conditions. */
   ofRule(rule: RuleContent): readonly MemberId[] {
+    const byPlace = this.isCompacted ? this.ofPlacesIn(rule) : [];
+    if (byPlace.length > 0) return byPlace;
     const { conditions, actions } = rule;
     const byBackend = uniq(forwardsOf(actions).flatMap((arn) => this.ofTargetGroup(arn)));
-    if (this.isCompacted) {
-      const byPlace =
-        conditions.length > 0
-          ? [...placesOfWire(conditions).keys()].flatMap((key) => this.ofPlace(key))
-          : this.#versions.flatMap(({ member, defaultBackend }) => (defaultBackend ? [member] : []));
-      const both = byPlace.filter((member) => forwardsOf(actions).length === 0 || byBackend.includes(member));
-      if (both.length > 0 && (conditions.length > 0 || byBackend.length > 0)) return uniq(both);
-    }
     // LBC gives two members one target group when their ids clash. Then only the conditions tell whose a rule is.
     const sharers = forwardsOf(actions).flatMap((arn) => this.#possibleOwnersOf(arn));
     const isShared = sharers.some((key) => !byBackend.includes(key));
@@ -192,31 +175,6 @@ export class Owners {
       ),
       ...shared.map(({ id, askedBy }) => [id, askedBy] as const),
     ]);
-  }
-
-  #partsIn({ conditions }: RuleContent): RecordedPart[] {
-    const places = placesOfWire(conditions);
-    return [...places.keys()]
-      .flatMap((key) => this.#partsAt(key))
-      .filter(({ match }) => hasAllPlaces(places, placesOf(match)));
-  }
-
-  #partsAt(key: string): readonly RecordedPart[] {
-    this.#byPlace ??= this.#indexPlaces();
-    return this.#byPlace.get(key) ?? [];
-  }
-
-  #indexPlaces(): Map<string, RecordedPart[]> {
-    const index = new Map<string, RecordedPart[]>();
-    for (const { member, rules } of this.#versions) {
-      const matches = rules
-        .map(({ conditions }) => split(conditions))
-        .flatMap((it) => ("value" in it ? it.value : []));
-      for (const match of matches)
-        for (const key of placesOf(match).keys())
-          index.set(key, [...(index.get(key) ?? []), { member, match }]);
-    }
-    return index;
   }
 
   #routesWith(conditions: RuleContent["conditions"]): readonly RecordedRoute[] {

@@ -4,7 +4,7 @@
 // A rule stays in the live ALB rule that has it now, unless the order of overlapping rules forbids that. Only the other
 // rules are placed anew. So adding or removing a rule changes one pack, wherever that rule sorts.
 
-import { sum, uniq } from "es-toolkit";
+import { memoize, sumBy, uniq } from "es-toolkit";
 import type { Condition } from "../spec/alb.ts";
 import { append, rememberWeakly } from "../spec/collections.ts";
 import { keyOfConditions } from "./intersect.ts";
@@ -146,14 +146,14 @@ function keepInLiveRules<Rule extends Packable>(
 }
 
 function placeOthers<Rule extends Packable>(entries: readonly Entry<Rule>[]): void {
-  const open = new Map<string, Set<OpenPack<Rule>>>();
+  // By effect, and then by all but one field: the packs that have room for another value of that field.
+  const open = memoize((_effect: string) => memoize((_rest: string) => new Set<OpenPack<Rule>>()));
   const taken = new Set<number>();
   const note = (pack: OpenPack<Rule>): void => {
     taken.add(pack.position);
-    const isFull = sum(pack.conditions.map(({ values }) => values.length)) >= MOST_VALUES;
-    for (const { field, key } of familiesOf(pack.parts[0] as Rule)) {
-      const family = open.get(key) ?? new Set();
-      open.set(key, family);
+    const isFull = sumBy(pack.conditions, ({ values }) => values.length) >= MOST_VALUES;
+    for (const { field, rest } of restsOf((pack.parts[0] as Rule).conditions)) {
+      const family = open(pack.effect)(rest);
       if (isFull || (pack.field ?? field) !== field) family.delete(pack);
       else family.add(pack);
     }
@@ -169,7 +169,7 @@ function placeOthers<Rule extends Packable>(entries: readonly Entry<Rule>[]): vo
     const isAllowed = (position: number): boolean => floor < position && position < ceiling;
     const candidates = isDisplaced
       ? [successors.get(liveAt) ?? []].flat()
-      : familiesOf(rule).flatMap(({ key }) => [...(open.get(key) ?? [])]);
+      : restsOf(rule.conditions).flatMap(({ rest }) => [...open(rule.effect)(rest)]);
     const joined = candidates
       .filter(({ position }) => isAllowed(position))
       .slice(0, MOST_PACKS_TRIED)
@@ -189,10 +189,6 @@ function opened<Rule extends Packable>(rule: Rule, position: number): OpenPack<R
 }
 
 /** For the hosts and for the paths: a key that is equal for rules which differ only in that field's values. */
-function familiesOf({ conditions, effect }: Packable): { readonly field: Field; readonly key: string }[] {
-  return restsOf(conditions).map(({ field, rest }) => ({ field, key: effect + rest }));
-}
-
 const restsOf = rememberWeakly((match: Match) =>
   PLACE_FIELDS.flatMap((field) => {
     const own = match.find((it) => it.field === field);

@@ -2,7 +2,8 @@ import { matchOfPlaces } from "@albedo/model";
 import { matchKey } from "../../rules/canonical.ts";
 import { placesOfWire } from "../../rules/resize.ts";
 import type { Keyed } from "../../rules/transition.ts";
-import { forwardsOf, matchesNothing, toWireCondition } from "../../rules/wire.ts";
+import { forwardsOf, matchesNothing, toWireCondition, type RuleContent } from "../../rules/wire.ts";
+import type { Owners } from "../owners.ts";
 import { placesIn } from "./merged.ts";
 import type { LiveRoutes, LiveRule, WantedRoutes, WantedRule } from "./types.ts";
 
@@ -18,32 +19,14 @@ export function keepForeignRules(
   const taken = new Set<WantedRule>();
   const sorted = live.toSorted((left, right) => left.priority - right.priority);
   let position = 0;
-  const wantedPlaces = placesIn(compaction ? wanted : []);
   for (const rule of sorted) {
     const forwards = forwardsOf(rule.actions);
-    // A shared target group does not tell whose a rule is, and a merged rule may be an unrecorded member's only in part.
     if (compaction && owners && (forwards.length === 0 || forwards.some((arn) => owners.isShared(arn)))) {
-      const places = placesOfWire(rule.conditions);
-      const successor = all.findLastIndex(
-        (it) =>
-          it.effect === rule.effect && [...placesOfWire(it.conditions).keys()].some((key) => places.has(key)),
-      );
-      position = Math.max(position, successor + 1);
-      const mayBeTheirs =
-        !matchesNothing(rule.conditions) &&
-        forwards.every((arn) =>
-          compaction.unrecorded.some((member) => owners.mayOwnTargetGroup(member, arn)),
-        );
-      const theirs = [...places].flatMap(([key, match]) =>
-        !wantedPlaces.has(key) &&
-        owners.ofPlace(key).every((member) => compaction.unrecorded.includes(member))
-          ? [match]
-          : [],
-      );
-      if (!mayBeTheirs || theirs.length === 0) continue;
-      const part = theirs.length < places.size && matchOfPlaces(theirs);
-      const conditions = part ? part.map(toWireCondition) : rule.conditions;
-      all.splice(position++, 0, asForeign({ ...rule, conditions, match: matchKey(conditions) }));
+      const successors = wanted.filter((it) => it.effect === rule.effect && sharesPlace(it, rule));
+      position = Math.max(position, ...successors.map((it) => all.indexOf(it) + 1));
+      const conditions = foreignPartOf(rule, successors, compaction.unrecorded, owners, port);
+      if (conditions)
+        all.splice(position++, 0, asForeign({ ...rule, conditions, match: matchKey(conditions) }));
       continue;
     }
     const isExplained =
@@ -64,6 +47,37 @@ export function keepForeignRules(
       all.splice(position++, 0, asForeign(rule));
   }
   return all;
+}
+
+function sharesPlace(one: RuleContent, other: RuleContent): boolean {
+  const places = placesOfWire(other.conditions);
+  return [...placesOfWire(one.conditions).keys()].some((key) => places.has(key));
+}
+
+/**
+ * A shared target group does not tell whose a rule is, and a merged rule may be an unrecorded member's only in part.
+ * Gives the conditions of that part: what neither the rule's `successors` nor another member's record explains.
+ */
+function foreignPartOf(
+  rule: LiveRule,
+  successors: readonly WantedRule[],
+  unrecorded: readonly string[],
+  owners: Owners,
+  port: number,
+): RuleContent["conditions"] | undefined {
+  const forwards = forwardsOf(rule.actions);
+  const mayOwn = (arn: string): boolean => unrecorded.some((member) => owners.mayOwnTargetGroup(member, arn));
+  if (matchesNothing(rule.conditions) || !forwards.every(mayOwn)) return undefined;
+  const isRecorded = (part: RuleContent): boolean =>
+    forwards.length > 0
+      ? owners.ofPlacesIn(part).some((member) => !unrecorded.includes(member))
+      : owners.explainsAnswer(part, port);
+  const explained = placesIn([...successors, ...owners.partsOf(rule).filter(isRecorded)]);
+  const places = placesOfWire(rule.conditions);
+  const others = [...places].flatMap(([key, match]) => (explained.has(key) ? [] : [match]));
+  if (others.length === 0) return undefined;
+  const part = others.length < places.size && matchOfPlaces(others);
+  return part ? part.map(toWireCondition) : rule.conditions;
 }
 
 function asForeign(rule: LiveRule & Keyed): WantedRule & Keyed {

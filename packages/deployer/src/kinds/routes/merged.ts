@@ -16,6 +16,12 @@ export function placesIn(rules: readonly RuleContent[]): Set<string> {
   return new Set(rules.flatMap(({ conditions }) => [...placesOfWire(conditions).keys()]));
 }
 
+/** Deleting such a rule to make room would drop the requests of the members that stay in it. */
+export function dropsWantedPlace(deleted: readonly RuleContent[], wanted: readonly RuleContent[]): boolean {
+  const places = placesIn(wanted);
+  return [...placesIn(deleted)].some((key) => places.has(key));
+}
+
 /** The places of `rule` that `other` lacks. */
 export function placesBeyond(rule: RuleContent, other: RuleContent): [string, Match][] {
   const others = placesOfWire(other.conditions);

@@ -5,7 +5,7 @@ import { describeRule } from "../../rules/describe.ts";
 import type { Edit } from "../../rules/transition.ts";
 import { forwardsOf, targetGroupsIn, type RuleContent } from "../../rules/wire.ts";
 import { writable, type DigestedRule } from "./client-secrets.ts";
-import { partialEdit } from "./merged.ts";
+import { partialEdit, placesBeyond, placesIn } from "./merged.ts";
 import type { LiveRoutes, LiveRule, WantedRoutes, WantedRule } from "./types.ts";
 import type { RuleWrite } from "./writes.ts";
 
@@ -103,4 +103,29 @@ export function toMove(
       );
     }
   }
+}
+
+/** A rule that a widening has hidden gets no request, so its deletion waits for nothing else. */
+export function toWidening(
+  edit: Edit<LiveRule, WantedRule>,
+  before: LiveRoutes,
+  after: WantedRoutes,
+): Move<RuleWrite> {
+  const { input, ...move } = toMove(edit, before, after);
+  return { ...move, input: { ...input, ...(edit.type === "delete" && { makesRoom: true }) } };
+}
+
+/** A narrowing that ends a route is ordered among other steps as the deletion of a rule is. */
+export function toNarrowings(
+  edits: readonly Edit<LiveRule, WantedRule>[],
+  before: LiveRoutes,
+  after: WantedRoutes,
+): Move<RuleWrite>[] {
+  const wanted = placesIn(edits.length > 0 ? after.wanted : []);
+  return edits.map((edit) => {
+    const { input, ...move } = toMove(edit, before, after);
+    const removes =
+      edit.type === "modify" && placesBeyond(edit.live, edit.wanted).some(([key]) => !wanted.has(key));
+    return { ...move, input: { ...input, ...(removes && { removes }) } };
+  });
 }

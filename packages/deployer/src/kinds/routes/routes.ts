@@ -1,7 +1,7 @@
 // A listener's rules and default action are one resource, because the order of their edits decides where requests go.
 import { addressOf, type Change, type Desired, type Live, type Move, type Step } from "@albedo/engine";
 import { servingTargetGroupsOf, type RuleSpec } from "@albedo/model";
-import { once, uniq } from "es-toolkit";
+import { uniq } from "es-toolkit";
 import { InputError } from "../../aws/errors.ts";
 import type { AttachedListener } from "../../cache/attached.ts";
 import { elbTags } from "../../cache/tags.ts";
@@ -9,7 +9,7 @@ import { actionsKey, matchKey } from "../../rules/canonical.ts";
 import type { OfferedRange } from "../../rules/priorities.ts";
 import { FORCED_ORDER, transitionWithin } from "../../rules/quota.ts";
 import { transitionInRange } from "../../rules/range.ts";
-import { placesOfWire, resizing, withoutResizing } from "../../rules/resize.ts";
+import { resizing, withoutResizing } from "../../rules/resize.ts";
 import { renumber, type Edit, type Keyed } from "../../rules/transition.ts";
 import {
   forwardsOf,
@@ -35,8 +35,8 @@ import {
 } from "./client-secrets.ts";
 import { keepForeignRules } from "./foreign-rules.ts";
 import { setInheritedAside } from "./inherited-actions.ts";
-import { placesBeyond, placesIn } from "./merged.ts";
-import { toMove } from "./moves.ts";
+import { dropsWantedPlace } from "./merged.ts";
+import { toMove, toNarrowings, toWidening } from "./moves.ts";
 import { tryRule, type RuleTrial } from "./trial.ts";
 import type { LiveRoutes, LiveRule, WantedRoutes, WantedRule } from "./types.ts";
 import { writeRule, type RuleWrite } from "./writes.ts";
@@ -281,7 +281,6 @@ export const routes = defineAwsKind<
       listed,
     );
     const room = (after.room ?? Infinity) + live.length - resized.live.length;
-    const wantedPlaces = once(() => placesIn(listed));
     const fallback = {
       live: before.defaultRule,
       changes: effectOf(liveDefault) !== effectOf(after.defaultRule),
@@ -289,10 +288,7 @@ export const routes = defineAwsKind<
     const { edits, kept, early, isLossless, entry } = range
       ? transitionInRange(range, room, resized.live, resized.wanted)
       : { ...transitionWithin(room, resized.live, resized.wanted, fallback), entry: undefined };
-    // Deleting a merged rule early would drop the requests of the members that stay in it.
-    const isStillWanted = ({ conditions }: LiveRule): boolean =>
-      [...placesOfWire(conditions).keys()].some((key) => wantedPlaces().has(key));
-    if (compaction && !isLossless && early?.some(isStillWanted))
+    if (compaction && !isLossless && early && dropsWantedPlace(early, listed))
       return [[{ label: "CreateRule", changes: [], input: NO_ROOM_TO_MERGE }]];
     if (!early) return [[{ label: "CreateRule", changes: [], input: range ? NO_ROOM_IN_RANGE : NO_ROOM }]];
     const forced = early.map((rule) => {
@@ -329,17 +325,8 @@ export const routes = defineAwsKind<
         ? renumber<LiveRule, WantedRule>(live)
         : edits;
     const first = entry ? [toMove(entry, before, after)] : [];
-    const widenings = resized.first.map((edit) => {
-      const { input, ...move } = toMove(edit, before, after);
-      return { ...move, input: { ...input, ...(edit.type === "delete" && { makesRoom: true }) } };
-    });
-    const narrowings = resized.last(kept).map((edit) => {
-      const { input, ...move } = toMove(edit, before, after);
-      const removes =
-        edit.type === "modify" &&
-        placesBeyond(edit.live, edit.wanted).some(([key]) => !wantedPlaces().has(key));
-      return { ...move, input: { ...input, ...(removes && { removes }) } };
-    });
+    const widenings = resized.first.map((edit) => toWidening(edit, before, after));
+    const narrowings = toNarrowings(resized.last(kept), before, after);
     const others = all.map((edit) => toMove(edit, before, after));
     return [[...widenings, ...first, ...forced, ...others, ...narrowings], ...retags, ...resets];
   },

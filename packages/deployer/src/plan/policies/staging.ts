@@ -3,9 +3,7 @@
 // requests that are meant for the new target group stay on their old backends.
 import type { Plan, Step } from "@albedo/engine";
 import {
-  ASSUMED_QUOTAS,
   containsSource,
-  idOfTarget,
   keyOfConditions,
   NOWHERE,
   overlapsWith,
@@ -14,7 +12,6 @@ import {
   reachOf,
   servingTargetGroupsOf,
   sourcesOn,
-  targetsIn,
   withMergedRules,
   type AlbSpec,
   type ListenerSpec,
@@ -49,6 +46,7 @@ import { waitWhile, type PolicyResult } from "../policy.ts";
 import { earliestOf, wasRunning } from "../timers.ts";
 import { capacityOn, hasHealthyTarget, quotasOf, servingTargetGroupsIn } from "../traffic.ts";
 import { healthDeadline } from "./health-deadline.ts";
+import { queuedAmong, withoutUnused } from "./staging-turns.ts";
 
 export interface Staging extends PolicyResult {
   /** The spec to deploy for now. Absent when no rule waits. */
@@ -93,7 +91,7 @@ export function stagingFor(
     uniq(cutovers.flatMap(({ targetGroups }) => targetGroups));
   const exact = all.filter(({ isExact }) => isExact);
   const inexact = targetGroupsOf(all.filter(({ isExact }) => !isExact));
-  const queued = new Set(targetGroupsOf(exact).slice(probesAtOnce(context, { ...drafted, spec })));
+  const queued = queuedAmong(context, spec, drafted.build.compaction, targetGroupsOf(exact));
   const deadlines = targetGroupsOf(exact).map((it) =>
     queued.has(it)
       ? { hasPassed: false, timers: [] }
@@ -119,7 +117,6 @@ export function stagingFor(
     (["rules", "targetGroups"] as const).every(
       (name) => used[name] <= (quotasOf(context)[name] ?? Infinity),
     ) && inAws.listeners.every((it) => it.rules.length <= capacityOn(context, it.port));
-  // Of the members that share a target group, only those whose requests are about to move to it are concerned.
   const noticesOn = (code: string, targetGroups: readonly TargetGroupSpec[], text: string): Notice[] =>
     targetGroups.map((it) => ({
       code,
@@ -156,28 +153,7 @@ export function stagingFor(
   };
 }
 
-/**
- * Switching compaction off gives every member a new target group, and each is probed by a rule. So they take turns.
- * Half of the spare rules are used, because each of those rules is replaced by the next.
- */
-function probesAtOnce(context: PlanContext, { spec, build }: Drafted & { readonly spec: AlbSpec }): number {
-  if (build.compaction?.phase !== "switchingOff") return Infinity;
-  const spare = Math.min(
-    (quotasOf(context).rules ?? ASSUMED_QUOTAS.rules) - quotaUse(spec).rules,
-    ...spec.listeners.map(({ port, rules }) => capacityOn(context, port) - rules.length),
-  );
-  return Math.max(1, Math.floor(spare / 2));
-}
-
-/** A target group is created only when its turn comes. The health of one that stayed unused would be read ever more rarely. */
-function withoutUnused(spec: AlbSpec, candidates: readonly TargetGroupSpec[]): AlbSpec {
-  if (candidates.length === 0) return spec;
-  const actions = spec.listeners.flatMap(rulesOf).flatMap((rule) => rule.actions);
-  const named = new Set(actions.flatMap(targetsIn).map(idOfTarget));
-  const unused = new Set(candidates.filter(({ id }) => !named.has(id)));
-  return { ...spec, targetGroups: spec.targetGroups.filter((it) => !unused.has(it)) };
-}
-
+/** Of the members that share a target group, only those whose requests are about to move to it wait for it. */
 function movingTo(targetGroup: TargetGroupSpec, cutovers: readonly Cutover[]): readonly MemberId[] {
   if (targetGroup.askedBy.length === 1) return targetGroup.askedBy;
   const askers = new Set(

@@ -2,6 +2,7 @@
 
 import { partsOf } from "../../routing/split.ts";
 import type { Action, MemberId, RuleSpec } from "../../spec/alb.ts";
+import { rememberWeakly } from "../../spec/collections.ts";
 import { digestsOf } from "../../spec/compaction.ts";
 import type { Contribution, Route } from "../../spec/contribution.ts";
 import { mergedValue } from "../../spec/shared-settings.ts";
@@ -13,25 +14,20 @@ interface CountedRoute extends Pick<Route, "conditions" | "transforms"> {
   readonly actions: readonly Action[];
 }
 
-const NO_TAGS = {};
+/** Admission counts the same versions many times, so what depends on one version alone is worked out once. */
+const compactedFormOf = rememberWeakly((version: Contribution) => ({
+  askedBy: [version.member],
+  tags: mergedValue("tags", [version.overrides ?? {}, version.settings]) ?? {},
+  shared: rememberWeakly((action: Action) => withTargetIds([action], digestsOf(version))),
+}));
 
 /** `members` are the versions that the routes come from. */
 export function compactRuleCount(routes: readonly CountedRoute[], members: readonly Contribution[]): number {
-  const digests = digestsIn(members);
-  const tags = new Map(
-    members.map(({ member, settings, overrides = {} }) => [
-      member,
-      mergedValue("tags", [overrides, settings]),
-    ]),
-  );
+  const byMember = new Map(members.map((version) => [version.member, version]));
   const rules = routes.flatMap(({ member, conditions, actions, transforms }): RuleSpec[] => {
-    const rule = {
-      askedBy: [member],
-      tags: tags.get(member) ?? NO_TAGS,
-      actions: withTargetIds(actions, digests),
-      transforms,
-    };
-    return partsOf(conditions).map((part) => ({ ...rule, conditions: part }));
+    const version = byMember.get(member);
+    const { askedBy = [member], tags = {}, shared = (it: Action) => [it] } = version ? compactedFormOf(version) : {};
+    return partsOf(conditions).map((part) => ({ askedBy, tags, conditions: part, actions: actions.flatMap(shared), transforms }));
   });
   return mergedCount(rules);
 }
