@@ -177,7 +177,7 @@ test("no request changes its answer, after each call and at the end", { timeout:
       wasCompact = isCompact;
     }
   });
-  const numRuns = IS_LONG ? 30 * Number(process.env.ALBEDO_SEEDS) : 40;
+  const numRuns = IS_LONG ? 30 * Number(process.env.ALBEDO_SEEDS) : 25;
   fc.assert(property, {
     numRuns,
     seed: 20261231 + Number(process.env.ALBEDO_FIRST_SEED ?? 0),

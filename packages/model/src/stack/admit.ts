@@ -33,6 +33,8 @@ interface Search {
   /** The work done so far, as `workOf` counts it. */
   work: number;
   readonly mostWork: number;
+  /** False while smaller sets are tried. Their findings are not reported. */
+  isReported: boolean;
 }
 
 // Each attempt looks at the whole stack, so trying every candidate alone could hold the event loop for many seconds.
@@ -53,7 +55,7 @@ export function admit(
   mostWork = WORK_PER_BUILD,
 ): Admission {
   const merged = rememberWeakly((versions: Versions) => merge(versions.values(), context));
-  const search = { context, merged, work: 0, mostWork };
+  const search = { context, merged, work: 0, mostWork, isReported: true };
   const unchanged = candidates.filter((each) => isSameVersion(each, recorded.get(each.member)));
   let inForce = withVersions(recorded, except(unchanged, conflictsIn(recorded, unchanged, context)));
   const waitingIn = (versions: Versions): Contribution[] =>
@@ -65,7 +67,9 @@ export function admit(
     const waiting = waitingIn(inForce);
     // Try all edits together first: two members that both change the scheme are valid only as a pair.
     // If none passes, try smaller sets, so that one bad edit cannot block the rest.
+    search.isReported = true;
     const { admitted, findings } = attempt(inForce, waiting, search);
+    search.isReported = false;
     const next =
       admitted.length > 0 ? withVersions(inForce, admitted) : withSmallerSets(inForce, waiting, search);
     if (next === inForce || search.work > search.mostWork) {
@@ -168,10 +172,13 @@ function reasonsToRefuse(
   search: Search,
 ): (Diagnostic | Hold)[] {
   const versions = withVersions(inForce, edits);
-  search.work += 10 + sum([...versions.values()].map(workOf));
+  const work = 10 + sum([...versions.values()].map(workOf));
+  search.work += work;
   const conflicts = conflictsIn(inForce, edits, search.context);
   if (conflicts.length > 0) return conflicts;
   const merged = search.merged(versions);
+  // Counting merged rules takes about half as long again.
+  if (merged.isCompact) search.work += work / 2;
   const closed = costlyClosedPaths(merged, edits, inForce, search.context);
   return closed.length > 0 ? closed : failedChecks(inForce, edits, merged, search);
 }
@@ -208,7 +215,8 @@ function failedChecks(
         return partOf(candidate) !== (before ? partOf(before) : "");
       });
       const refused = isWorseThan && blamed.length === 0 ? edits : blamed;
-      return refused.map(({ member }) => findingFor(member, failure, search.context));
+      const told = search.isReported ? failure : { ...failure, advice: undefined };
+      return refused.map(({ member }) => findingFor(member, told, search.context));
     });
 }
 

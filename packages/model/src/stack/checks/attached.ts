@@ -1,6 +1,6 @@
 // The checks for a stack on an ALB that another tool owns.
 
-import { difference, partition } from "es-toolkit";
+import { difference, once, partition } from "es-toolkit";
 import { describeMatch, keyOfMatch } from "../../routing/matches.ts";
 import { ATTACH, capacityOf, offerTagOf, type Attached } from "../../spec/attachment.ts";
 import { idOfTarget, isSameVersion, targetsIn, type Contribution } from "../../spec/contribution.ts";
@@ -140,15 +140,18 @@ export const rangeFull: Check = (merged, context) =>
     const count = countIn(merged);
     if (!owners || count <= capacityOf(owners)) return [];
     const fix = `Use fewer paths, or have the owner widen the range in the listener's tag ${offerTagOf(settings.clusterName)}. Twice the number of rules keeps every edit hitless.`;
-    const compact = mayBeSuggested(merged, context) ? countIn({ ...merged, isCompact: true }) : Infinity;
+    const advice = once((): string => {
+      const compact = mayBeSuggested(merged, context) ? countIn({ ...merged, isCompact: true }) : Infinity;
+      return compact <= capacityOf(owners) ? withCompactionFirst(fix, compact, words.kind) : fix;
+    });
     const problem = {
       code: "PriorityRangeFull",
       field: words.fieldOf("routes"),
       message: `The group would have ${count} rules on port ${port}, and the range that the ALB's owner offers there has room for ${capacityOf(owners)}.`,
-      fix: compact <= capacityOf(owners) ? withCompactionFirst(fix, compact, words.kind) : fix,
+      fix,
       recheck: true,
     };
     const partOf: CheckFailure["partOf"] = ({ ports, rules }) =>
       hasListener(ports, listener) ? String(ruleCount(rules)) : "";
-    return [{ partOf, problem, isWorseThan: (before) => count > countIn(before) }];
+    return [{ partOf, problem, advice, isWorseThan: (before) => count > countIn(before) }];
   });

@@ -15,10 +15,17 @@ export interface CheckFailure {
   readonly isWorseThan?: (before: Merged) => boolean;
   /** An error, or the hold to give a member while the change waits for approval. */
   readonly problem: Problem | ((member: MemberId) => Hold);
+  /** Gives a better fix than the problem's, which is too costly to work out for a finding that nobody will read. */
+  readonly advice?: () => string;
 }
 
-export function findingFor(member: MemberId, { problem }: CheckFailure, context: Context): Diagnostic | Hold {
-  return typeof problem === "function" ? problem(member) : errorOn(member, problem, context);
+export function findingFor(
+  member: MemberId,
+  { problem, advice }: CheckFailure,
+  context: Context,
+): Diagnostic | Hold {
+  if (typeof problem === "function") return problem(member);
+  return errorOn(member, advice ? { ...problem, fix: advice() } : problem, context);
 }
 
 export function errorOn(member: MemberId, problem: Problem, { words }: Context): Diagnostic {

@@ -1,6 +1,6 @@
 // An ALB's quotas are counted before any write, so that the member that would exceed one is refused, and no other.
 
-import { mapValues, sum } from "es-toolkit";
+import { mapValues, once, sum } from "es-toolkit";
 import { partsOf } from "../../routing/split.ts";
 import type {
   Action,
@@ -166,13 +166,15 @@ export const quotasExceeded: Check = (merged, context) => {
     const message = `The ALB of group ${stack.id} would have ${count} ${noun}, and ${limit}.`;
     const field = words.fieldOf(topic);
     const usual = fix(words.kind);
-    const compact =
-      isReducedByCompaction(name) && mayBeSuggested(merged, context) && compactUse(merged, context);
-    const fits = compact && REDUCED.every((it) => compact[it] <= (lowest[it] ?? Infinity));
-    const advice = fits ? withCompactionFirst(usual, compact[name], words.kind) : usual;
-    const problem = { code: "QuotaExceeded", field, message, fix: advice, recheck: true };
+    const problem = { code: "QuotaExceeded", field, message, fix: usual, recheck: true };
+    const advice = once((): string => {
+      const compact =
+        isReducedByCompaction(name) && mayBeSuggested(merged, context) && compactUse(merged, context);
+      const fits = compact && REDUCED.every((it) => compact[it] <= (lowest[it] ?? Infinity));
+      return fits ? withCompactionFirst(usual, compact[name], words.kind) : usual;
+    });
     const partOf = (version: Contribution): string => String(boundsOf(version)[name] || "");
-    return [{ partOf, problem, isWorseThan: (before) => count > countIn(before) }];
+    return [{ partOf, problem, advice, isWorseThan: (before) => count > countIn(before) }];
   });
 };
 

@@ -26,8 +26,18 @@ export function compactRuleCount(routes: readonly CountedRoute[], members: reado
   const byMember = new Map(members.map((version) => [version.member, version]));
   const rules = routes.flatMap(({ member, conditions, actions, transforms }): RuleSpec[] => {
     const version = byMember.get(member);
-    const { askedBy = [member], tags = {}, shared = (it: Action) => [it] } = version ? compactedFormOf(version) : {};
-    return partsOf(conditions).map((part) => ({ askedBy, tags, conditions: part, actions: actions.flatMap(shared), transforms }));
+    const {
+      askedBy = [member],
+      tags = {},
+      shared = (it: Action) => [it],
+    } = version ? compactedFormOf(version) : {};
+    return partsOf(conditions).map((part) => ({
+      askedBy,
+      tags,
+      conditions: part,
+      actions: actions.flatMap(shared),
+      transforms,
+    }));
   });
   return mergedCount(rules);
 }
