@@ -37,7 +37,7 @@ const KEEP_REPLACED_MS = MINUTE_MS;
 /** The only extended key usage that a renewal may drop. */
 const CLIENT_AUTHENTICATION = "1.3.6.1.5.5.7.3.2";
 
-export type WantedCertificate = TlsBundle & Pick<ImportedCertificate, "isPublic">;
+type WantedCertificate = TlsBundle & Pick<ImportedCertificate, "isPublic">;
 
 export interface ImportPlanInput {
   /** As `namespace/name`. */
