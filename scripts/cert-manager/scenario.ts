@@ -50,7 +50,7 @@ const LOGIN = {
 /** The example, with a login, in a namespace and on a host of its own. */
 async function manifestsOf({ name, annotations }: Scenario): Promise<KubeObject[]> {
   const example = JSON.stringify(await readManifests(inProject("examples/cert-manager/shop.yaml")));
-  return (JSON.parse(example.replaceAll('"shop.', `"${name}.`)) as KubeObject[]).map((object) => {
+  return (JSON.parse(example.replaceAll('"certified.', `"${name}.`)) as KubeObject[]).map((object) => {
     if (object.kind === "Namespace") return { ...object, metadata: { name } };
     const added = object.kind === "Ingress" && {
       annotations: { ...object.metadata.annotations, ...LOGIN, ...annotations },
