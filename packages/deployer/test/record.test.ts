@@ -7,7 +7,7 @@ import { decodeRecord, encodeRecord } from "../src/index.ts";
 const sample = (name) => readFileSync(new URL(`records/${name}`, import.meta.url), "utf8");
 const v1 = sample("v1.json");
 
-test.for(["v1.json", "v1-optional-parts.json", "v1-compaction.json", "v1-discovery.json", "v1-imports.json"])(
+test.for(["v1.json", "v1-optional-parts.json", "v1-compaction.json", "v1-discovery.json", "v1-hosts.json", "v1-imports.json"])(
   "%s opens whole",
   (name) => {
     expect(JSON.parse(encodeRecord(decodeRecord(sample(name), ingressSource)))).toEqual(

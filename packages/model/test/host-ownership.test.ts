@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { formatDiagnostic, route } from "../src/index.ts";
+import { formatDiagnostic, hostsLostUnderLbc, route } from "../src/index.ts";
 import {
   actionPath,
   alb,
@@ -279,4 +279,41 @@ test("no condition can match the Host header under another name", () => {
     of("thief", undefined, { ...FIRST, "conditions.web": JSON.stringify([header]) }),
   ]);
   expect(errors(result)).toEqual([expect.stringContaining("other than Host")]);
+});
+
+test("an HTTP-01 challenge is answered for the owner, and not for a namespace that has lost the host", () => {
+  const url = (namespace) => `/.well-known/acme-challenge/${namespace}`;
+  const solverOf = (namespace) =>
+    of(
+      namespace,
+      SHOP,
+      {},
+      { name: "solver", isSolver: true, paths: [path(url(namespace), "solver", "Exact", 8089)] },
+    );
+  const solverServices = ["shop", "thief"].map((namespace) => ({
+    ...service("solver", {}, { namespace, ports: [{ port: 8089 }] }),
+    isSolver: true,
+  }));
+  const all = [api, thief, of("platform", undefined, FIRST)];
+  const result = built([...all, solverOf("shop"), solverOf("thief")], {
+    id: "shop",
+    services: [...services, ...solverServices],
+    settings: { hostOwnership: "enforce", importTlsSecrets: true },
+    after: warn(all, { after: warn([api]) }),
+  });
+  expect([who(result, SHOP, url("shop")), who(result, SHOP, url("thief"))]).toEqual(["shop", "404"]);
+  expect(told(result)).toContain("thief ChallengeWaiting");
+});
+
+test.each([
+  ["plain hosts", [shop, of("other", "*.example.com", { "group.order": "1" })], []],
+  ["a host with no dot", [of("shop", "intranet")], [/"intranet", which LBC cannot deploy/]],
+  [
+    "a strict wildcard",
+    [of("shop", "*.example.com", { "albedo.ingress/strict-wildcards": "true" })],
+    [/LBC would widen/],
+  ],
+  ["a protected host", [shop, of("platform", undefined, FIRST)], [/^Ingress shop\/app .* wider rule/]],
+])("before a move to LBC: %s", (_, ingresses, reasons) => {
+  expect(hostsLostUnderLbc(enforce(ingresses))).toEqual(reasons.map((it) => expect.stringMatching(it)));
 });

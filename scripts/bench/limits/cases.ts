@@ -120,6 +120,39 @@ const held = (edition: number): Annotations => ({
 const plain = (id: string): Path => ({ path: `/${id}` });
 const slowGlob = (id: string): Path => ({ path: `/*${"a".repeat(112)}${id}*`, ...WILDCARDS });
 
+/** Under host ownership: so many namespaces, each with hosts and then wide rules, behind another's rules with no host. */
+function owners(
+  name: string,
+  [count, hosts, wide]: readonly [number, number, number],
+  foreign: number,
+): Case {
+  const inNamespace = (namespace: string, paths: readonly Path[]): RawIngress => {
+    const raw = ingress(
+      "web",
+      page(""),
+      paths.map((path) => ({ ...path, ...PAGE })),
+    );
+    return { ...raw, metadata: { ...raw.metadata, uid: namespace, namespace } };
+  };
+  return {
+    name: `host ownership: ${name}`,
+    settings: { hostOwnership: "enforce" },
+    ruleQuota: 200,
+    ingresses: (edition) => [
+      inNamespace(
+        "a",
+        times(foreign, (at) => ({ path: `/v${edition}/a${at}` })),
+      ),
+      ...times(count, (at) =>
+        inNamespace(`team-${at}`, [
+          ...times(wide, (each) => ({ path: `/v${edition}/t${at}/${each}` })),
+          ...times(hosts, (each) => ({ host: `h${each}.team-${at}.example.com`, path: `/v${edition}` })),
+        ]),
+      ),
+    ],
+  };
+}
+
 export const cases: readonly Case[] = [
   { ...members("1,000 valid members", 1000, () => ({})), ruleQuota: undefined },
   members("1,000 valid members, of which 200 fit the quota", 1000, () => ({})),
@@ -335,4 +368,7 @@ export const cases: readonly Case[] = [
       ? { scheme: "oops", "inbound-cidrs": list(3, (net) => `10.${at >> 8}.${at & 255}.${net}/32`) }
       : {},
   ),
+  owners("1,000 owners behind a rule with no host", [1000, 1, 0], 1),
+  owners("500 hosts whose owner has 500 rules with no host", [1, 500, 500], 1000),
+  owners("40 owners of 28 hosts and 28 rules with no host", [40, 28, 28], 1),
 ];

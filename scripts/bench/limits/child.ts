@@ -143,6 +143,7 @@ const webhook = await longestStretch(() => {
   const watched = { all: () => ingresses, classSources: () => ({ ingressClasses }) };
   const dependencies = {
     view: { service },
+    records: { peek: () => record },
     ingresses: watched,
     podBackends: { current: async () => near },
     settings,

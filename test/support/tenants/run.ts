@@ -9,12 +9,17 @@ import { CHECKS, Monitor } from "./monitor.ts";
 import { requestAnswer, routesOf } from "./observed.ts";
 import { ownersUse, WatchedOwner } from "./owner.ts";
 import { faultIn } from "./reasons.ts";
-import { describeVersion, manifestOf, MISSING_SECRET, objectOf, SHARED_HOST, tenantOf } from "./versions.ts";
+import { describeVersion, manifestOf, MISSING_SECRET, objectOf, SHARED_HOST, tenantOf, TENANTS } from "./versions.ts";
 import { Workloads } from "./workloads.ts";
 
 const HEALTH_DEADLINE = 2 * MINUTE;
 const RETIRE_GRACE = 4 * MINUTE;
-const FLAGS = { "health-deadline": "2m", "retire-grace": "4m", "drift-interval": "5m" };
+const FLAGS = {
+  "health-deadline": "2m",
+  "retire-grace": "4m",
+  "drift-interval": "5m",
+  "host-ownership": "enforce",
+};
 /** Rules are read as soon as they are written, so the lag with which they reach traffic is left out. */
 const TIMINGS = {
   provisioningMs: 30 * SECOND,
@@ -129,6 +134,10 @@ export class Run {
     this.#inForce = { ...first };
     this.#webAclArn = aws.network.addWebAcl("shared");
     this.#workloads = new Workloads(this.#site);
+    const owners = TENANTS.map((tenant) => `${SHARED_HOST}=${objectOf(tenant, this.#sharesNamespace).namespace}`).join();
+    await cluster.patch("IngressClass", "alb", {
+      metadata: { annotations: { "albedo.ingress/host-owners": owners } },
+    });
     const onViolation = ({ check, text }) => this.#tell(`FAILED: ${check}: ${text}`);
     this.#monitor = new Monitor(aws, first, {
       retireGraceMs: RETIRE_GRACE,

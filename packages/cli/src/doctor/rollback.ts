@@ -1,5 +1,5 @@
 // What would make it unsafe to hand the ALBs back to the AWS Load Balancer Controller.
-import { COMPACT, keyOf, limitsOnGroup } from "@albedo/model";
+import { COMPACT, hostsLostUnderLbc, keyOf, limitsOnGroup } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { ok, orOk, unchecked, warnOf, type Check, type Finding, type GroupPlan } from "./check.ts";
 
@@ -79,6 +79,11 @@ function risksOf(
       "serves imported TLS Secrets. LBC imports none, so it would drop HTTPS or stop renewing them",
       "Give each Ingress listen-ports, and a certificate-arn that ACM or another tool renews.",
       Object.values(build.accepted).flatMap(({ member, tls }) => (tls ? [member] : [])),
+    ),
+    ...unsafe(
+      "has hosts that LBC would route differently",
+      "Make these changes first.",
+      hostsLostUnderLbc(build),
     ),
     ...reads.errors.map(({ message }) => unchecked(`Group ${group.id}: ${message}`)),
   ];

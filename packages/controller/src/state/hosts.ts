@@ -30,13 +30,13 @@ interface GroupClaims {
   readonly byHost: ReadonlyMap<string, readonly HostClaim[]>;
 }
 
-/** By group. It is replaced at each change, so that its identity tells whether the claims have changed. */
-type HostEntry = ReadonlyMap<string, readonly HostClaim[]>;
+/** By group. */
+type HostEntry = Map<string, readonly HostClaim[]>;
 
 /** What one plan sees of the other groups' claims. */
 export interface HostLookup {
   readonly elsewhere: (host: string) => readonly HostClaim[];
-  /** Makes the plan's hosts the group's. False if another group has claimed one of them meanwhile. */
+  /** Makes the plan's hosts the group's. False if another group has become first with one of them meanwhile. */
   commit(record: StackRecord | undefined): boolean;
 }
 
@@ -71,25 +71,22 @@ export class HostClaims {
     if (!this.#scanned || (settings.watchIngressClasses && this.#scanned !== ingresses.allGroups()))
       this.refreshAll();
     this.#dropExpired();
-    const seen = new Map<string, { readonly entry?: HostEntry; readonly claims: readonly HostClaim[] }>();
+    const seen = new Map<string, readonly HostClaim[]>();
     return {
       elsewhere: (host) => {
-        const found = seen.get(host) ?? {
-          entry: this.#hosts.get(host),
-          claims: this.#claimsOutside(id, host),
-        };
+        const claims = seen.get(host) ?? this.#claimsOutside(id, host);
         if (!seen.has(host)) this.#noteAsked(id, host);
-        seen.set(host, found);
-        return found.claims;
+        seen.set(host, claims);
+        return claims;
       },
       commit: (record) => {
         const next = this.#claimsOf(id, records.peek(id), record);
-        const held = this.#groups.get(id);
-        const isNew = (host: string): boolean => namespacesHolding(held?.byHost.get(host) ?? []).size === 0;
-        const isStale = (host: string): boolean =>
-          seen.has(host) &&
-          !isDeepStrictEqual(without(id, seen.get(host)?.entry), without(id, this.#hosts.get(host)));
-        if (record && [...next.byHost.keys()].some((host) => isNew(host) && isStale(host))) return false;
+        const held = this.#groups.get(id)?.byHost;
+        const isLost = (host: string): boolean =>
+          !held?.get(host)?.some(isHolder) &&
+          seen.get(host)?.some(isHolder) === false &&
+          this.#claimsOutside(id, host).some(isHolder);
+        if (record && [...next.byHost.keys()].some(isLost)) return false;
         for (const host of this.#asked.get(id) ?? []) if (!seen.has(host)) this.#forgetAsked(id, host);
         this.#replace(id, next);
         return true;
@@ -146,19 +143,38 @@ export class HostClaims {
     for (const host of new Set([...(before?.keys() ?? []), ...next.byHost.keys()])) {
       const [old = [], claims = []] = [before?.get(host), next.byHost.get(host)];
       if (isDeepStrictEqual(old, claims)) continue;
-      const entry = new Map(this.#hosts.get(host));
+      const entry = this.#hosts.get(host) ?? new Map<string, readonly HostClaim[]>();
       if (claims.length > 0) entry.set(id, claims);
       else entry.delete(id);
       if (entry.size > 0) this.#hosts.set(host, entry);
       else this.#hosts.delete(host);
       this.#reserve(host, old, claims);
-      // The group's own plan was made before its old claims went, so a member that stays has not yet seen them go.
-      const namespaces = new Set(claims.map(({ member }) => namespaceOf(member)));
-      const hasRivalLeft =
-        namespaces.size > 0 && old.some(({ member }) => !namespaces.has(namespaceOf(member)));
-      for (const asker of this.#askers.get(host) ?? []) if (asker !== id || hasRivalLeft) woken.add(asker);
+      for (const asker of this.#affectedBy(host, id, old, claims)) woken.add(asker);
     }
     for (const asker of woken) this.#inputs.watches.observer?.hosts?.(asker);
+  }
+
+  /** The groups that must be planned again. Many groups may have one host, so a change does not simply wake them all. */
+  #affectedBy(host: string, id: string, old: readonly HostClaim[], claims: readonly HostClaim[]): string[] {
+    const entry = this.#hosts.get(host);
+    const others = without(id, entry);
+    const gistOf = (own: readonly HostClaim[], counts: (claim: HostClaim) => boolean): Set<string> =>
+      new Set(
+        [...others, ...own]
+          .filter(counts)
+          .map((it) => `${namespaceOf(it.member)} ${it.standing} ${it.sharedWith.join()}`),
+      );
+    const changes = (counts: (claim: HostClaim) => boolean): boolean =>
+      !isDeepStrictEqual(gistOf(old, counts), gistOf(claims, counts));
+    if (!changes(() => true)) return [];
+    // While the holders stay the same, only they are told of other claims.
+    const concernsAll = changes(isHolder) || ![...others, ...claims].some(isHolder);
+    // The group's own plan was made before its old claims went, so a member that stays has not yet seen them go.
+    const staying = new Set(claims.map(({ member }) => namespaceOf(member)));
+    const hasRivalLeft = staying.size > 0 && old.some(({ member }) => !staying.has(namespaceOf(member)));
+    return [...(this.#askers.get(host) ?? [])].filter((asker) =>
+      asker === id ? hasRivalLeft : concernsAll || entry?.get(asker)?.some(isHolder),
+    );
   }
 
   #reserve(host: string, old: readonly HostClaim[], claims: readonly HostClaim[]): void {
@@ -201,7 +217,9 @@ function without(id: string, entry: HostEntry = new Map()): HostClaim[] {
 }
 
 function namespacesHolding(claims: readonly HostClaim[]): Set<string> {
-  return new Set(
-    claims.filter(({ standing }) => standing === "holder").map(({ member }) => namespaceOf(member)),
-  );
+  return new Set(claims.filter(isHolder).map(({ member }) => namespaceOf(member)));
+}
+
+function isHolder({ standing }: HostClaim): boolean {
+  return standing === "holder";
 }

@@ -4,13 +4,20 @@ import { isDeepStrictEqual } from "node:util";
 import { awaitTurn } from "@albedo/deployer";
 import * as model from "@albedo/model";
 import type { AdmissionRequest, Advice } from "@albedo/kube";
+import type { Records } from "../../state/records.ts";
 import type { Inputs, PodBackends } from "../pod-backends.ts";
 
 /** The API server cuts warnings short once they pass 4,096 characters in all. */
 const MOST_WARNINGS = 8;
 
 export async function warnAboutIngress(
-  { view, ingresses, podBackends, settings }: Inputs & { readonly podBackends: PodBackends },
+  {
+    view,
+    ingresses,
+    records,
+    podBackends,
+    settings,
+  }: Inputs & { readonly podBackends: PodBackends; readonly records: Records },
   { namespace, object, oldObject }: AdmissionRequest<model.RawIngress>,
 ): Promise<Advice> {
   const incoming = model.projectIngress(object);
@@ -37,6 +44,7 @@ export async function warnAboutIngress(
       group,
       accepted,
       ignoresTenantLimits: !recorded,
+      hosts: hostFactsOf(group.id),
       settings,
       facts: {},
       live: [],
@@ -46,6 +54,12 @@ export async function warnAboutIngress(
   };
 
   const before = groupsWith(stored);
+  // Only the record tells which of several namespaces had a host first.
+  const hostFactsOf = (id: string): model.HostFacts | undefined => {
+    const isShared = before.get(id)?.members.some(({ ingress }) => ingress.namespace !== namespace);
+    const record = isShared && settings.hostOwnership !== "off" ? records.peek(id) : undefined;
+    return record && { previous: record.accepted, latecomers: record.latecomers };
+  };
   const joined = [...groupsWith(incoming).values()].filter(
     ({ members, isOthers }) => !isOthers && members.some(({ ingress }) => ingress === incoming),
   );

@@ -1,7 +1,8 @@
 // An ALB picks a certificate by its names and its key, whoever signed it. So a tenant could sign a certificate for a
 // sibling's host, and that host's clients would get it.
 
-import { uniqueBy } from "../../spec/collections.ts";
+import { wildcardsOver } from "../../routing/hosts.ts";
+import { groupBy, uniqueBy } from "../../spec/collections.ts";
 import type { Contribution } from "../../spec/contribution.ts";
 import { isTrusted, namesCovering, type ImportedCertificate } from "../../spec/imports.ts";
 import { limits } from "../../spec/limits.ts";
@@ -9,6 +10,7 @@ import { namespaceOf } from "../../spec/member.ts";
 import { hasHttpsPort, isHttps } from "../../spec/ports.ts";
 import { quote } from "../../spec/text.ts";
 import type { Context } from "../context.ts";
+import type { Tenure } from "../hosts/tenure.ts";
 import { certificatesOf, routedHostsOf } from "../imports.ts";
 import type { Listener } from "../merge.ts";
 import type { Check, CheckFailure } from "./check.ts";
@@ -30,7 +32,7 @@ interface ServedHosts {
 export const untrustedCertificates: Check = ({ listeners }, context) =>
   context.imports ? listeners.filter(isHttps).flatMap((listener) => failuresOn(listener, context)) : [];
 
-function failuresOn({ port, members }: Listener, context: Context): CheckFailure[] {
+function failuresOn({ port, members, hosts }: Listener, context: Context): CheckFailure[] {
   const { imports, settings } = context;
   const held = members.flatMap((holder) =>
     certificatesOf(holder)
@@ -39,7 +41,7 @@ function failuresOn({ port, members }: Listener, context: Context): CheckFailure
       .map((certificate) => ({ namespace: namespaceOf(holder.member), certificate })),
   );
   if (held.length === 0) return [];
-  const served = servedHostsOf(members);
+  const served = { ...servedHostsOf(members), listed: listedHostsOf(hosts, context) };
   return uniqueBy(held, ({ namespace, certificate }) => `${namespace} ${certificate.arn}`)
     .flatMap(
       ({ namespace, certificate }) => failureOf(namespace, certificate, { port, served }, context) ?? [],
@@ -50,7 +52,7 @@ function failuresOn({ port, members }: Listener, context: Context): CheckFailure
 function failureOf(
   namespace: string,
   { arn, names }: ImportedCertificate,
-  { port, served }: { readonly port: number; readonly served: ServedHosts },
+  { port, served }: { readonly port: number; readonly served: ServedHosts & { readonly listed: ListedHosts } },
   { attached, words }: Context,
 ): CheckFailure | undefined {
   const failure = (message: string, rivalHost?: string): CheckFailure => ({
@@ -90,8 +92,23 @@ function failureOf(
         `${subject(name)}. On port ${port}, the clients of another namespace's host could get it.`,
         rivalHost,
       );
+    // Otherwise the certificate would keep a listed host's owner from ever starting to serve it.
+    if (served.listed(name).some(({ permitted }) => !permitted.has(namespace)))
+      return failure(`${subject}, and ${words.hostOwners} gives a host of that name to another namespace.`);
   }
   return undefined;
+}
+
+/** Gives the hosts that a certificate's name covers, and whose owners an operator has named. */
+type ListedHosts = (name: string) => Tenure[];
+
+/** `hosts` is absent unless host ownership is enforced. */
+function listedHostsOf(hosts: Listener["hosts"], { stack }: Context): ListedHosts {
+  const byWildcard = groupBy(stack.hostRules?.owners ?? [], ({ host }) => namesCovering(host).at(-1));
+  return (name) =>
+    [name, ...(byWildcard.get(name) ?? []).map(({ host }) => host)]
+      .flatMap((host) => hosts?.of(host) ?? [])
+      .filter(({ basis }) => basis === "listed");
 }
 
 function servedHostsOf(members: readonly Contribution[]): ServedHosts {

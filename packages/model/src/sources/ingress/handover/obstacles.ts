@@ -10,6 +10,7 @@ import { hasFinalizer } from "../finalizers.ts";
 import type { Group } from "../groups.ts";
 import { targetGroupId } from "../identity.ts";
 import { limitsOnGroup } from "../tenant-limits.ts";
+import { hostsLostUnderLbc } from "./hosts.ts";
 import type { MoveRequest } from "./request.ts";
 
 /** What Albedo's plan for the group shows. */
@@ -130,7 +131,7 @@ function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, bes
           `Remove ${COMPACT} from its Ingresses and its class, and wait until every Ingress is Ready with no warning.`,
       ]
     : [];
-  return [...ofCompaction, ...ofMembers, ...ofChallenges, ...ofBindings, ...ofSteps];
+  return [...ofCompaction, ...ofMembers, ...ofChallenges, ...hostsLostUnderLbc(build), ...ofBindings, ...ofSteps];
 }
 
 function listed(steps: readonly string[]): string {
