@@ -1,5 +1,5 @@
 // The features for ALBs that many teams share, through the built executable. All tests share one cluster and one
-// controller, and may run at once, so each has a namespace, a class and a group of its own.
+// controller, and may run at once, so each has a namespace, a class, a group and hosts of its own.
 import { CertificateFactory } from "@albedo/sandbox";
 import { expect } from "vitest";
 import { challenge } from "../support/cert-manager.ts";
@@ -8,7 +8,7 @@ import { app, ingress } from "../support/manifests.ts";
 import { Site } from "../support/site.ts";
 import { importing, tlsSecret } from "../support/tls-secrets.ts";
 
-const FLAGS = { "certificate-discovery": "best", "import-tls-secrets": true };
+const FLAGS = { "certificate-discovery": "best", "host-ownership": "enforce", "import-tls-secrets": true };
 
 const test = base.extend({
   /** Gives a site in a new namespace. */
@@ -138,4 +138,32 @@ test.concurrent("a TLS Secret is imported, and a client gets its renewal from th
   await site.apply(tlsSecret("tls", renewed));
   await expect.poll(request).toMatchObject({ status: 200, certificate: renewed.cert, certificateArn });
   for (const { key } of [first, renewed]) expect(site.controller.output()).not.toContain(key.split("\n")[2]);
+});
+
+test.concurrent("a host stays with its owner until it is shared, and a strict wildcard covers one label", async ({
+  team,
+}) => {
+  const [owner, other] = [await team("host-owner"), await team("host-other")];
+  const group = { "group.name": "hosts" };
+  const wide = { ...group, "group.order": "-1", "albedo.ingress/strict-wildcards": "true" };
+  await owner.deploy(
+    app("shop"),
+    ingress("main", { "shop.owned.test/api": "shop", "intranet/": "shop" }, group),
+  );
+  await other.deploy(app("rest"), ingress("wide", { "*.owned.test/": "rest" }, wide));
+  await other.apply(ingress("taker", { "shop.owned.test/pay": "rest" }, group));
+  await other.hasEvent("taker", /^Warning HostOwned: .*namespace host-owner/);
+
+  const lands = (host, path) => owner.lands("main", path, { host });
+  expect([
+    await lands("INTRANET:80", "/"),
+    await lands("shop.owned.test", "/api"),
+    await lands("shop.owned.test", "/pay"),
+    await lands("free.owned.test", "/"),
+    await lands("a.free.owned.test", "/"),
+  ]).toEqual(["shop", "shop", 404, "rest", 404]);
+
+  await owner.annotate("main", { "albedo.ingress/share-hosts": "host-other" });
+  await other.reaches("taker", "Ready");
+  await expect.poll(() => lands("shop.owned.test", "/pay")).toBe("rest");
 });

@@ -304,3 +304,18 @@ test("cert-manager's solver is shown as a rule on its host's ALB", async () => {
   expect(stdout).toContain(solver.path);
   expect([code, stdout.match(/^ALB /gm).length]).toEqual([0, 1]);
 });
+
+test("host ownership is checked among the files, across ALBs", async () => {
+  const of = (namespace, annotations) =>
+    [...app("web"), ingress("main", { "shop.example.com/": "web" }, annotations)].map((it) => ({
+      ...it,
+      metadata: { ...it.metadata, namespace },
+    }));
+  const told = ({ diagnostics }) =>
+    diagnostics.map((it) => `${it.severity} ${it.ingress} ${it.code}`).toSorted();
+  const both = [...of("a"), ...of("b")];
+  expect(told(await rendered(both))).toEqual(["warning a/main HostContested", "warning b/main HostOwned"]);
+  expect(told(await rendered(both, "--host-ownership=enforce"))).toEqual(["error b/main HostOwned"]);
+  const shared = [...of("a"), ...of("b", { "albedo.ingress/share-hosts": "a" })];
+  expect(told(await rendered(shared, "--host-ownership=enforce"))).toEqual([]);
+});

@@ -250,7 +250,7 @@ describe("a wider rule", () => {
   });
 
   test("is refused if too many of an owner's own wide rules would have to be repeated", () => {
-    const count = Array.from({ length: 250 }, (_, at) => at);
+    const count = Array.from({ length: 100 }, (_, at) => at);
     const rules = count.flatMap((at) =>
       [`h${at}.example.com`, undefined].map((host) => ({ host, http: { paths: [path(`/${at}`)] } })),
     );

@@ -16,6 +16,7 @@ import { reservedForOthers } from "./checks/reserved.ts";
 import { sizeOf, tooLarge } from "./checks/size.ts";
 import type { Context } from "./context.ts";
 import { merge, type Merged } from "./merge.ts";
+import { routesOn } from "./routing.ts";
 import type { Words } from "./source.ts";
 
 export type Versions = ReadonlyMap<MemberId, Contribution>;
@@ -43,6 +44,7 @@ const WORK_WITHOUT_PROGRESS = 3000;
 /** The work after which nothing more is tried. The next build carries on. */
 const WORK_PER_BUILD = 18_000;
 const MOST_STEPS_PER_ATTEMPT = 8;
+const STEPS_PER_WORK = 40;
 
 /**
  * Admits candidates in rounds, until a round admits none. The next build repeats exactly that last round,
@@ -179,6 +181,9 @@ function reasonsToRefuse(
   const merged = search.merged(versions);
   // Counting merged rules takes about half as long again.
   if (merged.isCompact) search.work += work / 2;
+  // Host ownership rewrites each listener's routes, and the checks below need the result.
+  if (merged.hosts?.isEnforced)
+    search.work += sum(merged.listeners.map((it) => routesOn(it).steps ?? 0)) / STEPS_PER_WORK;
   const closed = costlyClosedPaths(merged, edits, inForce, search.context);
   return closed.length > 0 ? closed : failedChecks(inForce, edits, merged, search);
 }

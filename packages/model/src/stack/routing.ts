@@ -34,7 +34,7 @@ export interface PlacedRoute extends OwnedRoute {
   readonly isForOwnedHost?: true;
 }
 
-export interface RoutedListener extends Partial<Pick<Confined, "closedHosts">> {
+export interface RoutedListener extends Partial<Omit<Confined, "routes">> {
   readonly listener: Listener;
   readonly routes: readonly PlacedRoute[];
   readonly defaultActions: readonly Action[];

@@ -4,11 +4,11 @@
 // "every host except". So just before the first such route, the host gets a block of its own: its later permitted routes,
 // limited to that host, and then a 404. A host that no such route reaches changes nothing.
 
-import { chunk, uniq } from "es-toolkit";
+import { chunk, sum, uniq } from "es-toolkit";
 import { coversHost, hostConditions, hostOfRegex, isLongHost, wildcardsOver } from "../../routing/hosts.ts";
 import { isRegex, type Match } from "../../routing/matches.ts";
 import { endsOverlap } from "../../routing/reach.ts";
-import { partsOf, split } from "../../routing/split.ts";
+import { MOST_VALUES, partsOf, split } from "../../routing/split.ts";
 import type { Condition, MemberId } from "../../spec/alb.ts";
 import { append, groupBy } from "../../spec/collections.ts";
 import { NOT_FOUND } from "../../spec/contribution.ts";
@@ -26,11 +26,9 @@ import {
 } from "./route-index.ts";
 
 /** For finding where blocks start. Past these steps a block starts at the first wide route, which is only less thrifty. */
-const SEARCH_STEPS = 300_000;
+const SEARCH_STEPS = 100_000;
 /** For filling blocks. Each owner has its own, so that no tenant can use up another's. */
-const FILL_STEPS = { shared: 200_000, least: 5000, forEachCopy: 5 };
-/** `split` refuses a condition with hundreds of values. */
-const HOSTS_PER_ROUTE = 60;
+const FILL_STEPS = { shared: 200_000, least: 5000, forEachCopy: 50 };
 
 /** A route of a block, for one host pattern. */
 interface Entry {
@@ -52,6 +50,8 @@ export interface Confined {
   readonly routes: readonly PlacedRoute[];
   /** The hosts that answer only 404, because their blocks would have been too large to work out. */
   readonly closedHosts: readonly OwnedHost[];
+  /** Roughly what this took, if comparing two patterns is one step. */
+  readonly steps: number;
 }
 
 /** `fallback` is the listener's default backend, as a route with no conditions. */
@@ -85,7 +85,9 @@ export function confined(
     ),
     ...(route === fallback ? [] : withoutPatterns(route, taken.get(at))),
   ]);
-  return { routes: all, closedHosts };
+  const added = all.filter(({ isForOwnedHost }) => isForOwnedHost).length;
+  const comparisons = Math.min(hosts.length * index.wide.length, SEARCH_STEPS + FILL_STEPS.shared);
+  return { routes: all, closedHosts, steps: comparisons + FILL_STEPS.forEachCopy * (added + blocks.length) };
 }
 
 function ownerOf({ owners }: OwnedHost): string {
@@ -231,7 +233,9 @@ function limitedTo(route: PlacedRoute, patterns: readonly string[]): PlacedRoute
   const own = route.conditions.find(({ field }) => field === "host-header");
   const withHosts = (hosts: Condition): Match =>
     own ? route.conditions.map((it) => (it === own ? hosts : it)) : [hosts, ...route.conditions];
-  return chunk(patterns, HOSTS_PER_ROUTE).flatMap((some) => {
+  // A route that fits one ALB rule is far quicker to check than one that must be split.
+  const room = MOST_VALUES - sum(withoutHosts(route.conditions).map(({ values }) => values.length));
+  return chunk(patterns, Math.max(1, room)).flatMap((some) => {
     const matches = hostConditions(some).map(withHosts);
     if (matches.every((it) => "value" in split(it)))
       return matches.map((conditions) => ({ ...route, conditions }));

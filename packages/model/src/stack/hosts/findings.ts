@@ -25,7 +25,7 @@ import {
 import type { Tenure } from "./tenure.ts";
 
 /** For one stack. Once they have run out, further wide routes are not reported. */
-const MOST_STEPS = 200_000;
+const MOST_STEPS = 100_000;
 const ENFORCE = "--host-ownership=enforce";
 
 export function hostFindings({ members, listeners, hosts }: Merged, context: Context): Diagnostic[] {
@@ -98,14 +98,10 @@ function toOwner(version: Contribution, hosts: HostOwners, { words, stack }: Con
 
 /** Reports the first route of each member that can match the requests of another namespace's host. */
 function wideRoutes(listeners: readonly Listener[], hosts: HostOwners, { words }: Context): Diagnostic[] {
-  const found = new Map<string, Diagnostic>();
-  const warn = (member: MemberId, problem: Problem): void => {
-    const key = `${member} ${problem.code}`;
-    if (!found.has(key)) found.set(key, diagnose(words.kind, "warning", member, problem));
-  };
+  const [takers, owners] = [new Map<MemberId, Problem>(), new Map<MemberId, Problem>()];
   let steps = MOST_STEPS;
   for (const { port, members, redirectPort } of listeners) {
-    if (redirectPort !== undefined) continue;
+    if (redirectPort !== undefined || !members.some(hasWideRoute)) continue;
     const routes: OwnedRoute[] = members.flatMap(({ member, rules }) =>
       rules.map((it) => ({ ...it, member })),
     );
@@ -125,22 +121,32 @@ function wideRoutes(listeners: readonly Listener[], hosts: HostOwners, { words }
         if (!mayReach(value, host)) continue;
         if (isPermitted(value) && takesAllOf(value, host)) break;
         if (isPermitted(value) || (value.named && !value.named.permitted.has(value.namespace))) continue;
+        const route = routeOf(value);
+        const hasUntoldOwner = !hosts.isEnforced && host.member !== undefined && !owners.has(host.member);
+        if (takers.has(route.member) && !hasUntoldOwner) continue;
         steps -= own.length + (value.regex === undefined ? 0 : REGEX_STEPS);
         if (value.regex !== undefined && !(host.ends.isLiteral && index.matches(value, host, port))) continue;
         const hidden = own.find((it) => it.at > value.at && reachesOverlap(pathsOf(it), pathsOf(value)));
         // A catch-all behind the owners' rules does just what it is for, once it gets only the hosts of nobody.
         if (hosts.isEnforced && value.takesAllPaths && !hidden) continue;
-        warn(routeOf(value).member, tooWide(routeOf(value), host, hosts.isEnforced, words.shareHosts));
-        if (hidden && !hosts.isEnforced)
-          warn(
+        if (!takers.has(route.member))
+          takers.set(route.member, tooWide(route, host, hosts.isEnforced, words.shareHosts));
+        if (hidden && !hosts.isEnforced && !owners.has(routeOf(hidden).member))
+          owners.set(
             routeOf(hidden).member,
             takenByWider(routeOf(hidden), host, value.namespace, words.shareHosts),
           );
       }
     }
   }
-  return [...found.values()];
+  return [...takers, ...owners].map(([member, problem]) => diagnose(words.kind, "warning", member, problem));
 }
+
+const hasWideRoute = rememberWeakly(
+  ({ rules, defaultBackend }: Contribution) =>
+    defaultBackend !== undefined ||
+    rules.some(({ conditions }) => reachOf(conditions).hosts.some(({ isLiteral }) => !isLiteral)),
+);
 
 function tooWide(
   { field }: OwnedRoute,

@@ -121,8 +121,8 @@ export class HostOwners {
       const tenure = this.of(host);
       if (!tenure) return [];
       const naming = (this.#versionsByHost().get(host) ?? []).map(({ member }) => member);
-      const member =
-        naming.find((it) => tenure.permitted.has(namespaceOf(it))) ?? naming[0] ?? unrouted.get(host);
+      const ofOwner = naming.find((it) => tenure.owners.includes(namespaceOf(it)));
+      const member = ofOwner ?? naming[0] ?? unrouted.get(host);
       const pattern = wide.has(host) ? host : host.replace("*", ONE_LABEL);
       return [{ ...tenure, pattern, ends: endsOfHost(pattern), rank: rankOf(host), member }];
     });
