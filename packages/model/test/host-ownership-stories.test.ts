@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { IS_LONG, seeds } from "../../../test/support/seeds.ts";
 import { matchRule } from "../../sandbox/src/dataplane/match.ts";
+import { withMergedRules } from "../src/index.ts";
 import { backend, built, certificate, ingressClass, member, path, service } from "./fixtures.ts";
 
 const NAMESPACES = ["a", "b", "c"];
@@ -197,7 +198,7 @@ function check(result, judge, options) {
     [...result.results.values()].every((it) => it === "accepted") &&
     served.every((it) => !it.login && !it.also && it.rules.every(({ to }) => to !== "away"));
   const unowned = built(served.map(ingressOf), { ...options, settings: { hostOwnership: "off" } });
-  for (const listener of result.spec?.listeners ?? []) {
+  for (const listener of result.spec ? withMergedRules(result.spec).listeners : []) {
     const rules = wireRulesOf(listener, defaultOwnerOn(listener.port));
     const other = unowned.spec?.listeners.find(({ port }) => port === listener.port);
     const written = other ? wireRulesOf(other, defaultOwnerOn(listener.port)) : [];
@@ -220,8 +221,11 @@ function check(result, judge, options) {
   }
 }
 
-function tell(edits, listed) {
-  const annotations = listed && { "albedo.ingress/host-owners": listed.join("=") };
+function tell(edits, listed, isCompact) {
+  const annotations = {
+    "albedo.ingress/compact": String(isCompact),
+    ...(listed && { "albedo.ingress/host-owners": listed.join("=") }),
+  };
   const options = {
     services,
     id: "shop",
@@ -259,7 +263,7 @@ test(
     }));
     for (const seed of seeds(1)) {
       for (const edit of [anyEdit, plainEdit])
-        fc.assert(fc.property(fc.array(edit, { minLength: 3, maxLength: 7 }), anyList, tell), {
+        fc.assert(fc.property(fc.array(edit, { minLength: 3, maxLength: 7 }), anyList, fc.boolean(), tell), {
           seed,
           numRuns: 10,
         });

@@ -109,3 +109,10 @@ test("a newcomer's host cannot take a serving certificate off the listener", () 
     b: "refused",
   });
 });
+
+test.for(["b.test", "*.test"])("a certificate for %s cannot keep a listed host from its owner", (name) => {
+  const classes = [ingressClass("alb", { annotations: { "albedo.ingress/host-owners": "b.test=b" } })];
+  const options = { classes, settings: { hostOwnership: "enforce" } };
+  const result = build([tenant("a", "a.test")], { a: { names: ["a.test", name] } }, options);
+  expect(codes(result)).toContain("UntrustedCertificate");
+});

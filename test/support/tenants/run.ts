@@ -9,7 +9,15 @@ import { CHECKS, Monitor } from "./monitor.ts";
 import { requestAnswer, routesOf } from "./observed.ts";
 import { ownersUse, WatchedOwner } from "./owner.ts";
 import { faultIn } from "./reasons.ts";
-import { describeVersion, manifestOf, MISSING_SECRET, objectOf, SHARED_HOST, tenantOf, TENANTS } from "./versions.ts";
+import {
+  describeVersion,
+  manifestOf,
+  MISSING_SECRET,
+  objectOf,
+  SHARED_HOST,
+  tenantOf,
+  TENANTS,
+} from "./versions.ts";
 import { Workloads } from "./workloads.ts";
 
 const HEALTH_DEADLINE = 2 * MINUTE;
@@ -134,7 +142,9 @@ export class Run {
     this.#inForce = { ...first };
     this.#webAclArn = aws.network.addWebAcl("shared");
     this.#workloads = new Workloads(this.#site);
-    const owners = TENANTS.map((tenant) => `${SHARED_HOST}=${objectOf(tenant, this.#sharesNamespace).namespace}`).join();
+    const owners = TENANTS.map(
+      (tenant) => `${SHARED_HOST}=${objectOf(tenant, this.#sharesNamespace).namespace}`,
+    ).join();
     await cluster.patch("IngressClass", "alb", {
       metadata: { annotations: { "albedo.ingress/host-owners": owners } },
     });

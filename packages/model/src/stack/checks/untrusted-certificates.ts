@@ -52,7 +52,10 @@ function failuresOn({ port, members, hosts }: Listener, context: Context): Check
 function failureOf(
   namespace: string,
   { arn, names }: ImportedCertificate,
-  { port, served }: { readonly port: number; readonly served: ServedHosts & { readonly listed: ListedHosts } },
+  {
+    port,
+    served,
+  }: { readonly port: number; readonly served: ServedHosts & { readonly listed: ListedHosts } },
   { attached, words }: Context,
 ): CheckFailure | undefined {
   const failure = (message: string, rivalHost?: string): CheckFailure => ({

@@ -131,7 +131,14 @@ function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, bes
           `Remove ${COMPACT} from its Ingresses and its class, and wait until every Ingress is Ready with no warning.`,
       ]
     : [];
-  return [...ofCompaction, ...ofMembers, ...ofChallenges, ...hostsLostUnderLbc(build), ...ofBindings, ...ofSteps];
+  return [
+    ...ofCompaction,
+    ...ofMembers,
+    ...ofChallenges,
+    ...hostsLostUnderLbc(build),
+    ...ofBindings,
+    ...ofSteps,
+  ];
 }
 
 function listed(steps: readonly string[]): string {
