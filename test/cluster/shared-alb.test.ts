@@ -1,7 +1,7 @@
 // The features for ALBs that many teams share, through the built executable. All tests share one cluster and one
 // controller, and may run at once, so each has a namespace, a class, a group and hosts of its own.
 import { CertificateFactory } from "@albedo/sandbox";
-import { expect } from "vitest";
+import { createExpect, expect } from "vitest";
 import { challenge } from "../support/cert-manager.ts";
 import { test as base } from "../support/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
@@ -11,20 +11,22 @@ import { importing, tlsSecret } from "../support/tls-secrets.ts";
 const FLAGS = { "certificate-discovery": "best", "host-ownership": "enforce", "import-tls-secrets": true };
 
 const test = base.extend({
-  /** Gives a site in a new namespace. */
-  team: [
+  controllers: [
     async ({ sandbox, iam }, use) => {
       const shared = new Site(sandbox, "default");
       await shared.start(FLAGS);
-      await use(async (name) => {
-        await sandbox.cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
-        return Object.assign(new Site(sandbox, name), { controllers: shared.controllers });
-      });
+      await use(shared.controllers);
       await shared.stop();
       expect(iam.takeDenials(), "the calls that IAM denied").toEqual([]);
     },
     { scope: "file" },
   ],
+  /** Gives a site in a new namespace. Use its `poll`: the global `expect.poll` fails once any concurrent test has ended. */
+  team: ({ sandbox, controllers, task }, use) =>
+    use(async (name) => {
+      await sandbox.cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+      return Object.assign(new Site(sandbox, name), { controllers, poll: createExpect(task).poll });
+    }),
 });
 
 /** A class whose parameters name a group of the same name. */
@@ -70,7 +72,7 @@ test.concurrent("an HTTP-01 challenge is answered under ssl-redirect, before any
   const solver = challenge("a", host);
   await site.apply(app("web"), ingress("shop", { [`${host}/`]: "web" }, annotations, { tls }));
   await site.deploy(solver.objects);
-  await expect.poll(() => site.hostname("shop")).toBeDefined();
+  await site.poll(() => site.hostname("shop")).toBeDefined();
   const hostname = await site.hostname("shop");
   expect([await solver.lands(site, hostname), await site.lands("shop", "/", { host })]).toEqual([
     "solver",
@@ -79,7 +81,7 @@ test.concurrent("an HTTP-01 challenge is answered under ssl-redirect, before any
 
   await solver.finish(site);
   const names = () => site.aws.state().targetGroups.map(({ TargetGroupName }) => TargetGroupName);
-  await expect.poll(() => names().filter((it) => it.startsWith("k8s-challeng-"))).toHaveLength(1);
+  await site.poll(() => names().filter((it) => it.startsWith("k8s-challeng-"))).toHaveLength(1);
   expect(await solver.lands(site, hostname)).toBe(301);
 });
 
@@ -116,11 +118,11 @@ test.concurrent("compaction merges the rules and target groups of a class's Ingr
   const hostname = await site.hostname("a");
   const { listeners } = site.aws.state().loadBalancers.find((it) => it.DNSName.toLowerCase() === hostname);
   expect(listeners[0].rules.filter(({ IsDefault }) => !IsDefault)).toHaveLength(1);
-  await expect.poll(() => site.cluster.list("TargetGroupBinding", { namespace: "compact" })).toHaveLength(1);
+  await site.poll(() => site.cluster.list("TargetGroupBinding", { namespace: "compact" })).toHaveLength(1);
 
   await site.delete("Ingress", "b");
   await site.isGone("b");
-  await expect.poll(landings).toEqual(["web", 404]);
+  await site.poll(landings).toEqual(["web", 404]);
 });
 
 test.concurrent("a TLS Secret is imported, and a client gets its renewal from the same ARN", async ({
@@ -136,7 +138,7 @@ test.concurrent("a TLS Secret is imported, and a client gets its renewal from th
   expect(before).toMatchObject({ status: 200, certificate: first.cert });
 
   await site.apply(tlsSecret("tls", renewed));
-  await expect.poll(request).toMatchObject({ status: 200, certificate: renewed.cert, certificateArn });
+  await site.poll(request).toMatchObject({ status: 200, certificate: renewed.cert, certificateArn });
   for (const { key } of [first, renewed]) expect(site.controller.output()).not.toContain(key.split("\n")[2]);
 });
 
@@ -165,5 +167,5 @@ test.concurrent("a host stays with its owner until it is shared, and a strict wi
 
   await owner.annotate("main", { "albedo.ingress/share-hosts": "host-other" });
   await other.reaches("taker", "Ready");
-  await expect.poll(() => lands("shop.owned.test", "/pay")).toBe("rest");
+  await owner.poll(() => lands("shop.owned.test", "/pay")).toBe("rest");
 });

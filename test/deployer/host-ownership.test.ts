@@ -1,4 +1,6 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
+import { answer, onHost, sharedClass } from "../support/attached.ts";
+import { attached, test as onAttachedAlb } from "../support/deployer/attached.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
 
@@ -125,3 +127,28 @@ test("a namespace moves its own host to another group", async ({ site }) => {
   expect(await lands(site)).toBe("shop");
   expect(await site.events("main")).not.toContainEqual(expect.stringMatching(/ Host(Owned|Contested)/));
 });
+
+onAttachedAlb(
+  "on an attached ALB, only the paths that a wildcard would take are closed",
+  async ({ site, owner }) => {
+    const other = await site.inNamespace("other");
+    await owner.addRule(80, 40_001, onHost(SHOP, "/other").slice(1), answer(203));
+    await site.cluster.apply(
+      sharedClass({ annotations: { "albedo.ingress/allowed-hosts": "*.example.com,intranet" } }),
+    );
+    await site.start(ENFORCE);
+    await other.deploy(
+      app("wide"),
+      attached("main", { "*.example.com/pay": "wide" }, { "albedo.ingress/strict-wildcards": "true" }),
+    );
+    await site.deploy(app("shop"), attached("main", { [`${SHOP}/api`]: "shop", "intranet/": "shop" }));
+    expect([
+      await lands(site, "/", "intranet"),
+      await lands(site, "/api"),
+      await lands(site, "/pay"),
+      await lands(site, "/other"),
+      await lands(site, "/pay", "free.example.com"),
+    ]).toEqual(["shop", "shop", 404, 203, "wide"]);
+    expect(await codesOf(site)).toEqual([]);
+  },
+);

@@ -242,7 +242,8 @@ function tell(edits, listed, isCompact) {
     // A host that one build releases can be taken in the next.
     for (let round = 0; round < 2; round++) {
       after = built([...current.values()].map(ingressOf), { ...options, after });
-      if (current.size === 0) after = undefined;
+      // Deleted members simply vanish here, and a build that serves nobody would keep their versions.
+      if (after.intent !== "serve") after = undefined;
       for (const [key, result] of after?.results ?? [])
         if (result === "accepted") judge.served.set(key, current.get(key));
       judge.update();

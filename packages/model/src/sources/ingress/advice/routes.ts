@@ -7,6 +7,7 @@ import type { MemberId } from "../../../spec/alb.ts";
 import { append, rememberWeakly } from "../../../spec/collections.ts";
 import {
   answersOf,
+  NOT_FOUND,
   UNAUTHENTICATED,
   type Answer,
   type Contribution,
@@ -75,7 +76,8 @@ function hiddenRules(routes: readonly PlacedRoute[]): Diagnostic[] {
   const found = new Map<MemberId, Diagnostic[]>();
   for (const route of routes) {
     const { member, field, conditions } = route;
-    const isWanted = !isBlocker(route) && (found.get(member)?.length ?? 0) < limits.diagnosticsPerMember;
+    const isWritten = !isBlocker(route) && route.action !== NOT_FOUND;
+    const isWanted = isWritten && (found.get(member)?.length ?? 0) < limits.diagnosticsPerMember;
     const hider = isWanted ? earlier.coverOf(conditions) : undefined;
     earlier.add(route);
     // An Ingress's own closed rule is there to hide its open one.
