@@ -7,14 +7,18 @@ import { decodeRecord, encodeRecord } from "../src/index.ts";
 const sample = (name) => readFileSync(new URL(`records/${name}`, import.meta.url), "utf8");
 const v1 = sample("v1.json");
 
-test.for(["v1.json", "v1-optional-parts.json", "v1-compaction.json", "v1-discovery.json", "v1-hosts.json", "v1-imports.json"])(
-  "%s opens whole",
-  (name) => {
-    expect(JSON.parse(encodeRecord(decodeRecord(sample(name), ingressSource)))).toEqual(
-      JSON.parse(sample(name)),
-    );
-  },
-);
+test.for([
+  "v1.json",
+  "v1-optional-parts.json",
+  "v1-compaction.json",
+  "v1-discovery.json",
+  "v1-hosts.json",
+  "v1-imports.json",
+])("%s opens whole", (name) => {
+  expect(JSON.parse(encodeRecord(decodeRecord(sample(name), ingressSource)))).toEqual(
+    JSON.parse(sample(name)),
+  );
+});
 
 test("a version 1 record keeps the routes of members that have since become invalid", () => {
   const { accepted } = decodeRecord(v1, ingressSource);

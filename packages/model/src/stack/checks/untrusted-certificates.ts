@@ -1,7 +1,6 @@
 // An ALB picks a certificate by its names and its key, whoever signed it. So a tenant could sign a certificate for a
 // sibling's host, and that host's clients would get it.
 
-import { wildcardsOver } from "../../routing/hosts.ts";
 import { groupBy, uniqueBy } from "../../spec/collections.ts";
 import type { Contribution } from "../../spec/contribution.ts";
 import { isTrusted, namesCovering, type ImportedCertificate } from "../../spec/imports.ts";
@@ -97,7 +96,9 @@ function failureOf(
       );
     // Otherwise the certificate would keep a listed host's owner from ever starting to serve it.
     if (served.listed(name).some(({ permitted }) => !permitted.has(namespace)))
-      return failure(`${subject}, and ${words.hostOwners} gives a host of that name to another namespace.`);
+      return failure(
+        `${subject(name)}, and ${words.hostOwners} gives a host of that name to another namespace.`,
+      );
   }
   return undefined;
 }
