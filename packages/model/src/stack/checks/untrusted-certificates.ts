@@ -108,10 +108,11 @@ type ListedHosts = (name: string) => Tenure[];
 
 /** `hosts` is absent unless host ownership is enforced. */
 function listedHostsOf(hosts: Listener["hosts"], { stack }: Context): ListedHosts {
-  const byWildcard = groupBy(stack.hostRules?.owners ?? [], ({ host }) => namesCovering(host).at(-1));
+  if (!hosts || !stack.hostRules) return () => [];
+  const byWildcard = groupBy(stack.hostRules.owners, ({ host }) => namesCovering(host).at(-1));
   return (name) =>
     [name, ...(byWildcard.get(name) ?? []).map(({ host }) => host)]
-      .flatMap((host) => hosts?.of(host) ?? [])
+      .flatMap((host) => hosts.of(host) ?? [])
       .filter(({ basis }) => basis === "listed");
 }
 
