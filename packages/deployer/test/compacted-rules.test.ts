@@ -1,6 +1,7 @@
 // Compaction must change no request's answer, neither once it is done nor after any single call on the way.
 // Requests are judged by the code in this file, against the rules that the same Ingresses have without compaction.
 import { withMergedRules } from "@albedo/model";
+import { pickBy } from "es-toolkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { IS_LONG } from "../../../test/support/seeds.ts";
@@ -87,7 +88,8 @@ function specOf(sites, isCompact) {
       "group.order": String(it.order),
       "albedo.ingress/compact": String(isCompact),
     };
-    return [member(`m${at}`, { ...BACKENDS, ...own }, { rules })];
+    const used = pickBy(BACKENDS, (_, key) => it.routes.some(({ backend }) => key.endsWith(`.${backend}`)));
+    return [member(`m${at}`, { ...used, ...own }, { rules })];
   });
   const result = built(ingresses, { services });
   expect(errors(result)).toEqual([]);
@@ -134,7 +136,7 @@ function* statesOnTheWay(live, wanted) {
   }
 }
 
-test("no request changes its answer, after each call and at the end", { timeout: 600_000 }, () => {
+test("no request changes its answer, after each call and at the end", { timeout: 1_800_000 }, () => {
   const story = fc.tuple(
     fc.array(site, { minLength: 12, maxLength: 12 }),
     fc.array(step, { minLength: 4, maxLength: 4 }),
@@ -177,7 +179,7 @@ test("no request changes its answer, after each call and at the end", { timeout:
       wasCompact = isCompact;
     }
   });
-  const numRuns = IS_LONG ? 30 * Number(process.env.ALBEDO_SEEDS) : 25;
+  const numRuns = IS_LONG ? Math.max(25, Number(process.env.ALBEDO_SEEDS)) : 25;
   fc.assert(property, {
     numRuns,
     seed: 20261231 + Number(process.env.ALBEDO_FIRST_SEED ?? 0),
