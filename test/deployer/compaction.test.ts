@@ -4,7 +4,7 @@ import { range } from "es-toolkit";
 import { afterEachWrite, answer, member } from "../support/answers.ts";
 import { besideLbc, IN_ALBEDO, move } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
-import { albClass, app } from "../support/manifests.ts";
+import { albClass, app, backend } from "../support/manifests.ts";
 import { IS_LONG } from "../support/seeds.ts";
 
 const COMPACT = "albedo.ingress/compact";
@@ -238,6 +238,31 @@ test.for(["created", "adopted"])(
     stop();
   },
 );
+
+test("an unrecorded member keeps its own port and its default backend on a shared target group", async ({
+  site,
+}) => {
+  await site.start(FLAGS);
+  const ports = { ...QUICK, "listen-ports": '[{"HTTP":80},{"HTTP":8080}]' };
+  await site.deploy(
+    app("web"),
+    shop("a", ON),
+    member("b", { [`${hostOf("b")}/`]: "web" }, ports, { defaultBackend: backend("web") }),
+  );
+  await site.stop();
+  await site.annotate("b", { "healthcheck-interval-seconds": "never" });
+  await site.loseRecords();
+  site.mark();
+  await site.start(FLAGS);
+  await site.reaches("b", "Invalid");
+  await site.clock.sleep(MINUTE);
+  expect(elbWrites(site)).toEqual(["CreateRule", "ModifyRule"]);
+  expect(site.writes()[0].input.Tags).toContainEqual({ Key: "ingress.k8s.aws/stack", Value: "shared" });
+  expect([await site.lands("b", "/", { host: hostOf("b"), port: 8080 }), await site.lands("b")]).toEqual([
+    "web",
+    "web",
+  ]);
+});
 
 test("an unrecorded member keeps a host that a sibling's hidden rule names too", async ({ site }) => {
   await site.start(FLAGS);

@@ -152,7 +152,11 @@ interface Declarations<Wanted, Input, Found> {
   /** Takes from the live resource whatever a member with no known version may have set. */
   keepUnknown?(wanted: Wanted, live: Found, unknown: UnknownSettings): Wanted;
   /** Keeps the live items that may be such a member's. `explained` are the target groups that are not that member's. */
-  keepForeign?(spec: Wanted | Found, explained: readonly string[]): Wanted;
+  keepForeign?(
+    spec: Wanted | Found,
+    explained: readonly string[],
+    compaction?: WantedScope["compaction"],
+  ): Wanted;
   /** For a kind that lives in a listener: what is wanted of an attached listener that no member uses. */
   emptied?(live: Found): Wanted;
 }

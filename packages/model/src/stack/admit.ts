@@ -179,8 +179,8 @@ function reasonsToRefuse(
   const conflicts = conflictsIn(inForce, edits, search.context);
   if (conflicts.length > 0) return conflicts;
   const merged = search.merged(versions);
-  // Counting merged rules takes about half as long again.
-  if (merged.isCompact) search.work += work / 2;
+  // Counting merged rules takes up to as long again.
+  if (merged.isCompact) search.work += work;
   // Host ownership rewrites each listener's routes, and the checks below need the result.
   if (merged.hosts?.isEnforced)
     search.work += sum(merged.listeners.map((it) => routesOn(it).steps ?? 0)) / STEPS_PER_WORK;

@@ -13,7 +13,7 @@ export function keepForeignRules(
   live: readonly (LiveRule & Keyed)[],
   explained: readonly string[],
   { port, owners }: LiveRoutes,
-  compaction?: WantedRoutes["compaction"],
+  { compaction, identity }: Pick<WantedRoutes, "compaction" | "identity"> = {},
 ): (WantedRule & Keyed)[] {
   const all = [...wanted];
   const taken = new Set<WantedRule>();
@@ -25,8 +25,16 @@ export function keepForeignRules(
       const successors = wanted.filter((it) => it.effect === rule.effect && sharesPlace(it, rule));
       position = Math.max(position, ...successors.map((it) => all.indexOf(it) + 1));
       const conditions = foreignPartOf(rule, successors, compaction.unrecorded, owners, port);
+      // A part may have to be created as a rule of its own, and a rule without the stack's tags could not be changed again.
+      const { tags, resourceTag } = conditions === rule.conditions ? {} : (identity ?? {});
       if (conditions)
-        all.splice(position++, 0, asForeign({ ...rule, conditions, match: matchKey(conditions) }));
+        all.splice(position++, 0, {
+          ...asForeign(rule),
+          conditions,
+          match: matchKey(conditions),
+          tags,
+          resourceTag,
+        });
       continue;
     }
     const isExplained =

@@ -195,6 +195,8 @@ export const routes = defineAwsKind<
         wanted,
         isDense: scope.hasDensePriorities,
         compaction: scope.compaction,
+        identity:
+          scope.compaction && toWantedRule({ askedBy: [], tags: {}, conditions: [], actions: [] }, scope),
       };
       return { id: String(port), askedBy, manages, spec: { listener: listenerOn(port, scope), ...routing } };
     }),
@@ -275,7 +277,7 @@ export const routes = defineAwsKind<
     });
     const liveDefault = setInheritedAside(before.defaultRule, [after.defaultRule], inherited, areEqual);
     const { explained, compaction } = after;
-    const listed = explained ? keepForeignRules(wanted, live, explained, before, compaction) : wanted;
+    const listed = explained ? keepForeignRules(wanted, live, explained, before, after) : wanted;
     const resized = (compaction ? resizing : withoutResizing)<(typeof live)[number], WantedRule & Keyed>(
       live,
       listed,
@@ -338,10 +340,17 @@ export const routes = defineAwsKind<
     return isUnknown ? { ...wanted, defaultRule: live.defaultRule } : wanted;
   },
 
-  keepForeign: (spec, explained) =>
+  keepForeign: (spec, explained, compaction) =>
     "wanted" in spec
       ? { ...spec, explained }
-      : { listener: spec.listener, port: spec.port, defaultRule: spec.defaultRule, wanted: [], explained },
+      : {
+          listener: spec.listener,
+          port: spec.port,
+          defaultRule: spec.defaultRule,
+          wanted: [],
+          explained,
+          compaction,
+        },
 
   quotaUseOf: ({ label }) => ({ rules: Number(label === "CreateRule") - Number(label === "DeleteRule") }),
 

@@ -38,6 +38,8 @@ export interface WantedRoutes extends Common {
   /** The rules must have the priorities 1, 2, 3. */
   readonly isDense?: boolean;
   readonly compaction?: WantedScope["compaction"];
+  /** The tags that show a new rule to be the stack's. Present under compaction. */
+  readonly identity?: Pick<WantedRule, "tags" | "resourceTag">;
   /** When given, a live rule is kept unless it forwards to these target groups alone. */
   readonly explained?: readonly string[];
 }

@@ -21,13 +21,14 @@ export function keepUnrecordedResources(
   const unrecorded = unrecordedIn(build);
   const wantedIds = new Set(build.spec?.targetGroups.map(({ id }) => id));
   const explained = aws.owned.targetGroups.flatMap(({ handle, id }) =>
-    wantedIds.has(id) || !unrecorded.some((member) => owners.mayOwnTargetGroup(member, handle))
+    (wantedIds.has(id) && !owners.isShared(handle)) ||
+    !unrecorded.some((member) => owners.mayOwnTargetGroup(member, handle))
       ? [handle]
       : [],
   );
 
   const asItIs = live.flatMap((it): Desired[] => {
-    const spec = kindOf(it)?.keepForeign?.(it.spec, explained);
+    const spec = kindOf(it)?.keepForeign?.(it.spec, explained, build.compaction && { unrecorded });
     if (spec) return [{ ...it, spec }];
     return it.owned && it.handle !== undefined && !explained.includes(it.handle) ? [it] : [];
   });
