@@ -3,8 +3,8 @@ import { nextTurn } from "@albedo/clock";
 import { type Accepted } from "@albedo/model";
 import { sum } from "es-toolkit";
 
-/** The limit on a stack's size plus its recorded rules. A smaller stack takes only a few milliseconds. */
-const LARGE = 300;
+/** The limit on a stack's size plus its recorded rules. A smaller stack, of about ten members, takes only a few milliseconds. */
+const LARGE = 60;
 
 let lastTurn: Promise<unknown> = Promise.resolve();
 
