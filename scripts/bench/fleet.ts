@@ -16,7 +16,6 @@ import { chunk } from "es-toolkit";
 import { inProject } from "../support/project.ts";
 import * as manifests from "./manifests.ts";
 
-const PODS_PER_INGRESS = 20;
 const PODS_PER_NODE = 100;
 const PODS_PER_SLICE = 100;
 const WRITERS = 16;
@@ -60,7 +59,7 @@ export class Fleet {
     return this.size * this.#podsPerApp;
   }
 
-  static async start(size: number, podsPerApp = PODS_PER_INGRESS): Promise<Fleet> {
+  static async start(size: number, podsPerApp: number): Promise<Fleet> {
     const server = createServer((_, response) => response.end()).listen(0, "127.0.0.1");
     await once(server, "listening");
     const { port } = server.address() as AddressInfo;

@@ -11,10 +11,14 @@ import { measureRender, renderLoads } from "./render.ts";
 import { report } from "./report.ts";
 
 const USAGE =
-  "Usage: npm run bench -- [--sizes 100,1000] [--churn MINUTES] [--soak MINUTES] [--only service|ingresses] [PATH_TO_LBC]";
+  "Usage: npm run bench -- [--sizes 100,1000] [--pods 20] [--churn MINUTES] [--soak MINUTES] [--only service|ingresses] [PATH_TO_LBC]";
+
+/** The sandbox's subnets have no addresses for more. */
+const MOST_PODS = 40_000;
 
 interface Settings {
   readonly sizes: readonly number[];
+  readonly podsPerIngress: number;
   readonly churnMinutes: number;
   /** Albedo's churn at the largest size, which shows whether its memory stays flat. */
   readonly soakMinutes: number;
@@ -27,9 +31,9 @@ async function settingsOf(): Promise<Settings> {
   const text = { type: "string" } as const;
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { sizes: text, churn: text, soak: text, only: text },
+    options: { sizes: text, pods: text, churn: text, soak: text, only: text },
   });
-  const { sizes = "100,1000", churn = "6", soak = churn, only } = values;
+  const { sizes = "100,1000", pods = "20", churn = "6", soak = churn, only } = values;
   const [path, ...rest] = positionals;
   if (rest.length > 0 || ![undefined, "service", "ingresses"].includes(only)) throw new Error(USAGE);
   const count = (written: string): number => {
@@ -37,8 +41,11 @@ async function settingsOf(): Promise<Settings> {
       throw new Error(`"${written}" is not from 1 to 9999.\n${USAGE}`);
     return Number(written);
   };
+  if (sizes.split(",").some((size) => count(size) * count(pods) > MOST_PODS))
+    throw new Error(`The sandbox has addresses for ${MOST_PODS} pods. Lower --sizes or --pods.`);
   return {
     sizes: sizes.split(",").map(count),
+    podsPerIngress: count(pods),
     churnMinutes: count(churn),
     soakMinutes: count(soak),
     only,
@@ -47,9 +54,9 @@ async function settingsOf(): Promise<Settings> {
 }
 
 /** Each has a new cluster and account, so that none inherits another's draining targets. */
-async function trial(contender: Contender, size: number, minutes: Minutes): Promise<Figures> {
+async function trial(contender: Contender, size: number, pods: number, minutes: Minutes): Promise<Figures> {
   heading(`Making ${size} Ingresses and their pods`);
-  const fleet = await Fleet.start(size);
+  const fleet = await Fleet.start(size, pods);
   try {
     await fleet.populate();
     return await new Trial(fleet, contender, heading).measure(minutes);
@@ -58,20 +65,21 @@ async function trial(contender: Contender, size: number, minutes: Minutes): Prom
   }
 }
 
-async function bench({ sizes, churnMinutes, soakMinutes, only, rival }: Settings): Promise<number> {
+async function bench(settings: Settings): Promise<number> {
+  const { sizes, podsPerIngress, churnMinutes, soakMinutes, only, rival } = settings;
   const gigabytes = Math.round(totalmem() / 2 ** 30);
   say(`${cpus().length} cores of ${cpus()[0]?.model}, ${gigabytes} GiB, Node ${process.version}`);
   if (only !== "ingresses") say(`\n${await largeServiceReport([albedo, ...(rival ? [rival] : [])])}\n`);
   if (only === "service") return 0;
 
-  for (const load of renderLoads)
+  for (const load of only ? [] : renderLoads)
     say(
       `render of ${load.ingresses} Ingresses, ${load.perGroup} to an ALB: ${measureRender(load).wallMs} ms`,
     );
 
   for (const size of sizes) {
-    const theirs = rival && (await trial(rival, size, { churn: churnMinutes, soak: 0 }));
-    const ours = await trial(albedo, size, {
+    const theirs = rival && (await trial(rival, size, podsPerIngress, { churn: churnMinutes, soak: 0 }));
+    const ours = await trial(albedo, size, podsPerIngress, {
       churn: churnMinutes,
       soak: size === Math.max(...sizes) ? soakMinutes : 0,
     });
