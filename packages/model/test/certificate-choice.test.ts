@@ -157,6 +157,40 @@ describe.each(["all", "best"])("under %s, an import", (mode) => {
   });
 });
 
+describe("an import from a Secret that is attached already", () => {
+  const all = { 1: IMPORTED, 2: {} };
+  const live = { attached: ["1", "2"], tags: { 1: true } };
+  const served = [finding("a", HOST, { published: PUBLISHED })];
+  const after = build(served, all);
+  const outcomeOf = (result) => [listOf(result), codes(result)];
+
+  test.each([
+    ["a takeover", {}],
+    ["an upgrade", { after }],
+  ])("stays at %s, with a warning", (_, options) => {
+    const result = build(served, all, { ...live, ...options });
+    expect([...outcomeOf(result), defaultOf(result)]).toEqual([["1", "2"], ["SecretImportAttached"], "1"]);
+  });
+
+  test("is not taken by a newcomer", () => {
+    expect(outcomeOf(build([finding("a")], all, live))).toEqual([["2"], []]);
+  });
+
+  test.each([
+    ["under best", { mode: "best" }],
+    ["if it was attached because its tags showed late", { tags: { 1: "taggedLate" } }],
+  ])("goes %s", (_, options) => {
+    expect(outcomeOf(build(served, all, { ...live, after, ...options }))).toEqual([["2"], []]);
+  });
+});
+
+test("if IAM denies the tags, an import's successor is attached before the import expires", () => {
+  const options = { attached: ["1"], tags: { 1: DENIED, 2: DENIED } };
+  const withLeft = (days) =>
+    listOf(build([finding("a")], { 1: { ...IMPORTED, days }, 2: IMPORTED }, options));
+  expect([withLeft(31), withLeft(30)]).toEqual([["1"], ["1", "2"]]);
+});
+
 describe("warnings", () => {
   function warningsFor(ingresses, all, options) {
     const members = ingresses.map(({ name, annotations }) => ({

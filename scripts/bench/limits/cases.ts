@@ -351,6 +351,16 @@ export const cases: readonly Case[] = [
       }),
     ],
   },
+  ...(["all", "best"] as const).map((certificateDiscovery): Case => ({
+    name: `1,000 members that discover ${certificateDiscovery} certificates`,
+    settings: { certificateDiscovery },
+    ingresses: (edition) =>
+      times(1000, (at) =>
+        ingress(`m${at}`, { ...page(""), "listen-ports": '[{"HTTPS": 443}]' }, [
+          { host: `m${at}.d${at % 25}.test`, path: `/${edition}`, ...PAGE },
+        ]),
+      ),
+  })),
   {
     name: "1,000 namespaces that each import a certificate",
     settings: { importTlsSecrets: true },

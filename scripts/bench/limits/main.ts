@@ -49,7 +49,9 @@ async function measure(each: Case, program: string): Promise<boolean> {
   const aws = await startAws({ quotas: { ...QUOTAS, rulesPerLoadBalancer: each.ruleQuota ?? 5000 } });
   try {
     // Making a certificate is slow, and only those that fit the quota are sent to AWS.
-    const real = Array.from({ length: 25 }, () => aws.network.addCertificate());
+    const real = Array.from({ length: 25 }, (_, at) =>
+      aws.network.addCertificate({ names: [`*.d${at}.test`] }),
+    );
     const certificates = Array.from({ length: CERTIFICATES }, (_, at) => real[at] ?? `${real[0]}${at}`);
     const { region, vpcId } = aws;
     const job: Job = { index: cases.indexOf(each), region, vpcId, serviceIds: AWS_SERVICE_IDS, certificates };

@@ -9,8 +9,8 @@ const HOUR_MS = 60 * 60_000;
 /** The answers outlast the cache, because each takes a call and Albedo sets these tags only at the first import. */
 const KEEP_MS = { secret: 24 * HOUR_MS, other: HOUR_MS, denial: HOUR_MS };
 /** ACM may not show the tags of a certificate that it has only just imported, so an answer of "no" is read twice. */
-const wasRead: StateTable<true> = {};
-const answers: StateTable<boolean> = {};
+const wasUntagged: StateTable<true> = {};
+const answers: StateTable<SecretImportAnswer> = {};
 const denial: StateTable<SecretImportAnswer> = {};
 
 /** By ARN. */
@@ -21,11 +21,14 @@ export const secretImports: Table<SecretImportAnswer> = {
     if (known !== undefined) return known;
     try {
       const tags = await importTags.load(cloud, arn);
-      const isSecrets = TAG.cluster in tags && (tags[IMPORT_TAG]?.startsWith(IMPORT_PREFIX) ?? false);
-      if (isSecrets || state.get(wasRead, arn))
-        state.set(answers, arn, isSecrets, isSecrets ? KEEP_MS.secret : KEEP_MS.other);
-      state.set(wasRead, arn, true, KEEP_MS.secret);
-      return isSecrets;
+      if (TAG.cluster in tags && tags[IMPORT_TAG]?.startsWith(IMPORT_PREFIX)) {
+        const answer = state.get(wasUntagged, arn) ? "taggedLate" : true;
+        state.set(answers, arn, answer, KEEP_MS.secret);
+        return answer;
+      }
+      if (state.get(wasUntagged, arn)) state.set(answers, arn, false, KEEP_MS.other);
+      state.set(wasUntagged, arn, true, KEEP_MS.secret);
+      return false;
     } catch (error) {
       if (!isOfClass(error, "denied")) throw error;
       const answer = { error: (error as Error).message, isDenied: true };

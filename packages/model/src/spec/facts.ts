@@ -58,8 +58,14 @@ export interface Certificate {
   readonly notAfter?: number;
 }
 
-/** Whether an imported certificate came from a TLS Secret, or why its tags could not be read. */
-export type SecretImportAnswer = boolean | { readonly error: string; readonly isDenied: boolean };
+/**
+ * Whether an imported certificate came from a TLS Secret, or why its tags could not be read. "taggedLate" means that it
+ * did, although an earlier read showed no such tags.
+ */
+export type SecretImportAnswer =
+  | boolean
+  | "taggedLate"
+  | { readonly error: string; readonly isDenied: boolean };
 
 export interface ListenerCertificates {
   readonly defaultArn: string;

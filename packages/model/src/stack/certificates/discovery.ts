@@ -1,6 +1,6 @@
 // Finds a member's certificates in ACM by its hosts.
 
-import { memoize, partition, uniq } from "es-toolkit";
+import { compact, memoize, partition, uniq } from "es-toolkit";
 import type { MemberId } from "../../spec/alb.ts";
 import { byMerits, covering, hostsWithout, timeLeft } from "../../spec/certificates.ts";
 import { append, rememberWeakly } from "../../spec/collections.ts";
@@ -14,7 +14,7 @@ import { certificatesOf } from "../imports.ts";
 import { givenBy, liveCertificatesOn, ownersCertificatesOn, unexpired } from "./listener.ts";
 
 export const UNDISCOVERED_CERTIFICATE = "arn:aws:acm:::certificate/to-be-discovered";
-/** Under `best`, a certificate with more time left than this is not replaced. */
+/** A certificate with more time left than this needs no successor yet. */
 const KEEP_MS = 30 * 86_400_000;
 
 export type DiscoveryContext = Pick<
@@ -59,30 +59,34 @@ export function discoverCertificates(
 
   const ports = query.ports.filter(isHttps).map(({ port }) => port);
   const onListener = new Set(ports.flatMap((port) => liveCertificatesOn(port, context)));
-  const recorded = new Set(certificatesOf(query.recorded));
-  const isBest = settings.certificateDiscovery === "best";
   // At a takeover there is no record, and any certificate on the listener may be this member's.
-  const own = query.recorded || !context.served.has(query.member) ? recorded : onListener;
+  const isTakeover = !query.recorded && context.served.has(query.member);
+  const attached = { onListener, own: isTakeover ? onListener : new Set(certificatesOf(query.recorded)) };
+  const isBest = settings.certificateDiscovery === "best";
 
   const chosen = new Set<Certificate>();
   const bare: string[] = [];
-  const skipped: Candidates["skipped"][number][] = [];
+  const skipped: Candidate[] = [];
+  let keptImport: Candidate | undefined;
   for (const host of hosts) {
-    const found = candidatesFor(host, fact.value, (arn) => recorded.has(arn) || onListener.has(arn), context);
-    const taken = isBest ? bestOf(found.usable, host, { own, onListener }, context.now) : found.usable;
+    const [usable, others] = partition(
+      candidatesFor(host, fact.value, attached, context),
+      (it) => it.isUsable,
+    );
+    const found = usable.map(({ certificate }) => certificate);
+    const taken = isBest ? bestOf(found, host, attached, context.now) : found;
     for (const certificate of taken) chosen.add(certificate);
     if (taken.length === 0) bare.push(host);
-    skipped.push(...found.skipped.slice(0, 1));
+    keptImport ??= usable.find(({ isFromSecret }) => isFromSecret);
+    skipped.push(...compact([others.find(({ error }) => error !== undefined) ?? others[0]]));
   }
 
   const lacking = bare.filter((host) => !isBest || !isCoveredByOthers(host, ports, query.member, context));
-  const unread = skipped.find(({ error }) => error !== undefined);
   if (lacking.length === 0) {
     const ids = [...chosen].map(({ arn }) => arn).sort(compare);
-    if (!unread) return { ids };
-    const message = `Discovery skips the imported certificate ${unread.arn} for ${quote(unread.host)}. Only its tags tell whether it came from a TLS Secret, and they could not be read.`;
-    const fix = `To use it, allow acm:ListTagsForCertificate in the controller's IAM policy, or ${query.howToName}.`;
-    return { ids, warning: { code: "CertificateSkipped", message, fix } };
+    const unread = skipped.find(({ error }) => error !== undefined);
+    if (keptImport) return { ids, warning: keptImportWarning(keptImport, query) };
+    return unread ? { ids, warning: unreadTagsWarning(unread, query) } : { ids };
   }
 
   const skip = skipped.find(({ host }) => lacking.includes(host));
@@ -98,57 +102,74 @@ export function discoverCertificates(
   };
 }
 
-interface Candidates {
-  readonly usable: readonly Certificate[];
-  /** The imports that came from a Secret. Those whose tags could not be read have an `error`, and come first. */
-  readonly skipped: readonly { readonly host: string; readonly arn: string; readonly error?: string }[];
+function keptImportWarning({ certificate, host }: Candidate, { howToName }: DiscoveryQuery): LookupFailure {
+  return {
+    code: "SecretImportAttached",
+    message: `The certificate ${certificate.arn} for ${quote(host)} was imported from a TLS Secret, so whoever can write that Secret decides what clients get. It stays only because it was attached already.`,
+    fix: `To keep or replace it, ${howToName}.`,
+  };
+}
+
+function unreadTagsWarning({ certificate, host }: Candidate, { howToName }: DiscoveryQuery): LookupFailure {
+  return {
+    code: "CertificateSkipped",
+    message: `Discovery skips the imported certificate ${certificate.arn} for ${quote(host)}. Only its tags tell whether it came from a TLS Secret, and they could not be read.`,
+    fix: `To use it, allow acm:ListTagsForCertificate in the controller's IAM policy, or ${howToName}.`,
+  };
+}
+
+/** The ARNs that the member has already, and those on its listeners. */
+type AttachedArns = Readonly<Record<"own" | "onListener", ReadonlySet<string>>>;
+
+/** A certificate that covers a host. */
+interface Candidate {
+  readonly host: string;
+  readonly certificate: Certificate;
+  readonly isUsable: boolean;
+  readonly isFromSecret?: boolean;
+  /** Why the tags of an import could not be read. */
+  readonly error?: string;
+  readonly isDenied?: boolean;
 }
 
 /**
- * Anyone who can write a TLS Secret, in any cluster of the account, can sign a certificate for any host. So an import is
- * used only once its tags show that it came from no Secret.
- *
- * LBC's IAM policy does not allow reading tags, nor did Albedo's at first. An import whose tags are unknown is therefore
- * kept if it is attached already. If IAM is the reason, it also serves a host that has no other certificate.
+ * Anyone who can write a TLS Secret, in any cluster of the account, can sign a certificate for any host. So discovery adds
+ * an import only once its tags show that it came from no Secret. What LBC or an earlier release attached stays, because
+ * a takeover and an upgrade must write nothing.
  */
 function candidatesFor(
   host: string,
   all: readonly Certificate[],
-  isAttached: (arn: string) => boolean,
-  { settings, imports, isSecretImport }: DiscoveryContext,
-): Candidates {
-  const authorities = settings.allowedCertificateAuthorityArns;
-  const judged = covering(all, host)
-    .filter(({ authorityArn = "" }) => authorities.length === 0 || authorities.includes(authorityArn))
-    .map((certificate) => {
-      const { arn, type } = certificate;
-      const answer =
-        type === "imported" && (imports?.withArn(arn) !== undefined || (isSecretImport?.(arn) ?? true));
-      return typeof answer === "boolean"
-        ? { certificate, isUsable: !answer }
-        : { certificate, isUsable: isAttached(arn), ...answer };
-    });
-  const isLastResort = !settings.importTlsSecrets && !judged.some(({ isUsable }) => isUsable);
-  const [usable, others] = partition(
-    judged,
-    (it) => it.isUsable || (isLastResort && "isDenied" in it && it.isDenied),
-  );
-  const skipped = others.map((it) => ({
-    host,
-    arn: it.certificate.arn,
-    error: "error" in it ? it.error : undefined,
-  }));
-  return {
-    usable: usable.map(({ certificate }) => certificate),
-    skipped: partition(skipped, ({ error }) => error !== undefined).flat(),
+  { own, onListener }: AttachedArns,
+  { settings, imports, isSecretImport, now = 0 }: DiscoveryContext,
+): Candidate[] {
+  const judge = ({ arn, type }: Certificate): Omit<Candidate, "host" | "certificate"> => {
+    if (type !== "imported") return { isUsable: true };
+    // This controller's own imports are known without their tags, and are attached only for those who ask for them.
+    if (imports?.withArn(arn)) return { isUsable: false };
+    const answer = isSecretImport?.(arn);
+    if (answer === undefined || answer === "taggedLate") return { isUsable: false };
+    if (answer === false) return { isUsable: true };
+    if (answer !== true) return { isUsable: own.has(arn) || onListener.has(arn), ...answer };
+    return { isUsable: own.has(arn) && settings.certificateDiscovery === "all", isFromSecret: true };
   };
+  const authorities = settings.allowedCertificateAuthorityArns;
+  const candidates = covering(all, host)
+    .filter(({ authorityArn = "" }) => authorities.length === 0 || authorities.includes(authorityArn))
+    .map((certificate) => ({ host, certificate, ...judge(certificate) }));
+
+  // LBC's IAM policy does not allow reading tags, nor did Albedo's at first. That must not leave a host with no
+  // certificate, or with one that is about to expire.
+  const isProvided = candidates.some((it) => it.isUsable && timeLeft(it.certificate, now) > KEEP_MS);
+  if (isProvided || settings.importTlsSecrets) return candidates;
+  return candidates.map((it) => (it.isDenied ? { ...it, isUsable: true } : it));
 }
 
 /** The one certificate for a host, or none if no candidate is valid. */
 function bestOf(
   candidates: readonly Certificate[],
   host: string,
-  { own, onListener }: Record<"own" | "onListener", ReadonlySet<string>>,
+  { own, onListener }: AttachedArns,
   now = 0,
 ): Certificate[] {
   const valid = candidates.filter((it) => timeLeft(it, now) > 0 && (it.notBefore ?? now) <= now);
