@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { importNeedsOf } from "../src/index.ts";
 import {
+  actionPath,
   built,
   certificate,
   codes,
@@ -108,6 +110,92 @@ test("a newcomer's host cannot take a serving certificate off the listener", () 
     a: "accepted",
     b: "refused",
   });
+});
+
+test("a host's listed owner gets in, and the certificate that covers its host leaves the listener", () => {
+  const classes = [ingressClass("alb", { annotations: { "albedo.ingress/host-owners": "b.test=b" } })];
+  const imported = { a: { names: ["*.test"] } };
+  const after = build([tenant("a", "a.test")], imported, { classes });
+  const both = [tenant("a", "a.test"), tenant("b", "b.test", { "certificate-arn": certificate("own") })];
+  const result = build(both, imported, { after, classes });
+  expect([results(result).b, listenersOf(result)]).toEqual(["accepted", [[80], [443, certificate("own")]]]);
+  expect(errors(result)).toEqual([expect.stringMatching(/^Ingress a\/a.*is left off/)]);
+
+  const narrowed = build(both, { a: { names: ["a.test"] } }, { after: result, classes });
+  expect([errors(narrowed), listenersOf(narrowed)[1]]).toEqual([[], [443, ...["a", "own"].map(certificate)]]);
+});
+
+const NAMED = { "certificate-arn": certificate("own") };
+const REGEX = JSON.stringify([
+  { field: "host-header", hostHeaderConfig: { regexValues: ["^b\\d\\.test$"] } },
+]);
+const PAGE = JSON.stringify({ type: "fixed-response", fixedResponseConfig: { statusCode: "404" } });
+const WITHOUT_HOST = {
+  "a rule with no host": member("b", NAMED, { namespace: "b" }),
+  "a host regex": member("b", { ...NAMED, "conditions.web": REGEX }, { namespace: "b" }),
+  "a fixed 404": member(
+    "b",
+    { ...NAMED, "actions.no": PAGE },
+    { namespace: "b", paths: [actionPath("/", "no")] },
+  ),
+  "a host in spec.tls alone": { ...tenant("b", "a.test"), rules: member("b").rules, tlsHosts: ["a.test"] },
+};
+
+test.for([
+  { sibling: "a rule with no host", names: ["a.test", "a"], is: "accepted" },
+  { sibling: "a rule with no host", names: ["a.test", "b1.test"], is: "refused" },
+  { sibling: "a host regex", names: ["a.test", "b1.test"], is: "refused" },
+  { sibling: "a fixed 404", names: ["a.test", "b1.test"], is: "accepted" },
+  { sibling: "a host in spec.tls alone", names: ["a.test"], is: "refused" },
+])("beside $sibling, a certificate for $names is $is", ({ sibling, names, is }) => {
+  const after = build([WITHOUT_HOST[sibling]], {});
+  const result = build([tenant("a", "a.test"), WITHOUT_HOST[sibling]], { a: { names } }, { after });
+  expect(results(result)).toEqual({ a: is, b: "accepted" });
+});
+
+test("a serving certificate does not keep a rule with no host out", () => {
+  const imported = { a: { names: ["a.test", "b1.test"] } };
+  const after = build([tenant("a", "a.test")], imported);
+  const result = build([tenant("a", "a.test"), WITHOUT_HOST["a rule with no host"]], imported, { after });
+  expect([results(result).b, listenersOf(result)[1]]).toEqual([
+    "accepted",
+    expect.arrayContaining([certificate("a")]),
+  ]);
+});
+
+test.for([
+  { why: "nothing refuses it", secrets: ["a/tls"] },
+  { why: "it is invalid", own: { scheme: "oops" }, secrets: [] },
+  { why: "it is over a cap", ofClass: { "albedo.ingress/max-certificates-per-namespace": "0" }, secrets: [] },
+])("an Ingress has the Secrets $secrets imported if $why", ({ own, ofClass, secrets }) => {
+  const classes = [ingressClass("alb", { annotations: ofClass })];
+  const { accepted } = build([tenant("a", "a.test", { ...IMPORT, ...own })], {}, { classes });
+  expect([...importNeedsOf(Object.values(accepted), [], false).secrets.keys()]).toEqual(secrets);
+});
+
+test.for([
+  { hostOwnership: "warn", owner: "refused", serves: "a" },
+  { hostOwnership: "enforce", owner: "accepted", serves: "own" },
+])(
+  "under $hostOwnership, a listed owner is $owner on a host that another serves",
+  ({ hostOwnership, owner, serves }) => {
+    const imported = { a: { names: ["b.test"] } };
+    const after = build([tenant("a", "b.test")], imported);
+    const classes = [ingressClass("alb", { annotations: { "albedo.ingress/host-owners": "b.test=b" } })];
+    const both = [tenant("a", "b.test"), tenant("b", "b.test", NAMED)];
+    const result = build(both, imported, { after, classes, settings: { hostOwnership } });
+    expect([results(result).b, listenersOf(result)[1]]).toEqual([owner, [443, certificate(serves)]]);
+  },
+);
+
+test("naming an import by its ARN does not get round the check", () => {
+  const incumbent = tenant("b", "b.test", NAMED);
+  const naming = tenant("a", "a.test", { "certificate-arn": certificate("a") });
+  const result = build([naming, incumbent], { a: { names: ["*.test"] } }, { after: build([incumbent], {}) });
+  expect([results(result).a, codes(result)]).toEqual([
+    "refused",
+    expect.arrayContaining(["UntrustedCertificate"]),
+  ]);
 });
 
 test.for(["b.test", "*.test"])("a certificate for %s cannot keep a listed host from its owner", (name) => {

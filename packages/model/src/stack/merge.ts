@@ -15,6 +15,11 @@ import {
 } from "../spec/shared-settings.ts";
 import { isUsable } from "./attached/listeners.ts";
 import { withoutNeedless } from "./certificates/listener.ts";
+import {
+  untrustedCertificatesOf,
+  withoutOverruled,
+  type UntrustedCertificate,
+} from "./certificates/untrusted.ts";
 import { countsAsCompact } from "./compaction/request.ts";
 import type { Context } from "./context.ts";
 import { hostOwnersOf, type HostOwners } from "./hosts/owners.ts";
@@ -37,6 +42,7 @@ export interface Listener extends ListenPort, SharedResource {
   readonly redirectPort?: number;
   /** Present if another tool owns the listener. A redirect then takes rules. */
   readonly attached?: Attached;
+  readonly untrusted: readonly UntrustedCertificate[];
   /** Present with --host-ownership=enforce. */
   readonly hosts?: HostOwners;
 }
@@ -72,10 +78,13 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
     .sort((a, b) => a.port - b.port)
     .map((listener) => {
       const listening = members.filter((member) => hasPort(member.ports, listener.port));
-      const shared = withoutNeedless(sharedBy(listening, settings).read, listening, listener.port, context);
+      const untrusted = isHttps(listener) ? untrustedCertificatesOf(listening, hosts, context) : [];
+      const allowed = withoutOverruled(listening, untrusted);
+      const shared = withoutNeedless(sharedBy(allowed, settings).read, allowed, listener.port, context);
       return {
         ...listener,
         members: listening,
+        untrusted,
         read: withOnePerLeaf(shared, context.imports),
         redirectPort: isHttps(listener) ? undefined : redirectPort,
         attached,
