@@ -82,10 +82,13 @@ test("edit-in-place is answered on instance targets, without waiting for them to
   await expect.poll(() => solver.lands(site, hostname), { timeout: MINUTE }).toBe(418);
   const explained = await site.run(["explain", `http://${SHOP}${solver.path}`], { flags: IMPORT_ON });
   expect(explained.stdout).toContain("cm-acme-http-solver-as");
+  await site.clock.sleep(MINUTE);
+  expect((await site.status("shop")).state).toBe("Ready");
 
   site.mark();
   await solver.finish(site);
   await site.clock.sleep(MINUTE);
+  expect((await warningsOn(site, "shop")).filter((it) => !it.includes("ChallengeWaiting"))).toEqual([]);
   await site.deploy(shop);
   await expect.poll(() => traces(site), { timeout: MINUTE }).toEqual(before);
   expect(site.written().filter((it) => /Rule|Listener/.test(it))).toEqual(["DeleteRule"]);

@@ -71,11 +71,15 @@ function targetResultsOf(
       lacksBackendSecurityGroup,
     } = results.groupReports.get(id) ?? {};
     if (lacksBackendSecurityGroup) isWaitingOnCluster = true;
-    for (const { arn, backend, askedBy, retiring, isStandby = false } of results.sourcesOfGroup(id)) {
+    for (const { arn, backend, askedBy, retiring, isChallenge, isStandby = false } of results.sourcesOfGroup(
+      id,
+    )) {
       if (retiring || !askedBy.includes(key)) continue;
       const report = results.targetsReports.get(arn);
       failures.push(...(report?.failures ?? []));
       for (const { group } of report?.access.grants ?? []) securityGroups.add(group);
+      // cert-manager starts and deletes the pod of a challenge, which is no fault of an Ingress that it edits in place.
+      if (isChallenge && !ingresses.get(key)?.ingress.isSolver) continue;
       const readAt = results.healthReadAt.get(arn) ?? 0;
       const known = report && readAt >= readSince ? deployer.knownHealth(arn) : undefined;
       // Until LBC has registered the first target, the backend's health is unknown, not bad.

@@ -38,6 +38,8 @@ export interface TargetSource {
   readonly cap?: Cap;
   /** No rule gives it a share of the requests, so its health is no fault. */
   readonly isStandby?: boolean;
+  /** It answers an HTTP-01 challenge.. */
+  readonly isChallenge?: true;
   /** Its targets are to be deregistered, as it is about to be deleted, or its TargetGroupBinding no longer names it. */
   readonly leaving?: boolean;
 }
@@ -97,6 +99,7 @@ export function targetSourcesOf(
       retiring: !wanted,
       ...(caps.has(backend.namespace) && { cap: caps.get(backend.namespace) }),
       isStandby: !serving.has(id),
+      ...(ofChallenges.has(id) && { isChallenge: true }),
     });
     // No version holds a challenge's backend, so it is recorded here before the challenge ends.
     if (!wanted || ofChallenges.has(id))

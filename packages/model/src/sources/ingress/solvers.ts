@@ -4,6 +4,7 @@
 import { hasWildcard } from "../../routing/hosts.ts";
 import { append, rememberWeakly } from "../../spec/collections.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
+import { namesCovering } from "../../spec/imports.ts";
 import { limits } from "../../spec/limits.ts";
 import { keyOf } from "../../spec/objects.ts";
 import type { Settings } from "../../spec/settings.ts";
@@ -48,13 +49,8 @@ const hostsNamedBy = rememberWeakly(
     new Set([...rules.flatMap(({ host }) => host ?? []), ...tlsHosts]),
 );
 
-/** The host, and the wildcard that covers it. */
-function namesOf(host: string): string[] {
-  return [host, host.replace(/^[^.]*\./, "*.")];
-}
-
 export function namesHost(ingress: Ingress, host: string): boolean {
-  return namesOf(host).some((name) => hostsNamedBy(ingress).has(name));
+  return namesCovering(host).some((name) => hostsNamedBy(ingress).has(name));
 }
 
 /** The Ingresses that get a status from the group: its members and its solvers. */
@@ -80,7 +76,7 @@ export function withSolvers(
     const solver = { ingress, ...(found.inAlbedoClass && { inAlbedoClass: found.inAlbedoClass }) };
     const host = ingress.rules[0]?.host ?? "";
     const flaw = found.kind === "unclear" ? found.problem : flawOf(ingress);
-    const names = flaw ? [] : namesOf(host);
+    const names = flaw ? [] : namesCovering(host);
     const ids = new Set(
       names.flatMap((name) => [...(groupsByHost.get(`${ingress.namespace}/${name}`) ?? [])]),
     );
