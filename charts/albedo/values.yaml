@@ -94,6 +94,7 @@ maxTargetsPerTargetGroup:
 allowExternalTargets:
 certificateDiscovery:
 importTlsSecrets:
+maxImportsPerNamespace:
 trustedCertificateFingerprints:
 hostOwnership:
 controllerConfig:

@@ -7,7 +7,7 @@ import { expect, test } from "../support/deployer/fixture.ts";
 import { MINUTE } from "../support/deployer/site.ts";
 import { albClass, app } from "../support/manifests.ts";
 import { IS_LONG } from "../support/seeds.ts";
-import { IMPORT_ON, importing, importsIn, tlsSecret } from "../support/tls-secrets.ts";
+import { IMPORT_ON, importing, importingPage, importsIn, tlsSecret } from "../support/tls-secrets.ts";
 
 const issue = (site, options, names = [SHOP]) =>
   site.clock.standingStill(new CertificateFactory(site.clock).leaf(names, options));
@@ -41,10 +41,11 @@ test("plan shows imports without making them, and status, explain, doctor and mo
 
   await site.deploy(...objects);
   const [arn] = arnsIn(site);
-  expect(await plan(objects, "-o", "json")).toMatchObject({ result: "no-changes" });
-  expect(stepsOf(await plan([tlsSecret("tls", await issue(site))], "-o", "json"))).toEqual([
-    "change ImportCertificate",
-  ]);
+  if (IS_LONG) {
+    expect(await plan(objects, "-o", "json")).toMatchObject({ result: "no-changes" });
+    const renewed = tlsSecret("tls", await issue(site));
+    expect(stepsOf(await plan([renewed], "-o", "json"))).toEqual(["change ImportCertificate"]);
+  }
   const rekeyed = tlsSecret("tls", await issue(site, { keyType: "EC_secp384r1" }));
   expect(stepsOf(await plan([rekeyed], "-o", "json"))).toEqual([
     "add ImportCertificate",
@@ -91,7 +92,7 @@ test("gc deletes the imports that nothing uses, and all of a deleted cluster's",
 }) => {
   await site.start({ ...IMPORT_ON, "drift-interval": "1h" });
   for (const name of ["kept", "gone"])
-    await site.deploy(app("web"), tlsSecret(name, await issue(site)), importing(name, [SHOP], {}, name));
+    await site.deploy(tlsSecret(name, await issue(site)), importingPage(name, [SHOP], {}, name));
   await site.delete("Ingress", "gone");
   await site.isGone("gone");
   await site.clock.sleep(2 * MINUTE);
@@ -104,7 +105,7 @@ test("gc deletes the imports that nothing uses, and all of a deleted cluster's",
   ]);
   expect(await gc("secret:test/gone", "--yes")).toMatchObject({ exitCode: 0 });
   expect(arnsIn(site)).toHaveLength(1);
-  await site.deploy(importing("gone", [SHOP], {}, "gone"));
+  await site.deploy(importingPage("gone", [SHOP], {}, "gone"));
   expect([arnsIn(site).length, site.controller.sweepsStartedAt.length]).toEqual([2, 1]);
   await site.stop();
 

@@ -1,4 +1,5 @@
-// TLS Secrets that are imported into ACM.
+// TLS Secrets that are imported into ACM. The long run also repeats here what packages/deployer/test/plan/import.test.ts,
+// and packages/model/test/{imports,tls-secrets}.test.ts, check in every run.
 import { X509Certificate } from "node:crypto";
 import { ACM } from "@aws-sdk/client-acm";
 import { CertificateFactory } from "@albedo/sandbox";
@@ -7,7 +8,7 @@ import { expect, test } from "../support/deployer/fixture.ts";
 import { MINUTE } from "../support/deployer/site.ts";
 import { app, ingress, oidc, secret } from "../support/manifests.ts";
 import { IS_LONG } from "../support/seeds.ts";
-import { IMPORT_ON, importing, importsIn, tlsSecret } from "../support/tls-secrets.ts";
+import { IMPORT_ON, importing, importingPage, importsIn, tlsSecret } from "../support/tls-secrets.ts";
 import { keepRequesting } from "../support/traffic.ts";
 
 const HOST = "shop.example.com";
@@ -29,7 +30,7 @@ async function deployed(site, flags = IMPORT_ON, annotations = {}) {
   const issue = await issuerOf(site);
   const first = await issue();
   await site.start(flags);
-  await site.deploy(app("web"), tlsSecret("tls", first), importing("main", [HOST], annotations));
+  await site.deploy(tlsSecret("tls", first), importingPage("main", [HOST], annotations));
   return { issue, first, arn: importsIn(site.aws)[0].CertificateArn };
 }
 
@@ -38,12 +39,13 @@ async function served(site, host = HOST, name = "main") {
   return serialOf(certificate);
 }
 
-const serves = (site, { cert }, ...where) => expect.poll(() => served(site, ...where)).toBe(serialOf(cert));
+/** A handshake is costly, so this polls slowly. */
+const serves = (site, { cert }, ...where) =>
+  expect.poll(() => served(site, ...where), { interval: 10_000 }).toBe(serialOf(cert));
 const arnsIn = (site) => importsIn(site.aws).map(({ CertificateArn }) => CertificateArn);
 const problemsOf = async (site, name = "main") =>
   (await site.status(name)).problems?.map(({ code, message }) => `${code}: ${message}`).join("\n");
 const hasProblem = (site, pattern, name) => expect.poll(() => problemsOf(site, name)).toMatch(pattern);
-const importRecords = (site) => site.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/import" });
 
 test("a Secret is imported once, renewed in place, replaced for a new key type, and deleted once unused", async ({
   site,
@@ -55,19 +57,14 @@ test("a Secret is imported once, renewed in place, replaced for a new key type, 
     await issue([HOST], { keyType: "EC_secp384r1" }),
   ];
   await site.start({ ...SLOW, "log-level": "debug" });
-  await site.deploy(
-    app("web"),
-    tlsSecret("tls", first),
-    importing("main", [HOST]),
-    importing("second", [HOST]),
-  );
+  await site.deploy(tlsSecret("tls", first), importingPage("main", [HOST]), importingPage("second", [HOST]));
   const [{ CertificateArn: arn, tags, chain }, ...others] = importsIn(site.aws);
   expect({ others, tags, chain }).toEqual({
     others: [],
     tags: { "elbv2.k8s.aws/cluster": "sandbox", "ingress.k8s.aws/stack": "secret:test/tls" },
     chain: first.chain + first.root,
   });
-  expect(await site.lands("second", "/", { host: HOST })).toBe("web");
+  expect(await served(site, HOST, "second")).toBe(serialOf(first.cert));
 
   Object.assign(site.aws.timings, AWS_LAGS);
   site.requestGapMs = 5000;
@@ -97,12 +94,13 @@ test("a Secret is imported once, renewed in place, replaced for a new key type, 
     for (const text of [key.split("\n")[2], btoa(key).slice(100, 160)])
       expect(outputs.join()).not.toContain(text);
 
+  if (!IS_LONG) return;
   await site.deleteAll("Ingress");
   await site.isGone("main");
   await site.clock.sleep(55 * MINUTE);
   expect(arnsIn(site)).toHaveLength(1);
   await site.clock.sleep(10 * MINUTE);
-  expect([arnsIn(site), await importRecords(site)]).toEqual([[], []]);
+  expect(arnsIn(site)).toEqual([]);
 });
 
 test("until its Secret is issued an Ingress is Progressing on HTTP, where a login only redirects", async ({
@@ -141,12 +139,15 @@ test("until its Secret is issued an Ingress is Progressing on HTTP, where a logi
 test("a bad or missing Secret costs no write, and the last import keeps serving", async ({ site }) => {
   const { issue, first } = await deployed(site, SLOW);
   const other = await issue();
-  const early = await issue([HOST], { notBefore: site.clock.now() + 3 * MINUTE });
+  const early = await issue([HOST], { notBefore: site.clock.now() + (IS_LONG ? 3 : 1) * MINUTE });
   site.mark();
-  for (const [bad, message] of [
+  const damaged = [
     [tlsSecret("tls", other, { "tls.key": first.key }), /tls.key does not match/],
     [tlsSecret("tls", other, { "tls.crt": "nonsense" }), /holds no PEM certificate/],
     [tlsSecret("tls", await issue([HOST], { days: -1 })), /expired at/],
+  ];
+  for (const [bad, message] of [
+    ...(IS_LONG ? damaged : []),
     [undefined, /does not exist/],
     [tlsSecret("tls", early), /not valid before/],
   ]) {
@@ -164,41 +165,43 @@ test("a crash or a lost reply at each write leaves no duplicate, and neither doe
   site,
 }) => {
   const issue = await issuerOf(site);
-  await site.start(IMPORT_ON);
+  await site.start(SLOW);
   Object.assign(site.aws.timings, { readAfterWriteMs: 5000, certificateLingerMs: 10_000 });
   const crashes = [];
-  const fail = (operation) => {
-    const when = () => crashes.push(site.kill().then(() => site.start(IMPORT_ON)));
-    site.aws.faults.inject({ operation, effect: "hang", times: 1, when });
-    site.aws.faults.inject({ operation, effect: "withhold-reply", times: 1, when });
+  // AWS has not acted on a call that hangs, and has acted on one whose reply it withholds.
+  const effectsOf = (quick) => (IS_LONG ? ["hang", "withhold-reply"] : [quick]);
+  const fail = (operation, effects) => {
+    const when = () => crashes.push(site.kill().then(() => site.start(SLOW)));
+    for (const effect of effects) site.aws.faults.inject({ operation, effect, times: 1, when });
   };
-  const imports = () => site.calls("ImportCertificate").map(({ fault }) => fault);
+  const [ofFirst, ofRenewal, ofDeletion] = ["withhold-reply", "hang", "withhold-reply"].map(effectsOf);
 
-  fail("ImportCertificate");
-  await site.deploy(app("web"), tlsSecret("tls", await issue()), importing("main", [HOST]));
+  fail("ImportCertificate", ofFirst);
+  await site.deploy(tlsSecret("tls", await issue()), importingPage("main", [HOST]));
   const [arn] = arnsIn(site);
-  fail("ImportCertificate");
+  fail("ImportCertificate", ofRenewal);
   const renewed = await issue();
   await site.apply(tlsSecret("tls", renewed));
-  await serves(site, renewed);
+  await expect.poll(() => importsIn(site.aws).map(({ cert }) => cert)).toEqual([renewed.cert]);
   expect(arnsIn(site)).toEqual([arn]);
 
-  await site.clock.sleep(2 * MINUTE);
+  await site.clock.sleep((IS_LONG ? 2 : 0) * MINUTE);
   site.aws.faults.inject({ operation: "ImportCertificate", effect: "lose-reply", times: 1 });
-  fail("DeleteCertificate");
+  fail("DeleteCertificate", ofDeletion);
   await site.apply(tlsSecret("tls", await issue([HOST], { keyType: "EC_secp384r1" })));
   await expect.poll(() => arnsIn(site)).not.toContain(arn);
   await Promise.all(crashes);
-  expect(imports()).toEqual(["hang", "withhold-reply", "hang", "withhold-reply", "lose-reply"]);
-  expect([crashes.length, arnsIn(site).length]).toEqual([6, 1]);
+  const faults = site.calls("ImportCertificate").flatMap(({ fault }) => fault ?? []);
+  expect(faults).toEqual([...ofFirst, ...ofRenewal, "lose-reply"]);
+  expect([crashes.length, arnsIn(site).length]).toEqual([3 * ofFirst.length, 1]);
 
-  await site.swept();
   await site.stop();
   await site.deleteAll("ConfigMap");
   await site.delete("Secret", "tls");
   site.mark();
   await site.start(IMPORT_ON);
-  await site.swept();
+  await hasProblem(site, /TlsSecretUnusable/);
+  await site.clock.sleep(MINUTE);
   expect(site.written()).toEqual([]);
 });
 
@@ -209,16 +212,16 @@ test("a renewal that ACM refuses, or that drops a host, gets a second certificat
   const old = "old.example.com";
   const first = await issue([HOST, old]);
   await site.start(IMPORT_ON);
-  await site.deploy(app("web"), tlsSecret("tls", first), importing("main", [HOST, old]));
+  await site.deploy(tlsSecret("tls", first), importingPage("main", [HOST, old]));
   const narrower = await issue([HOST], { days: 100 });
   await site.apply(tlsSecret("tls", narrower));
   await hasProblem(site, /HostNotInCertificate.*old.example.com/);
   await site.swept();
   expect(await served(site, old)).toBe(serialOf(first.cert));
-  await site.deploy(importing("main", [HOST]));
+  await site.deploy(importingPage("main", [HOST]));
   await expect.poll(() => arnsIn(site)).toHaveLength(1);
 
-  await site.annotate("main", { "target-type": "neither" });
+  await site.annotate("main", { scheme: "neither" });
   await site.reaches("main", "Invalid");
   const [arn] = arnsIn(site);
   const lacksUsage = await issue([HOST], { keyUsages: ["keyAgreement"] });
@@ -226,6 +229,27 @@ test("a renewal that ACM refuses, or that drops a host, gets a second certificat
   await expect.poll(() => arnsIn(site)).not.toContain(arn);
   expect(importsIn(site.aws).map(({ cert }) => cert)).toEqual([lacksUsage.cert]);
   expect(site.loadBalancer().listeners.at(-1).certificates).toEqual(arnsIn(site));
+});
+
+test("a namespace's imports count under any name, even once deleted, and stop no other namespace", async ({
+  site,
+}) => {
+  const flags = { ...SLOW, "max-imports-per-namespace": "1" };
+  const { issue, arn } = await deployed(site, flags);
+  if (IS_LONG) {
+    await site.delete("Ingress", "main");
+    await site.clock.sleep(65 * MINUTE);
+    expect(arnsIn(site)).not.toContain(arn);
+    await site.restart(flags);
+  }
+  site.mark();
+  await site.apply(tlsSecret("fresh", await issue()), importingPage("main", [HOST], {}, "fresh"));
+  await hasProblem(site, /ImportFailed.*--max-imports-per-namespace/);
+  expect(site.written()).not.toContain("ImportCertificate");
+
+  const blog = await site.inNamespace("blog");
+  await blog.apply(tlsSecret("tls", await issue(["blog.test"])), importingPage("main", ["blog.test"]));
+  await expect.poll(() => site.written()).toContain("ImportCertificate");
 });
 
 test("denials, ACM's quota and the daily limit are reported on the Ingress", async ({ site }) => {
@@ -242,6 +266,7 @@ test("denials, ACM's quota and the daily limit are reported on the Ingress", asy
   site.iam.withheld.clear();
   await serves(site, second);
 
+  if (!IS_LONG) return;
   site.aws.quotas.importsPerYear = 2;
   await renew();
   await hasProblem(site, /LimitExceeded.*raise ACM's quotas/);
@@ -262,7 +287,7 @@ test("a tenant cannot serve a certificate of its own making for a sibling's host
   const factory = new CertificateFactory(site.clock);
   const selfSigned = (names) => site.clock.standingStill(factory.leaf(names, { days: 900 }));
   const honest = await selfSigned([own]);
-  await rival.deploy(app("web"), tlsSecret("tls", honest), importing("main", [own], group));
+  await rival.deploy(tlsSecret("tls", honest), importingPage("main", [own], group));
 
   await rival.apply(tlsSecret("tls", await selfSigned([own, "*.example.com"])));
   await hasProblem(rival, /UntrustedCertificate.*"\*.example.com"/);
@@ -272,8 +297,10 @@ test("a tenant cannot serve a certificate of its own making for a sibling's host
   );
   await site.reaches("main", "Ready");
 
+  if (!IS_LONG) return;
   const forged = importsIn(site.aws).find((it) => it.SubjectAlternativeNames.includes("*.example.com"));
   await rival.apply(
+    app("web"),
     ingress("named", { [`${own}/a`]: "web" }, { ...group, "certificate-arn": forged.CertificateArn }),
   );
   await hasProblem(rival, /UntrustedCertificate/, "named");
@@ -334,7 +361,7 @@ test.runIf(IS_LONG)(
     ]);
 
     // Another controller's ALB, as far as this one can tell.
-    await site.deploy(ingress("other", { "/": "web" }, { "certificate-arn": arn }));
+    await site.deploy(app("web"), ingress("other", { "/": "web" }, { "certificate-arn": arn }));
     await site.annotate("other", { "albedo.ingress/paused": "true" });
     await site.stop();
     await site.patch("Ingress", "other", { metadata: { finalizers: null } });

@@ -1,4 +1,4 @@
-import { ingress } from "./manifests.ts";
+import { backend, ingress } from "./manifests.ts";
 
 export const IMPORT_ON = { "import-tls-secrets": "true" };
 
@@ -16,6 +16,14 @@ export function importing(name, hosts, annotations = {}, secretName = "tls") {
   const routes = Object.fromEntries(hosts.map((host) => [`${host}/`, "web"]));
   const all = { "albedo.ingress/import-tls": "true", ...annotations };
   return ingress(name, routes, all, { tls: [{ hosts, secretName }] });
+}
+
+/** Like `importing`, but the ALB itself answers. With no pods and no health checks, a test takes much less CPU. */
+export function importingPage(name, hosts, annotations = {}, secretName = "tls") {
+  const page = JSON.stringify({ type: "fixed-response", fixedResponseConfig: { statusCode: "200" } });
+  const made = importing(name, hosts, { "actions.page": page, ...annotations }, secretName);
+  for (const { http } of made.spec.rules) http.paths[0].backend = backend("page", "use-annotation");
+  return made;
 }
 
 export function importsIn(aws) {

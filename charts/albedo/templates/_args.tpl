@@ -30,6 +30,7 @@
   "allow-external-targets" .Values.allowExternalTargets
   "certificate-discovery" .Values.certificateDiscovery
   "import-tls-secrets" .Values.importTlsSecrets
+  "max-imports-per-namespace" .Values.maxImportsPerNamespace
   "trusted-certificate-fingerprints" .Values.trustedCertificateFingerprints
   "host-ownership" .Values.hostOwnership
   "feature-gates" .Values.controllerConfig.featureGates

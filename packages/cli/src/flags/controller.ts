@@ -139,6 +139,12 @@ export const modelFlags = {
     defaults.importTlsSecrets,
     "Import the Secrets of spec.tls into ACM, for the Ingresses that have albedo.ingress/import-tls. It needs iam-policy-import.json.",
   ),
+  "max-imports-per-namespace": {
+    parse: count,
+    default: String(defaults.maxImportsPerNamespace),
+    summary:
+      "The most imports of one namespace's TLS Secrets in 365 days, renewals included. By default ACM allows an account 5,000. 0 means no limit.",
+  },
   "trusted-certificate-fingerprints": {
     parse: fingerprints,
     default: "",
@@ -232,6 +238,7 @@ export function settingsOf(flags: ValuesOf<typeof modelFlags>): Settings {
     maxTargetsPerTargetGroup: flags["max-targets-per-target-group"],
     allowExternalTargets: flags["allow-external-targets"],
     importTlsSecrets: flags["import-tls-secrets"],
+    maxImportsPerNamespace: flags["max-imports-per-namespace"],
     trustedCertificateFingerprints: flags["trusted-certificate-fingerprints"],
     hostOwnership: flags["host-ownership"],
     enableWafv2: flags["enable-wafv2"],

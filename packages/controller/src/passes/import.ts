@@ -34,6 +34,7 @@ async function importSecret(context: Context, secret: string): Promise<Outcome> 
     needs,
     record,
     bundle: "code" in wanted ? undefined : wanted,
+    otherImports: () => importRecords.importsBeside(secret),
     isRecorded: (arn) => importRecords.withArn(arn) !== undefined,
     leadsSince: results.startedAt,
   });

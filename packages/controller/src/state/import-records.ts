@@ -85,6 +85,14 @@ export class ImportRecords {
     return this.#byArn.get(arn)[0]?.secret;
   }
 
+  /** When the other Secrets of this Secret's namespace were imported. */
+  importsBeside(secret: string): number[] {
+    const namespace = secret.slice(0, secret.indexOf("/") + 1);
+    return this.secrets()
+      .filter((it) => it !== secret && it.startsWith(namespace))
+      .flatMap((it) => this.get(it)?.imports ?? []);
+  }
+
   /** Like `get`, but asks the API server if someone else may have changed the record. */
   async current(secret: string): Promise<ImportRecord | undefined> {
     const { recordNamespace: namespace } = this.#options;

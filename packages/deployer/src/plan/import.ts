@@ -28,7 +28,8 @@ import type { ImportRecord, RecordedCertificate } from "../record/import-record.
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 const DAY_MS = 24 * HOUR_MS;
-/** An account has 5,000 imports a year, and a Secret that is rewritten in a loop must not use them up. */
+const YEAR_MS = 365 * DAY_MS;
+/** A Secret that is rewritten in a loop must not use up its namespace's imports of a year. */
 const IMPORTS_PER_DAY = 5;
 /** An Ingress that is deleted and made again finds its certificate, and spends no quota. */
 const KEEP_UNNAMED_MS = HOUR_MS;
@@ -49,6 +50,8 @@ export interface ImportPlanInput {
   readonly needs: readonly ImportNeeds[];
   /** With the certificates that ACM has now. */
   readonly record: ImportRecord;
+  /** When the namespace's other Secrets were imported. */
+  readonly otherImports: () => readonly number[];
   readonly now: number;
 }
 
@@ -69,7 +72,7 @@ export function planImport(input: ImportPlanInput): ImportPlan {
   const certificates = withTimers(withWantedFirst(input.record.certificates, wanted), isNamed, input);
   const [current] = certificates;
   const due = wanted && wanted.traits.digest !== current?.digest ? wanted : undefined;
-  const imports = input.record.imports.filter((at) => now - at < DAY_MS);
+  const imports = input.record.imports.filter((at) => now - at < YEAR_MS);
   const failure = due && failureOf(due, imports, input);
 
   const identity = identityOfImport(secret, settings);
@@ -154,8 +157,9 @@ export function recordAfter(
   return { ...unsent, failure: { digest, retryAt: now + delay, message: error.message, fix } };
 }
 
+/** A record outlasts its certificates, because deleting a certificate gives back nothing of ACM's yearly quota. */
 function keptRecord(record: ImportRecord, isNamed: boolean): ImportRecord | undefined {
-  return isNamed || record.certificates.length > 0 ? record : undefined;
+  return isNamed || record.certificates.length + record.imports.length > 0 ? record : undefined;
 }
 
 /** A Secret may go back to a certificate that ACM still has. That takes no import. */
@@ -178,19 +182,29 @@ function withTimers(
   });
 }
 
+/** `imports` are the Secret's own of the last year. */
 function failureOf(
   { traits: { digest } }: WantedCertificate,
   imports: readonly number[],
-  { record }: ImportPlanInput,
+  { record, settings: { maxImportsPerNamespace: most }, otherImports, now }: ImportPlanInput,
 ): ImportRecord["failure"] {
-  const oldest = imports.at(-IMPORTS_PER_DAY);
-  if (oldest === undefined) return record.failure?.digest === digest ? record.failure : undefined;
-  const retryAt = oldest + DAY_MS;
+  const retryAt = (imports.at(-IMPORTS_PER_DAY) ?? -Infinity) + DAY_MS;
+  if (now < retryAt) {
+    return {
+      digest,
+      retryAt,
+      message: `It was imported ${IMPORTS_PER_DAY} times in 24 hours, and ACM limits the imports of a year.`,
+      fix: `Find out what keeps rewriting the Secret. Albedo imports it again at ${timeText(retryAt)}.`,
+    };
+  }
+  const recorded = record.failure?.digest === digest ? record.failure : undefined;
+  if (most === 0 || (recorded && now < recorded.retryAt)) return recorded;
+  if (imports.length + otherImports().filter((at) => now - at < YEAR_MS).length < most) return recorded;
   return {
     digest,
-    retryAt,
-    message: `It was imported ${IMPORTS_PER_DAY} times in 24 hours, and ACM limits the imports of a year.`,
-    fix: `Find out what keeps rewriting the Secret. Albedo imports it again at ${timeText(retryAt)}.`,
+    retryAt: now + HOUR_MS,
+    message: `Its namespace has used its ${most} imports of the last 365 days, and all namespaces share ACM's yearly quota.`,
+    fix: "Ask an operator to raise --max-imports-per-namespace. Albedo checks again every hour.",
   };
 }
 

@@ -21,7 +21,7 @@ export interface RecordedCertificate extends ImportedCertificate {
 export interface ImportRecord {
   /** The first is the one to serve. The others are deleted once no stack has them. */
   readonly certificates: readonly RecordedCertificate[];
-  /** When each of the last day's imports was made. */
+  /** When each of the last year's imports was made. */
   readonly imports: readonly number[];
   /** An import that may or may not have taken effect. It is the last of `imports`. */
   readonly intent?: { readonly digest: string; readonly at: number };

@@ -38,6 +38,8 @@ export interface ImportInput {
   readonly bundle: TlsBundle | undefined;
   readonly needs: readonly ImportNeeds[];
   readonly record: ImportRecord | undefined;
+  /** When the namespace's other Secrets were imported. */
+  readonly otherImports: () => readonly number[];
   /** Whether any Secret's record has this certificate. */
   readonly isRecorded: (arn: string) => boolean;
   /** When this controller began to lead (epoch ms). The last leader's call may have been under way until then. */
@@ -73,7 +75,7 @@ export class CertificateImports {
 
   /** Gives a wait while an earlier import may have taken effect that ACM does not show yet. */
   async plan(input: ImportInput): Promise<ImportPlan | RetryLater> {
-    const { secret, settings, bundle, needs, record = emptyImportRecord, leadsSince } = input;
+    const { secret, settings, bundle, needs, record = emptyImportRecord, otherImports, leadsSince } = input;
     const cloud = this.#cloudFor(secret);
     const { intent, imports } = record;
     const shownAt = intent ? Math.max(intent.at, leadsSince) + SETTLE_MS : 0;
@@ -86,6 +88,7 @@ export class CertificateImports {
       secret,
       settings,
       needs,
+      otherImports,
       wanted: bundle && { ...bundle, isPublic: isNew ? hasPublicRoot(bundle) : false },
       record: { ...record, certificates, imports: wasLost ? imports.slice(0, -1) : imports },
       now: cloud.clock.now(),
@@ -165,6 +168,8 @@ async function certificatesOf(cloud: Cloud, input: ImportInput): Promise<Recorde
   const { certificates: recorded, intent, failure } = record ?? emptyImportRecord;
   const [now, startedAt] = [cloud.clock.now(), cloud.clock.monotonic()];
   const [current] = recorded;
+  // Such a record only counts its past imports, and needs no call.
+  if (record && !current && !intent && needs.length === 0) return [];
   // A certificate that was unused may have been deleted meanwhile, by hand or by `albedo gc`.
   const isChanging = bundle?.traits.digest !== current?.digest || current?.unusedSince !== undefined;
   const isDue = bundle && isChanging && now >= (failure?.retryAt ?? 0);

@@ -39,6 +39,8 @@ export interface Settings {
   readonly allowExternalTargets: boolean;
   /** Lets members have their TLS Secrets imported into ACM. */
   readonly importTlsSecrets: boolean;
+  /** In 365 days, renewals included. 0 means no limit. */
+  readonly maxImportsPerNamespace: number;
   /** The SHA-256 fingerprints, in hex, of private authorities whose imports may cover any namespace's hosts. */
   readonly trustedCertificateFingerprints: readonly string[];
   /** Whether a namespace that serves another's host is left alone, warned or stopped. */
@@ -96,6 +98,7 @@ export const defaultSettings: Omit<Settings, "clusterName"> = {
   maxTargetsPerTargetGroup: 0,
   allowExternalTargets: false,
   importTlsSecrets: false,
+  maxImportsPerNamespace: 500,
   trustedCertificateFingerprints: [],
   hostOwnership: "warn",
   enableWafv2: true,
