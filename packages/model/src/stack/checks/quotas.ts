@@ -1,7 +1,7 @@
 // An ALB's quotas are counted before any write, so that the member that would exceed one is refused, and no other.
 
 import { mapValues, once, sum } from "es-toolkit";
-import { partsOf } from "../../routing/split.ts";
+import { MOST_VALUES, partsOf } from "../../routing/split.ts";
 import type {
   Action,
   AlbSpec,
@@ -168,6 +168,8 @@ export const quotasExceeded: Check = (merged, context) => {
     const usual = fix(words.kind);
     const problem = { code: "QuotaExceeded", field, message, fix: usual, recheck: true };
     const advice = once((): string => {
+      // Counting merged rules is slow, and needless if even full rules would be too many.
+      if (name === "rules" && count > quota * MOST_VALUES) return usual;
       const compact =
         isReducedByCompaction(name) && mayBeSuggested(merged, context) && compactUse(merged, context);
       const fits = compact && REDUCED.every((it) => compact[it] <= (lowest[it] ?? Infinity));
