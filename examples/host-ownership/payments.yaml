@@ -1,4 +1,4 @@
-# This namespace may serve shop.example.com only because shop.yaml shares the host with it.
+# This namespace may serve store.example.com only because shop.yaml shares the host with it.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -11,11 +11,13 @@ metadata:
   namespace: payments
   annotations:
     alb.ingress.kubernetes.io/group.name: host-ownership
+    # Ahead of the owner's rule for /.
+    alb.ingress.kubernetes.io/group.order: "-1"
     alb.ingress.kubernetes.io/target-type: ip
 spec:
   ingressClassName: alb
   rules:
-    - host: shop.example.com
+    - host: store.example.com
       http:
         paths:
           - path: /pay

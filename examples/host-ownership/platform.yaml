@@ -1,15 +1,15 @@
-# The platform team answers for each host under example.com that nobody owns. It gets no request for shop.example.com,
-# not even for a path that the owner does not serve.
+# The platform team answers for each host under example.com that nobody owns. It gets no request for store.example.com,
+# and would get none even if the owner served only some paths.
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: platform
+  name: front-door
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: welcome
-  namespace: platform
+  namespace: front-door
   annotations:
     alb.ingress.kubernetes.io/group.name: host-ownership
     alb.ingress.kubernetes.io/target-type: ip
@@ -31,7 +31,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: welcome
-  namespace: platform
+  namespace: front-door
 spec:
   selector: { app: welcome }
   ports:
@@ -41,7 +41,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: welcome
-  namespace: platform
+  namespace: front-door
 spec:
   selector:
     matchLabels: { app: welcome }

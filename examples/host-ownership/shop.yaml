@@ -1,6 +1,6 @@
-# Three teams share an ALB, under --host-ownership=enforce. Apply this file first: shop.example.com is then this namespace's.
+# Three teams share an ALB, under --host-ownership=enforce. Apply this file first: store.example.com is then this namespace's.
 # To see who gets a request:
-#   albedo explain shop.example.com/other -f examples/host-ownership --host-ownership=enforce
+#   albedo explain store.example.com/other -f examples/host-ownership --host-ownership=enforce
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -14,14 +14,14 @@ metadata:
   annotations:
     alb.ingress.kubernetes.io/group.name: host-ownership
     alb.ingress.kubernetes.io/target-type: ip
-    albedo.ingress/share-hosts: shop.example.com=payments
+    albedo.ingress/share-hosts: store.example.com=payments
 spec:
   ingressClassName: alb
   rules:
-    - host: shop.example.com
+    - host: store.example.com
       http:
         paths:
-          - path: /store
+          - path: /
             pathType: Prefix
             backend:
               service: { name: store, port: { number: 80 } }

@@ -18,10 +18,10 @@ metadata:
 spec:
   ingressClassName: alb
   tls:
-    - hosts: [shop.example.com]
+    - hosts: [imported.example.com]
       secretName: shop-tls
   rules:
-    - host: shop.example.com
+    - host: imported.example.com
       http:
         paths:
           - path: /

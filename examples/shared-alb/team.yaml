@@ -13,7 +13,7 @@ metadata:
 spec:
   ingressClassName: shared
   rules:
-    - host: shop.example.com
+    - host: team-shop.example.com
       http:
         paths:
           - path: /

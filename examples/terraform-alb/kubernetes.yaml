@@ -37,7 +37,7 @@ metadata:
 spec:
   ingressClassName: front
   rules:
-    - host: shop.example.com
+    - host: app.example.com
       http:
         paths:
           - path: /

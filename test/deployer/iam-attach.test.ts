@@ -177,6 +177,7 @@ describe("under the policy for attaching", () => {
       expect(readFileSync(example("main.tf"), "utf8")).toMatch(declared);
       annotations[key] = OWNER;
     }
+    objects.find(({ kind }) => kind === "Ingress").spec.rules[0].host = SHOP;
     site.aws.network.addCertificate({ names: [SHOP] });
     await site.start();
     await site.cluster.apply(objects);

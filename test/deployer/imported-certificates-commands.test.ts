@@ -78,13 +78,14 @@ test("the example becomes Ready once its Secret exists", async ({ site }) => {
   const shop = await site.inNamespace("import-tls");
   await site.start(IMPORT_ON);
   const objects = await site.clock.standingStill(readManifests(inProject("examples/import-tls")));
-  await shop.deploy(tlsSecret("shop-tls", await issue(site)), objects.slice(1));
+  const host = "imported.example.com";
+  await shop.deploy(tlsSecret("shop-tls", await issue(site, {}, [host])), objects.slice(1));
   expect(await shop.status("shop")).toMatchObject({ problems: [] });
   for (const [tls, answer] of [
     [true, "shop"],
     [false, 301],
   ])
-    expect(await shop.lands("shop", "/", { host: SHOP, tls })).toBe(answer);
+    expect(await shop.lands("shop", "/", { host, tls })).toBe(answer);
 });
 
 test("gc deletes the imports that nothing uses, and all of a deleted cluster's", async ({

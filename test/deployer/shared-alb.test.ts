@@ -25,7 +25,7 @@ test("the example serves a team, which can neither change nor pause the ALB", as
     [team, "shop"],
   ])
     await expect.poll(() => where.status(name)).toMatchObject({ state: "Ready", problems: [] });
-  expect(await team.lands("shop", "/", { host: "shop.example.com" })).toBe("shop");
+  expect(await team.lands("shop", "/", { host: "team-shop.example.com" })).toBe("shop");
 
   site.mark();
   await team.annotate("shop", { "inbound-cidrs": "192.0.2.0/24" });
