@@ -301,7 +301,7 @@ export {
 } from "./spec/tls-secret.ts";
 export { importNeedsOf } from "./stack/imports.ts";
 export { tlsSecretsOf } from "./sources/ingress/resolve/tls-secrets.ts";
-export type { HostClaim, Latecomers } from "./spec/host-ownership.ts";
+export type { HostClaim, UnownedHosts } from "./spec/host-ownership.ts";
 export { ownableHostsIn, recordedClaims, type HostFacts } from "./stack/hosts/claims.ts";
 export { hostsLostUnderLbc } from "./sources/ingress/handover/hosts.ts";
 export { presumedClaims } from "./sources/ingress/host-ownership.ts";

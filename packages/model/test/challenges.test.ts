@@ -368,7 +368,7 @@ describe("with host ownership", () => {
     member("other", annotations, { namespace: "other", paths: [path("/")], ...options });
 
   test.for(["warn", "enforce"])(
-    "under %s, a challenge of the owner or of a guest changes nothing else",
+    "under %s, a challenge of the owner or of a namespace that shares the host changes nothing else",
     (mode) => {
       const options = { settings: { hostOwnership: mode } };
       const owner = other({ "albedo.ingress/share-hosts": "ns" }, { host: HOST, paths: [path("/theirs")] });

@@ -145,7 +145,7 @@ export function built(ingresses, options = {}): Build {
     liveTargetGroups: options.liveTargetGroups,
     ...options.state,
     guards: after?.guards,
-    hosts: { latecomers: after?.hosts?.latecomers(), ...options.hosts },
+    hosts: { unownedHosts: after?.hosts?.unownedHosts(), ...options.hosts },
     compaction: after?.compaction,
     owners: options.owners,
     imports: options.imports,

@@ -112,7 +112,7 @@ function namesOf({ rules, also }) {
 class Judge {
   served = new Map();
   #owners = new Map();
-  #guests = new Map();
+  #later = new Map();
 
   constructor(listed) {
     this.listed = listed;
@@ -140,11 +140,11 @@ class Judge {
   update() {
     for (const name of NAMES) {
       const naming = [...new Set(this.#naming(name).map(({ namespace }) => namespace))].sort(byName);
-      const [owners, guests] = [this.#owners, this.#guests].map((it) =>
+      const [owners, later] = [this.#owners, this.#later].map((it) =>
         naming.filter((ns) => it.get(name)?.includes(ns)),
       );
-      this.#owners.set(name, [owners, guests, naming.slice(0, 1)].find(({ length }) => length > 0) ?? []);
-      this.#guests.set(
+      this.#owners.set(name, [owners, later, naming.slice(0, 1)].find(({ length }) => length > 0) ?? []);
+      this.#later.set(
         name,
         naming.filter((it) => this.#permittedOn(name).includes(it)),
       );

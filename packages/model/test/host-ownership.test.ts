@@ -47,7 +47,7 @@ const thief = of("thief", SHOP, FIRST);
 describe("a host that another namespace had first", () => {
   test("is refused, and the taker is told whose it is", () => {
     const result = enforce([shop, thief], { after: enforce([shop]) });
-    expect([who(result), result.hosts.latecomers()]).toEqual(["shop", undefined]);
+    expect([who(result), result.hosts.unownedHosts()]).toEqual(["shop", undefined]);
     expect(result.diagnostics.map(formatDiagnostic)).toEqual([
       'Ingress thief/app, spec.rules[0].http.paths[0]: The host "shop.example.com" belongs to namespace shop, which had it first. ' +
         "Use another host, or have its owner add thief to the annotation albedo.ingress/share-hosts. " +
@@ -70,7 +70,7 @@ describe("a host that another namespace had first", () => {
       "thief",
       ["thief HostOwned"],
     ]);
-    expect(enforced.hosts.latecomers()).toEqual({ guests: {}, barred: { thief: [SHOP] } });
+    expect(enforced.hosts.unownedHosts()).toEqual({ served: {}, leftOut: { thief: [SHOP] } });
   });
 
   test("is also kept from another stack", () => {
@@ -131,20 +131,20 @@ describe("with no record of who was first", () => {
 });
 
 describe("sharing", () => {
-  const guest = of("other", SHOP, FIRST, { paths: [path("/pay")] });
+  const partner = of("other", SHOP, FIRST, { paths: [path("/pay")] });
   const sharing = of("shop", SHOP, { [SHARE]: "other" });
-  const shared = () => enforce([sharing, guest]);
+  const shared = () => enforce([sharing, partner]);
 
   test("lets the named namespace in, and can be withdrawn", () => {
     expect([who(shared(), SHOP, "/pay"), told(shared())]).toEqual(["other", []]);
-    const withdrawn = enforce([shop, guest], { after: shared() });
+    const withdrawn = enforce([shop, partner], { after: shared() });
     expect([who(withdrawn, SHOP, "/pay"), told(withdrawn)]).toEqual(["shop", ["other HostOwned"]]);
   });
 
   test("cannot be passed on, and a mistyped list withdraws nothing", () => {
     const passing = of("other", SHOP, { ...FIRST, [SHARE]: "thief" }, { paths: [path("/pay")] });
     expect(told(enforce([sharing, passing, thief], { after: shared() }))).toEqual(["thief HostOwned"]);
-    const mistyped = enforce([of("shop", SHOP, { [SHARE]: "other;" }), guest], { after: shared() });
+    const mistyped = enforce([of("shop", SHOP, { [SHARE]: "other;" }), partner], { after: shared() });
     expect([who(mistyped, SHOP, "/pay"), told(mistyped)]).toEqual(["other", ["shop InvalidAnnotation"]]);
   });
 
@@ -154,13 +154,13 @@ describe("sharing", () => {
       ...alsoFor({ values: ["b.example.com"] }),
     });
     const second = of("other", "b.example.com", FIRST, { name: "b", paths: [path("/pay")] });
-    const result = enforce([owner, guest, second], { after: enforce([owner]) });
+    const result = enforce([owner, partner, second], { after: enforce([owner]) });
     expect([who(result, SHOP, "/pay"), who(result, "b.example.com", "/pay")]).toEqual(["shop", "other"]);
   });
 
-  test("hands the host to the guest when the owner leaves", () => {
-    const left = enforce([guest], { after: enforce([guest], { after: shared() }) });
-    expect([left.hosts.of(SHOP).owners, left.hosts.latecomers()]).toEqual([["other"], undefined]);
+  test("hands the host to that namespace when the owner leaves", () => {
+    const left = enforce([partner], { after: enforce([partner], { after: shared() }) });
+    expect([left.hosts.of(SHOP).owners, left.hosts.unownedHosts()]).toEqual([["other"], undefined]);
   });
 });
 

@@ -54,7 +54,7 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
           accepted: record?.accepted ?? {},
           hosts: {
             previous: record?.previous,
-            latecomers: record?.latecomers,
+            unownedHosts: record?.unownedHosts,
             elsewhere: snapshot.hosts.lookupFor(group.id)?.elsewhere,
           },
           compaction: record?.compaction,

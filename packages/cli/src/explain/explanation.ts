@@ -138,8 +138,8 @@ function ownershipOf({ rule }: model.Routing, request: UrlRequest, { hosts }: Al
   const owned = hosts?.isEnforced ? hosts.ofRequest(request.host) : undefined;
   if (!owned) return undefined;
   const { host, owners, claims, permitted } = owned;
-  const isBarred = claims.some(({ member }) => !permitted.has(model.namespaceOf(member)));
-  return rule?.isForOwnedHost || isBarred ? { host, owners } : undefined;
+  const hasOtherClaimant = claims.some(({ member }) => !permitted.has(model.namespaceOf(member)));
+  return rule?.isForOwnedHost || hasOtherClaimant ? { host, owners } : undefined;
 }
 
 function outcomeOf({ listener, actions, request }: model.Routing, { spec, retiring = {} }: Alb): Outcome {

@@ -47,7 +47,7 @@ export function nextRecord(
     attachment: attachmentToRecord(context, decisions),
     compaction: compactionToRecord(build.compaction, { ...decisions, isStaged: staging.spec !== undefined }),
     guards: Object.keys(build.guards).length > 0 ? build.guards : undefined,
-    latecomers: build.hosts?.latecomers(),
+    unownedHosts: build.hosts?.unownedHosts(),
     staged: staging.rules.length > 0 ? staging.rules : undefined,
     refused: refusalsToRecord(decisions.versions.refusals),
     unreadable: stillUnreadable(recorded, build.accepted, idsOf(stack.members)),

@@ -60,7 +60,7 @@ export function* chooseVersions(context: PlanContext, tagsSince: number): Planni
   }));
   const hosts = {
     previous: { ...recorded.accepted, ...recorded.previous },
-    latecomers: recorded.latecomers,
+    unownedHosts: recorded.unownedHosts,
     live,
     elsewhere: context.hostClaims,
   };

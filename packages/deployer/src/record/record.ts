@@ -7,7 +7,7 @@ import {
   ruleSchema,
   type Accepted,
   type Attachment,
-  type Latecomers,
+  type UnownedHosts,
   type Compaction,
   type OidcAuthentication,
   type RuleSpec,
@@ -52,7 +52,7 @@ export interface StackRecord {
   /** The guards of members that were already refused when the ALB was created. */
   readonly guards?: Accepted;
   /** The hosts that these versions name, and that another namespace had first. */
-  readonly latecomers?: Latecomers;
+  readonly unownedHosts?: UnownedHosts;
   /** The rules that AWS has in place of accepted ones whose backends are not yet healthy. `explain` reads them. */
   readonly staged?: readonly StagedRule[];
   /** By member, the version that AWS refuses, so that a restart does not try it again on live traffic. */
@@ -185,8 +185,8 @@ const schema = z.object({
     .optional()
     .catch(undefined),
   attachment: attachmentSchema.optional().catch(undefined),
-  latecomers: z
-    .object({ guests: entriesOf(names), barred: entriesOf(names) })
+  unownedHosts: z
+    .object({ served: entriesOf(names), leftOut: entriesOf(names) })
     .optional()
     .catch(undefined),
   compaction: compactionSchema.optional().catch(undefined),

@@ -18,11 +18,11 @@ export interface HostRules {
 
 /**
  * - `holder`: the member is served on the host, and no other namespace is known to have been served earlier.
- * - `guest`: the member is served on the host, and came after its owner.
+ * - `later`: the member is served on the host, and came after its owner.
  * - `presumed`: the member has a load balancer and names the host, but no record says what is served.
  * - `asking`: the member names the host, and is not served on it.
  */
-export type Standing = "holder" | "guest" | "presumed" | "asking";
+export type Standing = "holder" | "later" | "presumed" | "asking";
 
 export interface HostClaim {
   readonly host: string;
@@ -37,9 +37,9 @@ export interface HostClaim {
 type HostsByNamespace = Readonly<Record<string, readonly string[]>>;
 
 /** The hosts that a stack's versions name and do not own. Only these are recorded: all others are their namespace's. */
-export interface Latecomers {
+export interface UnownedHosts {
   /** The versions' rules for these hosts are served. */
-  readonly guests: HostsByNamespace;
+  readonly served: HostsByNamespace;
   /** The versions' rules for these hosts are left out. */
-  readonly barred: HostsByNamespace;
+  readonly leftOut: HostsByNamespace;
 }

@@ -24,7 +24,7 @@ import { withBlockers } from "./blockers.ts";
 import { errorOn } from "./checks/check.ts";
 import { compactRuleCount } from "./compaction/counts.ts";
 import type { Context } from "./context.ts";
-import { confined, type Confined } from "./hosts/confine.ts";
+import { enforceOwnership, type EnforcedRoutes } from "./hosts/enforce.ts";
 import { keptRulesOn, ruleCount, type OwnedRoute } from "./kept-rules.ts";
 import { needsHttps, type Listener, type Merged } from "./merge.ts";
 import type { Words } from "./source.ts";
@@ -34,7 +34,7 @@ export interface PlacedRoute extends OwnedRoute {
   readonly isForOwnedHost?: true;
 }
 
-export interface RoutedListener extends Partial<Omit<Confined, "routes">> {
+export interface RoutedListener extends Partial<Omit<EnforcedRoutes, "routes">> {
   readonly listener: Listener;
   readonly routes: readonly PlacedRoute[];
   readonly defaultActions: readonly Action[];
@@ -155,7 +155,7 @@ function placeRoutesOn(
     last?.defaultBackend && !listener.attached
       ? placed({ ...last.defaultBackend, field: [], conditions: [] }, last.own)
       : undefined;
-  return { ...routed, ...confined(routes, fallback, listener, listener.hosts) };
+  return { ...routed, ...enforceOwnership(routes, fallback, listener, listener.hosts) };
 }
 
 /** `blocked` are the drafts for which blockers were added. */

@@ -58,7 +58,7 @@ export async function warnAboutIngress(
   const hostFactsOf = (id: string): model.HostFacts | undefined => {
     const isShared = before.get(id)?.members.some(({ ingress }) => ingress.namespace !== namespace);
     const record = isShared && settings.hostOwnership !== "off" ? records.peek(id) : undefined;
-    return record && { previous: record.accepted, latecomers: record.latecomers };
+    return record && { previous: record.accepted, unownedHosts: record.unownedHosts };
   };
   const joined = [...groupsWith(incoming).values()].filter(
     ({ members, isOthers }) => !isOthers && members.some(({ ingress }) => ingress === incoming),

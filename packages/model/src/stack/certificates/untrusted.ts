@@ -9,7 +9,7 @@ import { namespaceOf } from "../../spec/member.ts";
 import { hostsOf } from "../attached/hosts.ts";
 import type { Context } from "../context.ts";
 import type { HostOwners } from "../hosts/owners.ts";
-import type { Tenure } from "../hosts/tenure.ts";
+import type { Ownership } from "../hosts/ownership.ts";
 import { certificatesOf, routedHostsOf } from "../imports.ts";
 
 /** An import that no trusted authority signed, and that the clients of somebody else could get. */
@@ -58,9 +58,9 @@ export function untrustedCertificatesOf(
   );
   if (held.length === 0) return [];
 
-  const listingOf = (host: string): Tenure | undefined => {
-    const tenure = hostRules && hosts?.of(host);
-    return tenure?.basis === "listed" ? tenure : undefined;
+  const listingOf = (host: string): Ownership | undefined => {
+    const ownership = hostRules && hosts?.of(host);
+    return ownership?.basis === "listed" ? ownership : undefined;
   };
   const listedByWildcard = groupBy(hostRules?.owners ?? [], ({ host }) => namesCovering(host).at(-1));
   const [all, listed] = [new HostIndex(), new HostIndex()];

@@ -1,5 +1,5 @@
 // With --host-ownership=enforce, no edit may add a host that belongs to another namespace. A version that had the host
-// before is not refused for it: `confined` leaves those rules out, and the member can still make other edits.
+// before is not refused for it: `enforceOwnership` leaves those rules out, and the member can still make other edits.
 
 import { sum } from "es-toolkit";
 import type { Contribution } from "../../spec/contribution.ts";
@@ -9,7 +9,7 @@ import { quote } from "../../spec/text.ts";
 import type { Context } from "../context.ts";
 import { routesByHost } from "../hosts/claims.ts";
 import type { HostOwners } from "../hosts/owners.ts";
-import type { Tenure } from "../hosts/tenure.ts";
+import type { Ownership } from "../hosts/ownership.ts";
 import type { Merged } from "../merge.ts";
 import { routesOn } from "../routing.ts";
 import type { Check, CheckFailure } from "./check.ts";
@@ -18,28 +18,28 @@ export const MOST_HOSTS_REPORTED = 5;
 
 export const hostsOfOthers: Check = ({ members, hosts }, context) => {
   if (!hosts?.isEnforced) return [];
-  const addedBy = (version: Contribution): Tenure[] =>
+  const addedBy = (version: Contribution): Ownership[] =>
     forbiddenHostsOf(version, hosts).filter(({ host }) => !hosts.hadBefore(version.member, host));
   return members.flatMap((version) =>
     addedBy(version)
       .slice(0, MOST_HOSTS_REPORTED)
-      .map((tenure): CheckFailure => ({
-        partOf: (it) => (it === version ? tenure.host : ""),
-        problem: hostOwned(version, tenure, context),
+      .map((ownership): CheckFailure => ({
+        partOf: (it) => (it === version ? ownership.host : ""),
+        problem: hostOwned(version, ownership, context),
       })),
   );
 };
 
 /** The hosts that the version names, and that its namespace may not serve. */
-export function forbiddenHostsOf(version: Contribution, hosts: HostOwners): Tenure[] {
+export function forbiddenHostsOf(version: Contribution, hosts: HostOwners): Ownership[] {
   return [...routesByHost(version).keys()].flatMap((host) =>
     hosts.permits(version.member, host) ? [] : (hosts.of(host) ?? []),
   );
 }
 
 /** It names the owners' namespaces, and nothing else of theirs. */
-export function hostOwned(version: Contribution, tenure: Tenure, { words }: Context): Problem {
-  const { host, owners, basis } = tenure;
+export function hostOwned(version: Contribution, ownership: Ownership, { words }: Context): Problem {
+  const { host, owners, basis } = ownership;
   const namespace = namespaceOf(version.member);
   const reason = basis === "listed" ? `as ${words.hostOwners} says` : "which had it first";
   return {
@@ -55,7 +55,7 @@ export function namespacesIn(names: readonly string[]): string {
   return `namespace${names.length > 1 ? "s" : ""} ${names.slice(0, 3).join(", ")}${more}`;
 }
 
-/** Refuses the edit that would make `confined` give up on a host. */
+/** Refuses the edit that would make `enforceOwnership` give up on a host. */
 export const tooCostlyToProtect: Check = (merged, { words }) => {
   const closedIn = ({ listeners }: Merged): string[] =>
     listeners.flatMap((it) => routesOn(it).closedHosts ?? []).flatMap(({ member }) => member ?? []);

@@ -5,14 +5,14 @@ import { hostValuesOf, ownableHost } from "../../routing/hosts.ts";
 import type { Match } from "../../routing/matches.ts";
 import { append, rememberWeakly, uniqueBy } from "../../spec/collections.ts";
 import type { Accepted, Contribution, Route } from "../../spec/contribution.ts";
-import type { HostClaim, HostGrant, Latecomers, Standing } from "../../spec/host-ownership.ts";
+import type { HostClaim, HostGrant, UnownedHosts, Standing } from "../../spec/host-ownership.ts";
 import { namespaceOf } from "../../spec/member.ts";
 
 /** The parts of a record that tell who holds a host. */
 export interface RecordedHosts {
   readonly accepted: Accepted;
   readonly previous?: Accepted;
-  readonly latecomers?: Latecomers;
+  readonly unownedHosts?: UnownedHosts;
 }
 
 /** What a build knows about hosts, beyond the stack's accepted versions. */
@@ -50,9 +50,9 @@ export function claimOf(version: Contribution, host: string, standing: Standing)
 export function recordedClaims({
   accepted,
   previous = {},
-  latecomers,
+  unownedHosts,
 }: RecordedHosts): Map<string, HostClaim[]> {
-  const standings = standingsOf(latecomers);
+  const standings = standingsOf(unownedHosts);
   const claims = new Map<string, HostClaim[]>();
   for (const version of new Set([...Object.values(accepted), ...Object.values(previous)])) {
     const current = accepted[version.member];
@@ -74,10 +74,10 @@ export function claimsBefore(accepted: Accepted, facts: HostFacts = {}): Claims 
   return claims;
 }
 
-function standingsOf({ guests, barred }: Latecomers = { guests: {}, barred: {} }): Map<string, Standing> {
-  const entries = (lists: Latecomers["guests"], standing: Standing): [string, Standing][] =>
+function standingsOf({ served, leftOut }: UnownedHosts = { served: {}, leftOut: {} }): Map<string, Standing> {
+  const entries = (lists: UnownedHosts["served"], standing: Standing): [string, Standing][] =>
     Object.entries(lists).flatMap(([namespace, hosts]) =>
       hosts.map((host): [string, Standing] => [`${namespace} ${host}`, standing]),
     );
-  return new Map([...entries(guests, "guest"), ...entries(barred, "asking")]);
+  return new Map([...entries(served, "later"), ...entries(leftOut, "asking")]);
 }

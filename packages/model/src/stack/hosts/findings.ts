@@ -22,7 +22,7 @@ import {
   withoutHosts,
   type HostValue,
 } from "./route-index.ts";
-import type { Tenure } from "./tenure.ts";
+import type { Ownership } from "./ownership.ts";
 
 /** For one stack. Once they have run out, further wide routes are not reported. */
 const MOST_STEPS = 100_000;
@@ -51,7 +51,7 @@ function toTaker(version: Contribution, hosts: HostOwners, context: Context): Di
 }
 
 /** The namespaces that name the host and may not, and the pairs of "sharer sharee" among its owners. */
-const rivalsOf = rememberWeakly(({ claims, permitted }: Tenure) => ({
+const rivalsOf = rememberWeakly(({ claims, permitted }: Ownership) => ({
   takers: uniq(claims.filter((it) => it.standing !== "presumed").map((it) => namespaceOf(it.member))).filter(
     (it) => !permitted.has(it),
   ),
@@ -61,10 +61,10 @@ const rivalsOf = rememberWeakly(({ claims, permitted }: Tenure) => ({
 function toOwner(version: Contribution, hosts: HostOwners, { words, stack }: Context): Diagnostic[] {
   const namespace = namespaceOf(version.member);
   const trusted = stack.hostRules?.sharedWith ?? [];
-  const problemOf = (tenure: Tenure): Omit<Problem, "code" | "field"> | undefined => {
-    const { host, owners, basis, claims } = tenure;
+  const problemOf = (ownership: Ownership): Omit<Problem, "code" | "field"> | undefined => {
+    const { host, owners, basis, claims } = ownership;
     if (claims.length < 2 || !owners.includes(namespace)) return undefined;
-    const { takers, shares } = rivalsOf(tenure);
+    const { takers, shares } = rivalsOf(ownership);
     if (takers.length > 0 && !hosts.isEnforced) {
       return {
         message: `The host ${quote(host)} belongs to this namespace, but it is also served for ${namespacesIn(takers)}.`,
@@ -86,8 +86,8 @@ function toOwner(version: Contribution, hosts: HostOwners, { words, stack }: Con
   };
   const found: Diagnostic[] = [];
   for (const [host, { field }] of routesByHost(version)) {
-    const tenure = hosts.of(host);
-    const problem = tenure && found.length < MOST_HOSTS_REPORTED && problemOf(tenure);
+    const ownership = hosts.of(host);
+    const problem = ownership && found.length < MOST_HOSTS_REPORTED && problemOf(ownership);
     if (problem)
       found.push(
         diagnose(words.kind, "warning", version.member, { code: "HostContested", field, ...problem }),

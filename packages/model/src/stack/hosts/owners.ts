@@ -7,16 +7,16 @@ import { endsOfHost, type Ends } from "../../routing/reach.ts";
 import type { MemberId } from "../../spec/alb.ts";
 import { append, groupBy, rememberWeakly } from "../../spec/collections.ts";
 import type { Contribution } from "../../spec/contribution.ts";
-import type { HostClaim, Latecomers } from "../../spec/host-ownership.ts";
+import type { HostClaim, UnownedHosts } from "../../spec/host-ownership.ts";
 import { namespaceOf } from "../../spec/member.ts";
 import { compare } from "../../spec/text.ts";
 import type { Context } from "../context.ts";
 import type { Stack } from "../source.ts";
 import { claimOf, ownableHostsIn, routesByHost } from "./claims.ts";
-import { tenureOf, type Tenure } from "./tenure.ts";
+import { ownershipOf, type Ownership } from "./ownership.ts";
 
 /** A host whose requests may reach this ALB, and that somebody owns. */
-export interface OwnedHost extends Tenure {
+export interface OwnedHost extends Ownership {
   /** The requests that are the host's. It has one label if every rule for a wildcard has. */
   readonly pattern: string;
   readonly ends: Ends;
@@ -40,7 +40,7 @@ export class HostOwners {
   readonly isEnforced: boolean;
   readonly #versions: readonly Contribution[];
   readonly #context: Context;
-  readonly #tenures = new Map<string, Tenure | undefined>();
+  readonly #ownerships = new Map<string, Ownership | undefined>();
 
   /** Nothing is worked out until it is asked for. */
   constructor(versions: readonly Contribution[], context: Context) {
@@ -56,13 +56,13 @@ export class HostOwners {
     return byHost;
   });
 
-  of(host: string): Tenure | undefined {
-    if (!this.#tenures.has(host)) {
+  of(host: string): Ownership | undefined {
+    if (!this.#ownerships.has(host)) {
       const { hosts, stack } = this.#context;
       const claims = [...this.#ownClaimsTo(host), ...(hosts?.elsewhere?.(host) ?? [])];
-      this.#tenures.set(host, tenureOf(host, claims, stack.hostRules));
+      this.#ownerships.set(host, ownershipOf(host, claims, stack.hostRules));
     }
-    return this.#tenures.get(host);
+    return this.#ownerships.get(host);
   }
 
   /** The most specific host that a request's Host header is of, among those that may reach this ALB. */
@@ -118,13 +118,13 @@ export class HostOwners {
     const wide = new Set([...protectedHosts, ...unrouted.keys()]);
     for (const version of this.#versions) for (const host of wideWildcardsOf(version)) wide.add(host);
     const owned = [...new Set([...this.#versionsByHost().keys(), ...wide])].flatMap((host): OwnedHost[] => {
-      const tenure = this.of(host);
-      if (!tenure) return [];
+      const ownership = this.of(host);
+      if (!ownership) return [];
       const naming = (this.#versionsByHost().get(host) ?? []).map(({ member }) => member);
-      const ofOwner = naming.find((it) => tenure.owners.includes(namespaceOf(it)));
+      const ofOwner = naming.find((it) => ownership.owners.includes(namespaceOf(it)));
       const member = ofOwner ?? naming[0] ?? unrouted.get(host);
       const pattern = wide.has(host) ? host : host.replace("*", ONE_LABEL);
-      return [{ ...tenure, pattern, ends: endsOfHost(pattern), rank: rankOf(host), member }];
+      return [{ ...ownership, pattern, ends: endsOfHost(pattern), rank: rankOf(host), member }];
     });
     return new Map(
       owned.sort((a, b) => a.rank - b.rank || compare(a.host, b.host)).map((it) => [it.host, it]),
@@ -149,20 +149,20 @@ export class HostOwners {
   }
 
   /** What the record must keep, so that a later build can tell the owners from those who came after them. */
-  latecomers(): Latecomers | undefined {
-    const lists = { guests: new Map<string, string[]>(), barred: new Map<string, string[]>() };
+  unownedHosts(): UnownedHosts | undefined {
+    const lists = { served: new Map<string, string[]>(), leftOut: new Map<string, string[]>() };
     const before = this.#context.hostClaims();
     for (const host of [...new Set([...this.#versionsByHost().keys(), ...before.keys()])].sort(compare)) {
-      const tenure = this.of(host);
+      const ownership = this.of(host);
       const claims = [...(this.#versionsByHost().get(host) ?? []), ...(before.get(host) ?? [])];
       for (const namespace of new Set(claims.map(({ member }) => namespaceOf(member)))) {
-        if (tenure && ownsForGood(namespace, tenure)) continue;
-        const isServed = !this.isEnforced || tenure?.permitted.has(namespace);
-        append(isServed ? lists.guests : lists.barred, namespace, host);
+        if (ownership && ownsForGood(namespace, ownership)) continue;
+        const isServed = !this.isEnforced || ownership?.permitted.has(namespace);
+        append(isServed ? lists.served : lists.leftOut, namespace, host);
       }
     }
-    if (lists.guests.size + lists.barred.size === 0) return undefined;
-    return { guests: Object.fromEntries(lists.guests), barred: Object.fromEntries(lists.barred) };
+    if (lists.served.size + lists.leftOut.size === 0) return undefined;
+    return { served: Object.fromEntries(lists.served), leftOut: Object.fromEntries(lists.leftOut) };
   }
 }
 
@@ -173,13 +173,14 @@ const byMember = rememberWeakly(
 );
 
 /**
- * Guests own a host once its owner has left. They stay recorded as guests until only one is left: otherwise the first
- * stack to save its record would bar the guests of the others. They also stay so while an owner may have lost its record.
+ * The namespaces that came later own a host once its owner has left. They are recorded as owners only when one is left:
+ * otherwise the first stack to save its record would take the host from the others. They also wait while an earlier owner
+ * may have lost its record.
  */
-function ownsForGood(namespace: string, { owners, basis, claims }: Tenure): boolean {
+function ownsForGood(namespace: string, { owners, basis, claims }: Ownership): boolean {
   if (!owners.includes(namespace)) return false;
   return (
-    basis !== "guest" || (owners.length === 1 && !claims.some(({ standing }) => standing === "presumed"))
+    basis !== "later" || (owners.length === 1 && !claims.some(({ standing }) => standing === "presumed"))
   );
 }
 

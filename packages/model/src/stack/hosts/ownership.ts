@@ -8,7 +8,7 @@ import type { HostClaim, HostRules, Standing } from "../../spec/host-ownership.t
 import { namespaceOf } from "../../spec/member.ts";
 import { compare } from "../../spec/text.ts";
 
-export interface Tenure {
+export interface Ownership {
   readonly host: string;
   /** Sorted. Several if an operator names them, or if nothing tells which of them was served first. */
   readonly owners: readonly string[];
@@ -19,10 +19,14 @@ export interface Tenure {
   readonly claims: readonly HostClaim[];
 }
 
-const STRONGEST_FIRST = ["holder", "guest", "presumed", "asking"] as const;
+const STRONGEST_FIRST = ["holder", "later", "presumed", "asking"] as const;
 
 /** Undefined if the host is nobody's. */
-export function tenureOf(host: string, claims: readonly HostClaim[], rules?: HostRules): Tenure | undefined {
+export function ownershipOf(
+  host: string,
+  claims: readonly HostClaim[],
+  rules?: HostRules,
+): Ownership | undefined {
   const listed = rules ? listedOwnersOf(host, rules) : [];
   const basis =
     listed.length > 0

@@ -46,7 +46,7 @@ interface Block {
   readonly endsInNotFound: boolean;
 }
 
-export interface Confined {
+export interface EnforcedRoutes {
   readonly routes: readonly PlacedRoute[];
   /** The hosts that answer only 404, because their blocks would have been too large to work out. */
   readonly closedHosts: readonly OwnedHost[];
@@ -55,12 +55,12 @@ export interface Confined {
 }
 
 /** `fallback` is the listener's default backend, as a route with no conditions. */
-export function confined(
+export function enforceOwnership(
   own: readonly PlacedRoute[],
   fallback: PlacedRoute | undefined,
   listener: Listener,
   owners: HostOwners,
-): Confined {
+): EnforcedRoutes {
   const routes = fallback ? [...own, fallback] : own;
   const index = new RouteIndex(routes, owners.all());
   const hosts = [...owners.all().values()];
