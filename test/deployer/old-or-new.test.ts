@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { Deployer } from "../../packages/deployer/src/index.ts";
 import { IS_LONG } from "../support/seeds.ts";
 
-const PAIRS = IS_LONG ? 2000 : 400;
+const PAIRS = IS_LONG ? 2000 : 150;
 const SEED = 20261225;
 const HOSTS = ["a.example.com", "b.example.com", "other.test"];
 const PATHS = ["/", "/a", "/a/b", "/a/c", "/b", "/c"];

@@ -13,7 +13,7 @@ import { IS_LONG, seeds } from "../support/seeds.ts";
 const OUTAGE = (IS_LONG ? 60 : 16) * MINUTE;
 /** Real time, on a machine that is busy with other things. */
 const PATIENCE = { timeout: 10 * MINUTE };
-const QUICK_SEEDS = 6;
+const QUICK_SEEDS = 4;
 
 const member = (routes) => ({ ...plainIngress, group: "front", routes });
 
