@@ -116,7 +116,7 @@ async function failuresIn(story, title, seed, { onTestFailed }, run = new Run())
     const command = `ALBEDO_FIRST_SEED=${seed} ALBEDO_SEEDS=1 npm run test:long -- -t "tenants ${title}"`;
     process.stderr.write(`Seed ${seed} failed. Its log is ${path}. To repeat it: ${command}\n`);
   });
-  const violations = await run.play(story);
+  const violations = await run.play(story, { "host-ownership": seed % 2 === 0 ? "warn" : "enforce" });
   const firstOfEachCheck = violations.filter(
     (it, at) => violations.findIndex(({ check }) => check === it.check) === at,
   );

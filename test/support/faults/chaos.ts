@@ -105,7 +105,7 @@ export async function chaos(rig, seed) {
   Object.assign(aws.unconfirmed, unconfirmedFor(seed));
   await rig.plantLookalikes();
   rig.settings.autoApprove = random.chance(0.5);
-  rig.settings.hostOwnership = "enforce";
+  rig.settings.hostOwnership = seed % 3 === 0 ? "warn" : "enforce";
   for (const name of NAMES.slice(0, 2)) create(rig, name, random);
   // Odd seeds start with an imported certificate in use, so that even a few seeds renew one.
   rig.settings.importTlsSecrets = true;

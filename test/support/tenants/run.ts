@@ -26,7 +26,6 @@ const FLAGS = {
   "health-deadline": "2m",
   "retire-grace": "4m",
   "drift-interval": "5m",
-  "host-ownership": "enforce",
 };
 /** Rules are read as soon as they are written, so the lag with which they reach traffic is left out. */
 const TIMINGS = {
@@ -89,9 +88,9 @@ export class Run {
   #forcedAt = {};
 
   /** Resolves to the violations. */
-  async play({ first, quota, steps, owner, compact }) {
+  async play({ first, quota, steps, owner, compact }, flags) {
     this.#sharesNamespace = compact !== undefined;
-    this.#flags = { ...FLAGS, "certificate-discovery": steps.length % 2 === 1 ? "best" : "all" };
+    this.#flags = { ...FLAGS, ...flags, "certificate-discovery": steps.length % 2 === 1 ? "best" : "all" };
     const deniesLimits = quota?.isReadable === false;
     this.#site = await openSite({
       timings: TIMINGS,
