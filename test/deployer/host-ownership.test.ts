@@ -1,8 +1,9 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { answer, onHost, sharedClass } from "../support/attached.ts";
 import { attached, test as onAttachedAlb } from "../support/deployer/attached.ts";
+import { besideLbc, IN_ALBEDO } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
-import { app, ingress } from "../support/manifests.ts";
+import { albClass, app, ingress } from "../support/manifests.ts";
 
 const SHOP = "shop.example.com";
 const ENFORCE = { "host-ownership": "enforce" };
@@ -127,6 +128,43 @@ test("a namespace moves its own host to another group", async ({ site }) => {
   expect(await lands(site)).toBe("shop");
   expect(await site.events("main")).not.toContainEqual(expect.stringMatching(/ Host(Owned|Contested)/));
 });
+
+test("beside LBC, a host of one of LBC's groups is refused until it is shared", async ({
+  bareSite: site,
+}) => {
+  const other = await site.inNamespace("other");
+  await besideLbc(site, [app("shop"), ingress("main", { [`${SHOP}/`]: "shop" })], ENFORCE);
+  await other.apply(app("second"), ingress("main", { [`${SHOP}/`]: "second" }, {}, IN_ALBEDO));
+  await other.reaches("main", "Invalid");
+  expect([await codesOf(other), site.written()]).toEqual([["HostOwned"], []]);
+  await site.annotate("main", { [SHARE]: "other" });
+  await other.reaches("main", "Ready");
+  expect(await lands(other)).toBe("second");
+});
+
+test.for(["class", "namespace"])(
+  "controllers that are split by %s see each other's hosts",
+  async (by, { bareSite: site }) => {
+    const other = await site.inNamespace("other");
+    await site.cluster.apply({ ...albClass, metadata: { name: "edge" } });
+    for (const [name, { namespace }] of [
+      ["alb", site],
+      ["edge", other],
+    ]) {
+      const split = by === "class" ? { "watch-ingress-classes": name } : { "watch-namespace": namespace };
+      await site.start({ ...ENFORCE, ...split, "ingress-class": name, "drift-interval": "1m" });
+    }
+    await site.deploy(app("shop"), ingress("main", { [`${SHOP}/`]: "shop" }));
+    await other.apply(
+      app("second"),
+      ingress("main", { [`${SHOP}/`]: "second" }, {}, { ingressClassName: "edge" }),
+    );
+    await expect.poll(async () => (await other.status("main"))?.state).toMatch(/Invalid|Ready/);
+    expect(await codesOf(other)).toEqual(["HostOwned"]);
+    await site.delete("Ingress", "main");
+    await other.reaches("main", "Ready");
+  },
+);
 
 onAttachedAlb(
   "on an attached ALB, only the paths that a wildcard would take are closed",

@@ -156,6 +156,7 @@ export function wire<Made extends Queue>(
       hosts.refresh(id);
       queues.group.resync(id);
     },
+    unreadRecord: (id) => hosts.refresh(id),
     hosts: (id) => queues.group.resync(id),
     move: (id) => queues.group.resync(id),
     tlsSecret: wakeImport,

@@ -59,7 +59,7 @@ export class Records {
       namespace,
       labelSelector: RECORD_LABEL,
       project,
-      onChange: ({ name }) => this.#noteChange(name),
+      onChange: (stored) => this.#noteChange(stored),
     });
   }
 
@@ -168,9 +168,13 @@ export class Records {
 
   // An event may be a late report of this process's own write, and resourceVersions have no order.
   // So an event that differs from what is known only prompts a read.
-  #noteChange(name: string): void {
+  #noteChange({ name, groupId }: Stored): void {
     const entry = this.#entries.get(name);
-    if (!entry) return;
+    if (!entry) {
+      const exists = name === configMapNameOf(groupId) && this.#watched(name) !== undefined;
+      if (exists) this.#watches.observer?.unreadRecord?.(groupId);
+      return;
+    }
     if (!this.#watches.observer?.record) {
       this.#entries.delete(name);
       return;

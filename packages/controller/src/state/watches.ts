@@ -14,6 +14,8 @@ interface Observer {
   binding(key: string, before: TargetGroupBinding | undefined, after: TargetGroupBinding | undefined): void;
   /** Someone else has created, changed or deleted a record that this process has read. */
   record(groupId: string): void;
+  /** A record that this process has never read, such as a new one of another controller. */
+  unreadRecord(groupId: string): void;
   /** The claims to a host that this group has asked about have changed. */
   hosts(groupId: string): void;
   /** A request of `albedo move` has been made, changed or deleted. */
