@@ -142,19 +142,6 @@ test("an Ingress's problems come back as warnings, and it is stored all the same
   await site.apply(invalid);
   await site.reaches("invalid", "Invalid");
 
-  // The older Ingress took the host later, which only the record knows.
-  const other = await site.inNamespace("later");
-  const serving = (host) => ingress("hosted", { [`${host}/`]: "web" }, { "group.name": "hosts" });
-  await other.apply(service("web"), serving("other.test"));
-  await site.apply(serving("shop.test"));
-  await expect.poll(() => site.hostname("hosted")).toBeDefined();
-  await other.apply(serving("shop.test"));
-  await other.hasEvent("hosted", /^Warning HostOwned/);
-  const edited = ingress("hosted", { "shop.test/new": "web" }, { "group.name": "hosts" });
-  await expect
-    .poll(async () => (await webhook.dryRun(edited, "later")).warnings.join())
-    .toContain(`belongs to namespace ${site.namespace}`);
-
   // A disabled annotation is the one thing that the webhook refuses, and only for Albedo's own classes.
   const byAnnotation = (name) =>
     ingress(

@@ -1,6 +1,7 @@
 import { POD_ANNOTATIONS } from "@albedo/sandbox";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
+import { STATUS } from "../support/status.ts";
 import { keepRequesting } from "../support/traffic.ts";
 
 const BROKEN = { podAnnotations: { [POD_ANNOTATIONS.status]: "500" } };
@@ -37,4 +38,25 @@ test("a host with no dot that is carved out of other regex rules waits for its b
   await site.restart();
   await site.swept();
   expect(site.written()).toEqual([]);
+});
+
+test("an Ingress that release 0.1.0 refused for its host is served only after an edit", async ({
+  bareSite: site,
+}) => {
+  const problems = [{ code: "InvalidHost", message: 'An ALB cannot match the host "intranet".' }];
+  const status = { state: "Invalid", observedGeneration: 1, backends: {}, problems, holds: [] };
+  await site.apply(app("web"), ingress("main", { "intranet/": "web" }, { [STATUS]: JSON.stringify(status) }));
+  // A pass that fails writes a status too.
+  const endFault = site.aws.faults.inject({ operation: "DescribeSubnets" });
+  await site.start();
+  await expect.poll(async () => (await site.status("main")).observedAnnotations).toBeDefined();
+  endFault();
+  await site.restart();
+  await site.hasEvent("main", /^Warning InvalidHost: .*paused=false/);
+  await site.swept();
+  expect(site.written()).toEqual([]);
+
+  await site.annotate("main", { "albedo.ingress/paused": "false" });
+  await site.reaches("main", "Ready");
+  expect(await site.lands("main", "/", { host: "intranet" })).toBe("web");
 });

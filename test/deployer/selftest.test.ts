@@ -20,6 +20,7 @@ const PROBED = {
   zeroSourceAddressIsValid: ["staging-rule", "confirmed", false, "refuted"],
   zeroWeightCountsAsUse: ["staged-in-use", "confirmed", false, "refuted"],
   zeroWeightGetsHealthChecks: ["staged-health-checks", "confirmed", false, "refuted"],
+  hostRegexTakesCaseFlag: ["host-regex", "confirmed", false, "refuted"],
   priorityConflictMovesNone: ["refused-reorder", "confirmed", false, "refuted"],
   allZeroWeightsFail: ["zero-weight", "yes", true, "no"],
   hostsMayEndInWildcard: ["host-wildcard", "yes", false, "no"],
@@ -290,7 +291,7 @@ describe("the output", () => {
       /refuted +AWS checks the health.*\n.*is initial.*\n +This affects the promise "A new backend is healthy before it gets traffic"/,
     );
     expect(stdout).toContain(
-      "Assumptions: 4 confirmed, 1 refuted, 5 not checked.\nDeleted 7 scratch resources.",
+      "Assumptions: 5 confirmed, 1 refuted, 5 not checked.\nDeleted 7 scratch resources.",
     );
     expect(exitCode).toBe(2);
   });

@@ -172,7 +172,8 @@ export {
   type Request,
   type Routing,
 } from "./routing/request.ts";
-export { hasWildcard, hostOfRegex, hostText, hostValuesOf, ONE_LABEL } from "./routing/hosts.ts";
+export { hasWildcard, hostOfRegex, hostText, hostValuesOf, ONE_LABEL, regexOfHost } from "./routing/hosts.ts";
+export { hostRefusalsIn } from "./sources/ingress/refused-hosts.ts";
 export { reachesOverlap, reachOf, reachOfPatterns } from "./routing/reach.ts";
 export {
   assumedSecret,

@@ -258,17 +258,46 @@ describe("a wider rule", () => {
     const result = enforce([large, of("thief", undefined, FIRST)], { after: enforce([large]) });
     expect([told(result), who(result, "h7.example.com", "/9")]).toEqual([["thief TooLarge"], "shop"]);
   });
+});
 
-  test("cannot take a host that is too long for a condition", () => {
-    const long = `${"a".repeat(60)}.${"b".repeat(60)}.${"c".repeat(30)}.example.com`;
-    const owner = of("shop", long, {}, { paths: [path("/api")] });
-    const all = [owner, of("thief", long, FIRST), of("platform", `*.${"c".repeat(30)}.example.com`, FIRST)];
-    const result = enforce(all, { after: enforce([owner]) });
-    expect([who(result, long, "/api"), who(result, long), result.results.get("thief/app")]).toEqual([
-      "shop",
-      "404",
+describe("under a cap on rules, the rules that protect hosts", () => {
+  const classes = classWith({ "albedo.ingress/max-rules-per-namespace": "4" });
+  const capped = (ingresses, before) =>
+    enforce(ingresses, { classes, after: before && enforce(before, { classes }) });
+  const owner = (namespace, name) => of(namespace, `${name}.test`, {}, { name, paths: [path("/api")] });
+  const owners = ["a", "b", "c"].flatMap((it) => [
+    owner("shop", `shop-${it}`),
+    owner("other", `other-${it}`),
+  ]);
+  const wide = of("thief", undefined, { "group.order": "10" });
+  const fallback = of("platform", undefined, {}, { rules: [], defaultBackend: backend("web") });
+
+  test("are capped for a namespace whose wide rule needs one for each host", () => {
+    expect(told(capped([...owners, wide], owners))).toEqual(["thief NamespaceCapExceeded"]);
+  });
+
+  test("are capped for an owner whose wide rules would be repeated for its hosts", () => {
+    const many = of("shop", "e.test", alsoFor({ values: ["*.a.test", "*.bb.test"] }), {
+      paths: [path("/api")],
+    });
+    const repeated = of("shop", undefined, {}, { name: "wide", paths: [path("/1"), path("/2")] });
+    const early = of("thief", undefined, FIRST, { paths: [path("/early")] });
+    const result = capped([early, many, repeated], [early, many]);
+    expect([result.results.get("shop/wide"), errors(result)]).toEqual([
       "refused",
+      [expect.stringMatching(/namespace shop need \d+ extra rules/)],
     ]);
+  });
+
+  test("never block the edit of a namespace that is within its cap, nor one that adds none", () => {
+    const before = capped([...owners, wide], [wide, ...owners.slice(0, 2)]);
+    const reordered = of("thief", undefined, { "group.order": "11" });
+    const after = enforce([...owners, reordered], { classes, after: before });
+    expect([told(before), told(after)]).toEqual([[], []]);
+  });
+
+  test("do not count for a default backend", () => {
+    expect(told(capped([...owners, fallback], owners))).toEqual([]);
   });
 });
 

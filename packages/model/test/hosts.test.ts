@@ -57,35 +57,41 @@ test.each([
   expect([...hits, ...misses].filter((it) => lands(result, "/", { host: it }) === "web")).toEqual(hits);
 });
 
-test("every host that Kubernetes accepts gets a condition that fits an ALB, and that matches the host", () => {
+test("every host that Kubernetes accepts gets a condition that matches just that host, unless it is too long", () => {
   const label = fc.oneof(
     fc.stringMatching(/^[a-z0-9]$/),
     fc.stringMatching(/^[a-z0-9][a-z0-9-]{0,50}[a-z0-9]$/),
   );
   const labels = fc.oneof(
     fc.array(label, { minLength: 1, maxLength: 9 }),
-    fc.integer({ min: 30, max: 125 }).map((count) => Array(count).fill("1")),
+    fc.integer({ min: 30, max: 45 }).map((count) => Array(count).fill("1")),
   );
   const name = labels.map((all) => all.join(".")).filter(({ length }) => length <= 251);
   fc.assert(
     fc.property(name, fc.boolean(), fc.boolean(), (domain, isWild, isStrict) => {
       const host = isWild ? `*.${domain}` : domain;
       const result = built([ingress("app", isStrict ? STRICT : {}, { host, paths: everything })]);
+      fc.pre(host.length + host.split(".").length - 1 + (isWild ? 19 : 15) <= 128);
       expect(errors(result)).toEqual([]);
       expect(hostsOf(result)[0].values[0].length).toBeLessThanOrEqual(128);
       const request = `${host.replace("*", "www").toUpperCase()}:8443`;
-      expect(taken(result, [request, `${request.split(":")[0]}x`])).toEqual([request]);
+      const middle = host.length >> 1;
+      const others = [`${request.split(":")[0]}x`, `${host.slice(0, middle)}_${host.slice(middle + 1)}`];
+      expect(taken(result, [request, ...others])).toEqual([request]);
     }),
     { numRuns: 60 },
   );
 });
 
-test("a host that no condition can hold is matched by its start, length and end, with a warning", () => {
-  const long = (first, middle) =>
-    `${first}.${"a".repeat(60)}.${middle.repeat(60)}.${"c".repeat(40)}.example.com`;
-  const result = built([ingress("app", {}, { host: long("x", "b"), paths: everything })]);
-  expect(codes(result)).toEqual(["HostTooLong"]);
-  expect(taken(result, [long("x", "b"), long("y", "b"), long("x", "bb")])).toEqual([long("x", "b")]);
+test("a host that no condition can hold is refused, and a wildcard can serve it", () => {
+  const domain = `${"b".repeat(60)}.${"c".repeat(40)}.example.com`;
+  const host = `${"a".repeat(60)}.${domain}`;
+  const serving = (it, annotations) => built([ingress("app", annotations, { host: it, paths: everything })]);
+  expect(codes(serving(host))).toEqual(["InvalidHost"]);
+  expect(taken(serving(`*.${domain}`), [host])).toEqual([host]);
+  expect(errors(serving(`*.${domain}`, STRICT))).toEqual([
+    expect.stringContaining("strict-wildcards to false"),
+  ]);
 });
 
 describe("strict wildcards", () => {

@@ -52,6 +52,28 @@ function under(annotations, ingresses, { spec, classes = [albClass], ...options 
 describe("caps", () => {
   const two = [tenant("a", {}, { paths: paths(2, "a") }), tenant("b", {}, { paths: paths(1, "b") })];
 
+  test.each([
+    [1, 403],
+    [2, "web"],
+  ])("let a moving member's guards double its rules, and no more: %i deny rules", (count, answer) => {
+    const deny = JSON.stringify({ type: "fixed-response", fixedResponseConfig: { statusCode: "403" } });
+    const options = {
+      live: [alb()],
+      id: "shop",
+      classes: [ingressClass("alb", { annotations: { [RULES]: "1" } })],
+    };
+    const served = { finalizers: [FINALIZER], published: PUBLISHED };
+    const sibling = member("b", {}, { ...served, namespace: "other" });
+    const after = built([member("a", {}, served), sibling], { ...options, services });
+    const denied = paths(count, "a/").map((it) => actionPath(it.path, "deny"));
+    const moving = member(
+      "a",
+      { "group.name": "next", "actions.deny": deny },
+      { ...served, paths: [...denied, path("/a")] },
+    );
+    expect(lands(built([moving, sibling], { ...options, services, after }), "/a/0")).toBe(answer);
+  });
+
   test("count a namespace's Ingresses together, and refuse only the edit that grows", () => {
     const after = under({ [RULES]: "3" }, two);
     const edited = [

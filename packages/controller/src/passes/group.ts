@@ -12,6 +12,7 @@ import {
   asksOnlyForAlbedo,
   finalizerOf,
   finalizersFor,
+  hostRefusalsIn,
   keyOf,
   refusalsInLbcGroup,
   refusalsInOthersGroup,
@@ -192,7 +193,7 @@ class GroupPass {
     const isCurrent = ({ ingress }: { readonly ingress: string }): boolean =>
       equal(before.seen.get(ingress), seen.get(ingress));
     const current = {
-      diagnostics: before.diagnostics.filter(isCurrent),
+      diagnostics: last ? before.diagnostics.filter(isCurrent) : hostRefusalsIn(this.#group),
       holds: before.holds.filter(isCurrent),
     };
     const report = { ...before, ...current, ...changes, seen };

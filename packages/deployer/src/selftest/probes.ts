@@ -1,5 +1,5 @@
 // The table of probes. They all run at the same time, so each works on rules, targets or attributes of its own.
-import { NOWHERE } from "@albedo/model";
+import { NOWHERE, ONE_LABEL, regexOfHost } from "@albedo/model";
 import { required } from "../aws/errors.ts";
 import { SETTLE_MS } from "../cache/cache.ts";
 import { fromWireTags } from "../cache/tags.ts";
@@ -77,6 +77,12 @@ export const probes: Readonly<Record<string, Probe>> = {
       if (State !== "initial" && State !== "unused") throw new NotChecked(seen);
       return (await s.calls.poll(SETTLE_MS, () => isChecked(staged))) ?? [false, seen];
     },
+  },
+  "host-regex": {
+    statement: "AWS accepts a regular expression for a host that begins with (?i), which ignores case.",
+    promise: "A host needs no dot",
+    run: (s) =>
+      accepts(s.rule({ field: "host-header", values: [regexOfHost(`${ONE_LABEL}.selftest`)], regex: true })),
   },
   "refused-reorder": {
     statement: "A SetRulePriorities call that AWS refuses moves no rule.",

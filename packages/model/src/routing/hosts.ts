@@ -14,9 +14,6 @@ const START = "(?i)^";
 const END = String.raw`(?::\d+)?$`;
 const PIECE = /\[\^\.\]\+|\[\^:\](?:\*|\{(\d{1,3})\})|\\\./g;
 
-/** What `shortened` keeps. These fit one regular expression even if every other character is a dot. */
-const KEPT = { head: 40, tail: 26 };
-
 export function isPlainHost(pattern: string): boolean {
   return pattern.length <= LONGEST_VALUE && /^[a-z0-9.*?-]*\.[a-z*?]+$/i.test(pattern);
 }
@@ -56,15 +53,9 @@ export function fitsRegex(pattern: string): boolean {
   return regexOfHost(pattern).length <= LONGEST_VALUE;
 }
 
-/** For a host that is too long for any ALB condition: its start, its length and its end. Other hosts match that too. */
-export function shortened(pattern: string): string {
-  const hidden = pattern.length - KEPT.head - KEPT.tail;
-  return hidden > 0 ? pattern.slice(0, KEPT.head) + "?".repeat(hidden) + pattern.slice(-KEPT.tail) : pattern;
-}
-
-/** The pattern by which an ALB can match a host of Kubernetes, if that host is alone in its condition. */
-export function matchableHost(pattern: string): string {
-  return isPlainHost(pattern) || fitsRegex(pattern) ? pattern : shortened(pattern);
+/** Whether an ALB can match the host, if that host is alone in its condition. */
+export function fitsCondition(pattern: string): boolean {
+  return isPlainHost(pattern) || fitsRegex(pattern);
 }
 
 /** Conditions of which one holds for exactly these hosts. There are two if the hosts cannot share a condition. */
@@ -101,16 +92,9 @@ export function coversHost(wide: string, narrow: string): boolean {
   return dot > 0 && !/[*?]/.test(narrow.slice(0, dot)) && coversGlob(wide.slice(1), narrow.slice(dot));
 }
 
-/** Whether a pattern of this length could be one that `shortened` gives, or be matched by one. */
-export function isLongHost(pattern: string): boolean {
-  return pattern.length > KEPT.head + KEPT.tail;
-}
-
 /** The host that a namespace can own by this pattern. A pattern such as `shop-*.example.com` is no DNS name, and has none. */
 export function ownableHost(pattern: string): string | undefined {
-  const isShortened = isLongHost(pattern) && shortened(pattern) === pattern;
-  const name = isShortened ? pattern.slice(0, KEPT.head) + pattern.slice(-KEPT.tail) : pattern;
-  return /^(?:[*+]\.)?[^*?+]+$/.test(name) ? hostText(pattern) : undefined;
+  return /^(?:[*+]\.)?[^*?+]+$/.test(pattern) ? hostText(pattern) : undefined;
 }
 
 /** The wildcards that cover a host or a narrower wildcard, from the most specific. */

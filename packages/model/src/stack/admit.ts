@@ -7,7 +7,7 @@ import { inGroupOrder, isSameVersion, type Contribution } from "../spec/contribu
 import type { Diagnostic, Hold, Problem } from "../spec/diagnostic.ts";
 import { limits } from "../spec/limits.ts";
 import { namespaceOf } from "../spec/member.ts";
-import { overCaps } from "./checks/caps.ts";
+import { overCapOfAddedRules, overCaps } from "./checks/caps.ts";
 import { errorOn, findingFor } from "./checks/check.ts";
 import { costlyClosedPaths } from "./checks/closed-paths.ts";
 import { conflictsIn } from "./checks/conflicts.ts";
@@ -185,7 +185,10 @@ function reasonsToRefuse(
   if (merged.hosts?.isEnforced)
     search.work += sum(merged.listeners.map((it) => routesOn(it).steps ?? 0)) / STEPS_PER_WORK;
   const closed = costlyClosedPaths(merged, edits, inForce, search.context);
-  return closed.length > 0 ? closed : failedChecks(inForce, edits, merged, search);
+  if (closed.length > 0) return closed;
+  const before = (): Merged | undefined => (inForce.size > 0 ? search.merged(inForce) : undefined);
+  const overCap = overCapOfAddedRules(merged, edits, before, search.context);
+  return overCap.length > 0 ? overCap : failedChecks(inForce, edits, merged, search);
 }
 
 /** What a version adds to the work of one attempt. An ordinary member adds about 1. */

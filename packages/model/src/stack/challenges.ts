@@ -3,7 +3,7 @@
 // an ALB, change a setting, open a port, or take quota from a member's edit.
 
 import { once, partition, pick } from "es-toolkit";
-import { coversHost, hasWildcard, hostConditions, matchableHost } from "../routing/hosts.ts";
+import { coversHost, fitsCondition, hasWildcard, hostConditions } from "../routing/hosts.ts";
 import type { Match } from "../routing/matches.ts";
 import type { AlbSpec, MemberId, RuleSpec } from "../spec/alb.ts";
 import { quotasLeft } from "../spec/attachment.ts";
@@ -193,9 +193,9 @@ function targetGroupFor(
       fix: `Add HTTP port 80 to ${words.nameOf("ports")} of ${words.kind} ${version.member}, or use a DNS-01 challenge.`,
     };
   }
-  if (matchableHost(challenge.host) !== challenge.host)
+  if (!fitsCondition(challenge.host))
     return {
-      message: "The host is too long for an ALB rule to match it alone.",
+      message: "The host is too long for an ALB condition.",
       fix: "Use a DNS-01 challenge.",
     };
   const found = challenge.targetGroupLike(version);

@@ -296,10 +296,13 @@ export interface Assumed {
   zeroWeightCountsAsUse: boolean;
   /** When false, the targets of a group that only has weight 0 stay `initial`. */
   zeroWeightGetsHealthChecks: boolean;
+  /** A regular expression for a host may begin with `(?i)`. */
+  hostRegexTakesCaseFlag: boolean;
 }
 
 export const defaultAssumed: Readonly<Assumed> = {
   zeroSourceAddressIsValid: true,
   zeroWeightCountsAsUse: true,
   zeroWeightGetsHealthChecks: true,
+  hostRegexTakesCaseFlag: true,
 };

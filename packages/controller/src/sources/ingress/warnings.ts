@@ -98,5 +98,5 @@ export async function warnAboutIngress(
 }
 
 function userFieldsOf(ingress: model.Ingress): model.Ingress {
-  return { ...ingress, generation: 0, finalizers: [], published: [] };
+  return { ...ingress, generation: 0, finalizers: [], published: [], invalidHostStatus: undefined };
 }

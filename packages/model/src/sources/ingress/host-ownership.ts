@@ -1,7 +1,7 @@
 // What IngressClasses and Ingresses say about who may serve a host.
 
 import { uniq } from "es-toolkit";
-import { matchableHost, ownableHost } from "../../routing/hosts.ts";
+import { ownableHost } from "../../routing/hosts.ts";
 import { append, rememberWeakly } from "../../spec/collections.ts";
 import type { HostClaim, HostRules } from "../../spec/host-ownership.ts";
 import { keyOf } from "../../spec/objects.ts";
@@ -43,7 +43,7 @@ export function protectedHostsOf({ id, classes = [] }: Group): string[] {
 function ownable(hosts: readonly (string | undefined)[]): string[] {
   return uniq(hosts).flatMap((text) => {
     const host = kubernetesHost(text ?? "");
-    return "value" in host ? (ownableHost(matchableHost(host.value)) ?? []) : [];
+    return "value" in host ? (ownableHost(host.value) ?? []) : [];
   });
 }
 

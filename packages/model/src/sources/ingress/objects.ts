@@ -27,6 +27,8 @@ export interface Ingress extends Namespaced, Annotated {
   readonly foreignGuards?: readonly string[];
   /** It has `SOLVER_LABEL`. */
   readonly isSolver?: true;
+  /** The status annotation, but only if it reports InvalidHost. */
+  readonly invalidHostStatus?: string;
   readonly className?: string;
   readonly defaultBackend?: IngressBackend;
   readonly rules: readonly { readonly host?: string; readonly paths: readonly IngressPath[] }[];
@@ -84,6 +86,7 @@ export interface RawIngressClass extends RawObject {
 export function projectIngress(raw: RawIngress): Ingress {
   const { metadata, spec, status } = raw;
   const foreignGuards = foreignGuardsIn(metadata?.annotations ?? {});
+  const reported = String(metadata?.annotations?.[`${ALBEDO_PREFIX}status`] ?? "");
   const tlsSecrets = (spec?.tls ?? []).flatMap(({ secretName: name, hosts }, index) =>
     name ? [{ name, hosts: hosts ?? [], index }] : [],
   );
@@ -96,6 +99,7 @@ export function projectIngress(raw: RawIngress): Ingress {
     ...annotationsOf(raw),
     ...(foreignGuards.length > 0 && { foreignGuards }),
     ...solverMarkOf(raw),
+    ...(reported.includes('"code":"InvalidHost"') && { invalidHostStatus: reported }),
     className: spec?.ingressClassName ?? undefined,
     defaultBackend: spec?.defaultBackend ? projectBackend(spec.defaultBackend) : undefined,
     rules: (spec?.rules ?? []).map(({ host, http }) => ({

@@ -1,6 +1,7 @@
 // An operator's caps on what each namespace has on the ALB. Use is counted from the members' own versions, so it does
 // not depend on which rules or target groups they end up sharing. The deployer caps targets, which follow pods.
 
+import { sumBy } from "es-toolkit";
 import { rememberWeakly } from "../../spec/collections.ts";
 import {
   answersOf,
@@ -16,6 +17,8 @@ import { capsByNamespace, type Cap } from "../../spec/tenant-limits.ts";
 import type { Versions } from "../admit.ts";
 import type { Context } from "../context.ts";
 import { ruleCount } from "../kept-rules.ts";
+import type { Merged } from "../merge.ts";
+import { routesOn } from "../routing.ts";
 import type { Stack } from "../source.ts";
 import { errorOn } from "./check.ts";
 
@@ -133,6 +136,31 @@ export function overCaps(
     });
     if (errors.length > 0) usage.replace(candidate, before);
     return errors;
+  });
+}
+
+/**
+ * Host ownership adds rules that no version has, and one wide route can need some for every host on the ALB. They are capped
+ * apart from a namespace's own rules, because another namespace's edit can raise their number.
+ */
+export function overCapOfAddedRules(
+  merged: Merged,
+  edits: readonly Contribution[],
+  before: () => Merged | undefined,
+  context: Context,
+): Diagnostic[] {
+  const { caps } = capsOf(context.stack).find(({ measure }) => measure === "rules") ?? {};
+  if (!caps || !merged.hosts?.isEnforced || context.ignoresTenantLimits) return [];
+  return edits.flatMap(({ member, isChallenge, untightened }) => {
+    const namespace = namespaceOf(member);
+    const addedIn = (it: Merged | undefined): number =>
+      sumBy(it?.listeners ?? [], (listener) => routesOn(listener).addedRules?.get(namespace) ?? 0);
+    const cap = caps.get(namespace);
+    const count = addedIn(merged);
+    if (!cap || isChallenge || untightened || count <= cap.most || count <= addedIn(before())) return [];
+    const claim = `To keep hosts with their owners, this version would make namespace ${namespace} need ${count} extra`;
+    const fix = "Give each rule an exact host, serve / on each host, or ask an operator to raise the cap.";
+    return errorOn(member, { ...problemOf(claim, "rules", cap, context), fix }, context);
   });
 }
 

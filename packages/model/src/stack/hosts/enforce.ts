@@ -5,7 +5,7 @@
 // limited to that host, and then a 404. A host that no such route reaches changes nothing.
 
 import { chunk, sum, uniq } from "es-toolkit";
-import { coversHost, hostConditions, hostOfRegex, isLongHost, wildcardsOver } from "../../routing/hosts.ts";
+import { coversHost, hostConditions, hostOfRegex, wildcardsOver } from "../../routing/hosts.ts";
 import { isRegex, type Match } from "../../routing/matches.ts";
 import { endsOverlap } from "../../routing/reach.ts";
 import { MOST_VALUES, partsOf, split } from "../../routing/split.ts";
@@ -34,6 +34,8 @@ const FILL_STEPS = { shared: 200_000, least: 5000, forEachCopy: 50 };
 interface Entry {
   readonly at: number;
   readonly pattern: string;
+  /** The route names the host, and leaves its old place. Any other entry is a copy. */
+  readonly isMoved?: boolean;
   /** The route's requests get a 404. */
   readonly isClosed?: boolean;
 }
@@ -50,6 +52,8 @@ export interface EnforcedRoutes {
   readonly routes: readonly PlacedRoute[];
   /** The hosts that answer only 404, because their blocks would have been too large to work out. */
   readonly closedHosts: readonly OwnedHost[];
+  /** By namespace, the ALB rules that were added for its hosts or because of its wider routes. */
+  readonly addedRules: ReadonlyMap<string, number>;
   /** Roughly what this took, if comparing two patterns is one step. */
   readonly steps: number;
 }
@@ -79,15 +83,30 @@ export function enforceOwnership(
       if (!host.permitted.has(namespace) || at >= (starts.get(host) ?? Infinity)) append(taken, at, pattern);
   // Blocks of one rank have no request in common, so they can share routes.
   const byStart = groupBy(blocks.toReversed(), ({ start }) => start);
-  const all = routes.flatMap((route, at) => [
-    ...[...groupBy(byStart.get(at) ?? [], ({ host }) => host.rank).values()].flatMap((alike) =>
+  const addedRules = new Map<string, number>();
+  const all = routes.flatMap((route, at) => {
+    const inBlocks = [...groupBy(byStart.get(at) ?? [], ({ host }) => host.rank).values()].flatMap((alike) =>
       routesOfBlocks(alike.toReversed(), routes),
-    ),
-    ...(route === fallback ? [] : withoutPatterns(route, taken.get(at))),
-  ]);
+    );
+    for (const { route: added } of inBlocks.filter(({ isMoved }) => !isMoved)) {
+      // A default backend is meant to get every host, so it is no cause of the rules before it.
+      const causes = route === fallback ? [added.member] : [added.member, route.member];
+      for (const namespace of uniq(causes.map(namespaceOf)))
+        addedRules.set(namespace, (addedRules.get(namespace) ?? 0) + partsOf(added.conditions).length);
+    }
+    return [
+      ...inBlocks.map((it): PlacedRoute => ({ ...it.route, isForOwnedHost: true })),
+      ...(route === fallback ? [] : withoutPatterns(route, taken.get(at))),
+    ];
+  });
   const added = all.filter(({ isForOwnedHost }) => isForOwnedHost).length;
   const comparisons = Math.min(hosts.length * index.wide.length, SEARCH_STEPS + FILL_STEPS.shared);
-  return { routes: all, closedHosts, steps: comparisons + FILL_STEPS.forEachCopy * (added + blocks.length) };
+  return {
+    routes: all,
+    closedHosts,
+    addedRules,
+    steps: comparisons + FILL_STEPS.forEachCopy * (added + blocks.length),
+  };
 }
 
 function ownerOf({ owners }: OwnedHost): string {
@@ -98,7 +117,6 @@ function ownerOf({ owners }: OwnedHost): string {
 function blockStarts(hosts: readonly OwnedHost[], index: RouteIndex): Map<OwnedHost, number> {
   const starts = new Map<OwnedHost, number>();
   const wideBlocks = new Map<string, { readonly host: OwnedHost; readonly start: number }>();
-  let firstWideBlock = Infinity;
   let steps = SEARCH_STEPS;
   for (const host of index.wide.length > 0 ? hosts : []) {
     const isPermitted = ({ namespace }: HostValue): boolean => host.permitted.has(namespace);
@@ -106,10 +124,7 @@ function blockStarts(hosts: readonly OwnedHost[], index: RouteIndex): Map<OwnedH
     const wider = (wideBlocks.size > 0 ? wildcardsOver(host.host) : []).flatMap(
       (it) => wideBlocks.get(it) ?? [],
     );
-    let start = Math.min(
-      isLongHost(host.host) ? firstWideBlock : Infinity,
-      ...wider.map((it) => (endsOverlap(it.host.ends, host.ends) ? it.start : Infinity)),
-    );
+    let start = Math.min(...wider.map((it) => (endsOverlap(it.host.ends, host.ends) ? it.start : Infinity)));
     let answeredAt = index.naming(host).find((it) => isPermitted(it) && takesAllOf(it, host))?.at ?? Infinity;
     for (const value of index.wide) {
       if (value.at >= Math.min(start, answeredAt)) break;
@@ -120,9 +135,7 @@ function blockStarts(hosts: readonly OwnedHost[], index: RouteIndex): Map<OwnedH
     }
     if (start === Infinity || answeredAt < start) continue;
     starts.set(host, start);
-    if (host.ends.isLiteral) continue;
-    wideBlocks.set(host.host, { host, start });
-    firstWideBlock = Math.min(firstWideBlock, start);
+    if (!host.ends.isLiteral) wideBlocks.set(host.host, { host, start });
   }
   return starts;
 }
@@ -154,7 +167,7 @@ function blockFiller(
     if (steps > mostSteps) return undefined;
     const isPermitted = ({ namespace }: HostValue): boolean => host.permitted.has(namespace);
     const moved = index.naming(host).filter((it) => it.at >= start && isPermitted(it));
-    const entries: Entry[] = moved.map(({ at, pattern }) => ({ at, pattern }));
+    const entries: Entry[] = moved.map(({ at, pattern }) => ({ at, pattern, isMoved: true }));
     let answeredAt = moved.find((it) => takesAllOf(it, host))?.at ?? Infinity;
     // On another tool's ALB, a 404 for the whole host would take requests from that tool's rules.
     const candidates = attached ? index.wide : [...host.permitted].flatMap((it) => wideOf.get(it) ?? []);
@@ -196,7 +209,10 @@ function isGuard({ action, authentication }: PlacedRoute): boolean {
 }
 
 /** For blocks of one rank that start at the same route. */
-function routesOfBlocks(blocks: readonly Block[], routes: readonly PlacedRoute[]): PlacedRoute[] {
+function routesOfBlocks(
+  blocks: readonly Block[],
+  routes: readonly PlacedRoute[],
+): { readonly route: PlacedRoute; readonly isMoved?: boolean }[] {
   const memberFor = ({ host, start }: Block): MemberId =>
     host.member ?? (routes[start] as PlacedRoute).member;
   const entries = blocks.flatMap((block) => block.entries.map((it) => ({ ...it, block })));
@@ -209,7 +225,9 @@ function routesOfBlocks(blocks: readonly Block[], routes: readonly PlacedRoute[]
     const { at, isClosed, block } = group[0] as (typeof group)[number];
     const route = routes[at % routes.length] as PlacedRoute;
     const patterns = uniq(group.map(({ pattern }) => pattern));
-    return limitedTo(isClosed ? notFound(memberFor(block), route.conditions) : route, patterns);
+    const answering = isClosed ? notFound(memberFor(block), route.conditions) : route;
+    const isMoved = group.every((it) => it.isMoved);
+    return limitedTo(answering, patterns).map((it) => ({ route: it, isMoved }));
   });
   const ending = groupBy(
     blocks.filter(({ endsInNotFound }) => endsInNotFound),
@@ -221,7 +239,7 @@ function routesOfBlocks(blocks: readonly Block[], routes: readonly PlacedRoute[]
       some.map(({ host }) => host.pattern),
     ),
   );
-  return [...limited, ...last].map((route) => ({ ...route, isForOwnedHost: true }));
+  return [...limited, ...last.map((route) => ({ route }))];
 }
 
 function notFound(member: MemberId, conditions: Match): PlacedRoute {

@@ -191,9 +191,7 @@ const wideWildcardsOf = rememberWeakly(({ rules }: Contribution) =>
     .filter((pattern) => pattern.startsWith("*") && ownableHost(pattern) !== undefined),
 );
 
-/** Wildcards by their length, then hosts that were shortened, then exact hosts. */
+/** Wildcards by their length, and then exact hosts. */
 function rankOf(host: string): number {
-  const isWildcard = host.startsWith("*");
-  if (host.includes("?")) return isWildcard ? 1000 : 1001;
-  return isWildcard ? host.length : 1002;
+  return host.startsWith("*") ? host.length : Number.MAX_SAFE_INTEGER;
 }

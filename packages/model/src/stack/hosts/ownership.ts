@@ -2,7 +2,6 @@
 
 import { uniq } from "es-toolkit";
 import { wildcardsOver } from "../../routing/hosts.ts";
-import { endsOfHost, endsOverlap } from "../../routing/reach.ts";
 import { groupBy, rememberWeakly } from "../../spec/collections.ts";
 import type { HostClaim, HostRules, Standing } from "../../spec/host-ownership.ts";
 import { namespaceOf } from "../../spec/member.ts";
@@ -58,18 +57,9 @@ function firstOf(claims: readonly HostClaim[]): HostClaim {
 
 const listedByHost = rememberWeakly(({ owners }: HostRules) => groupBy(owners, ({ host }) => host));
 
-const listedWildcards = rememberWeakly(({ owners }: HostRules) =>
-  owners.filter(({ host }) => host.startsWith("*")).map((it) => ({ ...it, ends: endsOfHost(it.host) })),
-);
-
 function listedOwnersOf(host: string, rules: HostRules): string[] {
   if (rules.owners.length === 0) return [];
   const byHost = listedByHost(rules);
-  // The middle of a shortened host is unknown, so any wildcard that ends like it may cover it.
-  const isUnclear = host.includes("?") && !byHost.has(host);
-  const ends = endsOfHost(host);
-  const entries = isUnclear
-    ? listedWildcards(rules).filter((it) => endsOverlap(it.ends, ends))
-    : [host, ...wildcardsOver(host)].map((it) => byHost.get(it)).find((it) => it !== undefined);
+  const entries = [host, ...wildcardsOver(host)].map((it) => byHost.get(it)).find((it) => it !== undefined);
   return uniq((entries ?? []).map(({ namespace }) => namespace));
 }

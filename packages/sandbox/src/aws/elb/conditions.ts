@@ -101,6 +101,8 @@ function readCondition(world: World, given: sdk.RuleCondition): sdk.RuleConditio
   switch (Field) {
     case "host-header": {
       const hosts = readTwinned(Field, given, world.unconfirmed.hostsMayEndInWildcard ? WILDCARD_HOST : HOST);
+      if (!world.unconfirmed.hostRegexTakesCaseFlag && hosts.RegexValues?.some((it) => it.startsWith("(?i)")))
+        invalid("The regular expression is not valid or not supported");
       if (hosts.Values && world.unconfirmed.lowerCasesHosts)
         hosts.Values = hosts.Values.map((h) => h.toLowerCase());
       return { Field, ...hosts, HostHeaderConfig: hosts };

@@ -1,18 +1,21 @@
 // The hosts of one path, from its rule and from `conditions.*`, as one ALB condition.
 
-import { fitsRegex, isPlainHost, ONE_LABEL, regexOfHost, shortened } from "../../../routing/hosts.ts";
+import { fitsRegex, hostText, isPlainHost, ONE_LABEL, regexOfHost } from "../../../routing/hosts.ts";
 import { isRegex, type Match } from "../../../routing/matches.ts";
 import { LONGEST_VALUE } from "../../../routing/patterns.ts";
-import type { Problem } from "../../../spec/diagnostic.ts";
 import { all, type Parsed } from "../../../spec/syntax.ts";
 import { quote } from "../../../spec/text.ts";
 import { kubernetesHost } from "../annotations/shapes/conditions.ts";
+import type { Ingress } from "../objects.ts";
+import { STILL_REFUSED, wasRefusedForHost } from "../refused-hosts.ts";
 
 /** The host of a rule, in a condition that `joinedHosts` must still make fit for an ALB. */
-export function hostMatch(host: string | undefined): Parsed<Match> {
+export function hostMatch(host: string | undefined, ingress: Ingress): Parsed<Match> {
   if (host === undefined) return { value: [] };
   const parsed = isPlainHost(host) ? { value: host.toLowerCase() } : kubernetesHost(host);
-  return "error" in parsed ? parsed : { value: [{ field: "host-header", values: [parsed.value] }] };
+  if ("error" in parsed) return parsed;
+  if (!isPlainHost(host) && wasRefusedForHost(ingress)) return STILL_REFUSED;
+  return { value: [{ field: "host-header", values: [parsed.value] }] };
 }
 
 /** An annotation's hosts are alternatives to the spec's, as in LBC. If one needs a regular expression, all become one. */
@@ -37,27 +40,11 @@ export function joinedHosts(conditions: Match, isStrict: boolean): Parsed<Match>
 }
 
 function asRegex(host: string): Parsed<string> {
-  const pattern = fitsRegex(host) || /.[*?]|^\?/.test(host) ? host : shortened(host);
-  if (fitsRegex(pattern)) return { value: regexOfHost(pattern) };
+  if (fitsRegex(host)) return { value: regexOfHost(host) };
   return {
-    error: `the host ${quote(host)} must be a regular expression here, which would have over ${LONGEST_VALUE} characters`,
-    fix: "Shorten it, or give it a rule of its own.",
-  };
-}
-
-/** For a rule's host that `conditions` match only by its start, its length and its end. */
-export function inexactHost(host: string, conditions: Match): Omit<Problem, "field"> | undefined {
-  const short = shortened(host.toLowerCase());
-  if (short === host) return undefined;
-  const regexes = [short, short.replace("*", ONE_LABEL)].map(regexOfHost);
-  const isShortened = conditions.some(
-    (each) => each.field === "host-header" && each.values.some((value) => regexes.includes(value)),
-  );
-  if (!isShortened) return undefined;
-  return {
-    code: "HostTooLong",
-    message: `The host ${quote(host)} does not fit the ${LONGEST_VALUE} characters of an ALB condition.`,
-    fix: "Use a shorter host.",
-    effect: "Its rules also match other hosts of the same length that begin and end as it does.",
+    error: `the host ${quote(hostText(host))} must be a regular expression here, which would have over ${LONGEST_VALUE} characters`,
+    fix: host.startsWith(ONE_LABEL)
+      ? "Shorten it, or set albedo.ingress/strict-wildcards to false."
+      : "Shorten it, or give it a rule of its own.",
   };
 }

@@ -18,7 +18,7 @@ import { pathPattern } from "../annotations/shapes/conditions.ts";
 import type { Ingress, IngressPath } from "../objects.ts";
 import { Report } from "../report.ts";
 import type { Backends } from "./backends.ts";
-import { hostMatch, inexactHost, joinedHosts } from "./hosts.ts";
+import { hostMatch, joinedHosts } from "./hosts.ts";
 import { TOO_MANY_RULES } from "./input-size.ts";
 import type { Subject } from "./subject.ts";
 import { listenersWithRules, UNBUILT, UnbuiltRules } from "./unbuilt.ts";
@@ -92,7 +92,7 @@ function pathsOf({ rules }: Ingress): WrittenPath[] {
 function matchOf(
   { field, host, path }: WrittenPath,
   { conditions: extra, report: ofExtras }: Extras,
-  { texts, report }: Subject,
+  { ingress, texts, report }: Subject,
 ): { readonly conditions?: Match; readonly cost: number; readonly widest: Match } {
   const accept = <T>(parsed: Parsed<T>, code: string, at: Problem["field"]): T | undefined => {
     if ("error" in parsed)
@@ -102,7 +102,7 @@ function matchOf(
   const usesRegex = declared("use-regex-path-match", [texts]) ?? false;
   const isStrict = declared("albedo.ingress/strict-wildcards", [texts]) ?? false;
   const hostField = [...field.slice(0, field.indexOf("http")), "host"];
-  const ofHost = accept(hostMatch(host), "InvalidHost", hostField);
+  const ofHost = accept(hostMatch(host, ingress), "InvalidHost", hostField);
   const ofPath = accept(pathMatch(path, usesRegex), "InvalidPath", [...field, "path"]);
   const own = [...(ofHost ?? []), ...(ofPath ?? [])];
   const hasExtras = extra.length > 0 || ofExtras.errorCodes.size > 0;
@@ -116,8 +116,6 @@ function matchOf(
   if (full === undefined)
     return { ...valueOf(fitted(own, [], isStrict)), cost: limits.rulesPerPath, widest: [] };
   const { conditions, rules: cost } = full;
-  const inexact = host && inexactHost(host, conditions);
-  if (inexact) report.warn({ ...inexact, field: hostField });
   return { conditions, cost, widest: ofExtras.errorCodes.size > 0 ? [] : conditions };
 }
 

@@ -1,6 +1,5 @@
 // The annotations that say which namespaces may serve a host.
 
-import { matchableHost } from "../../../../routing/hosts.ts";
 import type { HostGrant } from "../../../../spec/host-ownership.ts";
 import { all, matching, parseList, refine, type Parsed, type Parser } from "../../../../spec/syntax.ts";
 import { quote } from "../../../../spec/text.ts";
@@ -22,7 +21,7 @@ function grant(item: string): Parsed<HostGrant> {
   if ("error" in namespace) return namespace;
   if (equals < 0) return { value: { namespace: namespace.value } };
   const host = kubernetesHost(item.slice(0, equals).trim());
-  return "error" in host ? host : { value: { host: matchableHost(host.value), namespace: namespace.value } };
+  return "error" in host ? host : { value: { host: host.value, namespace: namespace.value } };
 }
 
 function owner(item: string): Parsed<Required<HostGrant>> {

@@ -1,6 +1,6 @@
 // The values of `conditions.<name>` and `transforms.<name>`, checked against AWS's rules.
 
-import { isPlainHost } from "../../../../routing/hosts.ts";
+import { fitsCondition, isPlainHost } from "../../../../routing/hosts.ts";
 import {
   conditionRegex,
   LONGEST_REWRITE,
@@ -30,13 +30,18 @@ const LONGEST_HOST = 253;
 const LABEL = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?";
 const HOST = new RegExp(`^(?:\\*\\.)?${LABEL}(?:\\.${LABEL})*$`);
 
-/** A host as Kubernetes defines it: a DNS name, whose first label may be `*`. */
+/** A host as Kubernetes defines it, which is a DNS name whose first label may be `*`. It must also fit an ALB condition. */
 export function kubernetesHost(text: string): Parsed<string> {
   const host = text.toLowerCase();
-  if (host.length <= LONGEST_HOST && HOST.test(host)) return { value: host };
+  if (host.length > LONGEST_HOST || !HOST.test(host))
+    return {
+      error: `${quote(text)} is not a host`,
+      fix: "Use a DNS name with no port. Its first label may be *.",
+    };
+  if (fitsCondition(host)) return { value: host };
   return {
-    error: `${quote(text)} is not a host`,
-    fix: `Use a DNS name of at most ${LONGEST_HOST} characters, with no port. Its first label may be *.`,
+    error: `the host ${quote(text)} does not fit the ${LONGEST_VALUE} characters of an ALB condition`,
+    fix: "Use a shorter host, or a wildcard that covers it.",
   };
 }
 
@@ -45,7 +50,7 @@ function hostPattern(host: string): Parsed<string> {
     return { value: host.toLowerCase(), warnings: /[*?][^.]*$/.test(host) ? [endsInWildcard(host)] : [] };
   return {
     error: `an ALB cannot match the host ${quote(host)}`,
-    fix: `Use a name of at most ${LONGEST_VALUE} characters that has a dot, with only letters after the last one. Any other host works in spec.rules, or in regexValues.`,
+    fix: `Use a name of at most ${LONGEST_VALUE} characters that has a dot, with only letters after the last one. For another host, use spec.rules or regexValues.`,
   };
 }
 
