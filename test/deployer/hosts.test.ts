@@ -47,7 +47,7 @@ test("an Ingress that release 0.1.0 refused for its host is served only after an
   const status = { state: "Invalid", observedGeneration: 1, backends: {}, problems, holds: [] };
   await site.apply(app("web"), ingress("main", { "intranet/": "web" }, { [STATUS]: JSON.stringify(status) }));
   // A pass that fails writes a status too.
-  const endFault = site.aws.faults.inject({ operation: "DescribeSubnets" });
+  const endFault = site.aws.faults.inject({ operation: "DescribeLoadBalancers" });
   await site.start();
   await expect.poll(async () => (await site.status("main")).observedAnnotations).toBeDefined();
   endFault();
