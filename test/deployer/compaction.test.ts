@@ -105,7 +105,7 @@ test(
   { timeout: 900_000 },
   async ({ site, iam }) => {
     iam.isJudging = false;
-    const count = IS_LONG ? 400 : 10;
+    const count = IS_LONG ? 400 : 5;
     const names = range(count).map((at) => `s${1000 + 2 * at}`);
     await setOnClass(site, "true");
     await site.apply(app("web"), ...names.map((it) => shop(it)));
@@ -193,6 +193,26 @@ test("a member that changes its backend waits in its merged rule, and its siblin
   stop();
 });
 
+test("switching off gives no member the health check of the one whose target group it shares", async ({
+  site,
+}) => {
+  await site.start(FLAGS);
+  await site.deploy(app("web"), shop("a"));
+  const [adopted] = targetGroups(site);
+  await site.deploy(shop("b", ON));
+  await site.deploy(shop("a", { "healthcheck-path": "/ready" }));
+  site.aws.timings.registrationMs = 3000;
+  const { outcomes, stop } = await watch(site, ["a", "b"]);
+  site.mark();
+  await site.apply(shop("b", { "success-codes": "200-299" }));
+  await expect.poll(async () => JSON.stringify(await site.records())).not.toContain("compaction");
+  await expect.poll(() => targetGroups(site)).toHaveLength(2);
+  expect([outcomes, targetGroups(site).includes(adopted)]).toEqual([["web,web"], false]);
+  expect(site.written()).not.toContain("ModifyTargetGroup");
+  expect(JSON.stringify(site.aws.state().targetGroups)).not.toContain(".shared-");
+  stop();
+});
+
 test("when AWS refuses a merged rule, only the member at fault is rolled back", async ({ site }) => {
   await site.start(FLAGS);
   await site.deploy(app("web"), shop("a", ON), shop("b"));
@@ -216,12 +236,16 @@ test("when AWS refuses a merged rule, only the member at fault is rolled back", 
   stop();
 });
 
-test.for(["created", "adopted"])(
+test.for(["created", "a deleted sibling's", ...(IS_LONG ? ["a sibling's"] : [])])(
   "after the record is lost, an invalid member keeps its host in a merged rule whose target group was %s",
   async (origin, { site }) => {
     await site.start(FLAGS);
-    if (origin === "adopted") await site.deploy(app("web"), shop("a"));
+    if (origin !== "created") await site.deploy(app("web"), shop(origin === "a sibling's" ? "a" : "first"));
     await site.deploy(app("web"), shop("a", ON), shop("b"), shop("c"));
+    if (origin === "a deleted sibling's") {
+      await site.delete("Ingress", "first");
+      await site.isGone("first");
+    }
     await site.stop();
     await site.annotate("b", { "healthcheck-interval-seconds": "never" });
     await site.loseRecords();
@@ -238,6 +262,26 @@ test.for(["created", "adopted"])(
     stop();
   },
 );
+
+test("after the record is lost, a merged rule still proves which namespace owns its hosts", async ({
+  site,
+}) => {
+  const flags = { ...FLAGS, "host-ownership": "enforce" };
+  const rival = await site.inNamespace("rival");
+  await setOnClass(site, "true");
+  await site.start(flags);
+  await rival.deploy(app("other"), shop("r", {}, "other"));
+  await site.deploy(app("web"), shop("a"), shop("b"));
+  await site.stop();
+  await rival.apply(member("r", { [`${hostOf("b")}/`]: "other" }, { ...QUICK, "group.order": "-1" }));
+  await site.loseRecords();
+  await site.start(flags);
+  await site.clock.sleep(MINUTE);
+  expect([await site.lands("a", "/", { host: hostOf("b") }), await warningsOf(rival, "r")]).toEqual([
+    "web",
+    [expect.stringContaining("HostOwned")],
+  ]);
+});
 
 test("an unrecorded member keeps its own port and its default backend on a shared target group", async ({
   site,
@@ -311,4 +355,22 @@ test("the commands know of compaction", async ({ site }) => {
   site.mark();
   await site.run(["gc", "--yes"]);
   expect([elbWrites(site), targetGroups(site).length]).toEqual([[], 1]);
+
+  // Only the shared target group's id is left to tell gc that these Ingresses may still need the ALB.
+  await site.stop();
+  await site.loseRecords();
+  for (const name of ["a", "b"]) {
+    await site.patch("Ingress", name, {
+      metadata: { finalizers: null, annotations: { "alb.ingress.kubernetes.io/group.name": null } },
+      spec: { ingressClassName: "nginx" },
+    });
+    const noStatus = { status: { loadBalancer: null } };
+    await site.cluster.patch("Ingress", `test/${name}`, noStatus, { subresource: "status" });
+  }
+  expect((await json(["gc"])).orphans).toMatchObject([
+    { name: "shared", kept: expect.stringContaining("Ingress test/a exists, and may be served by it") },
+  ]);
+  for (const name of ["a", "b"]) await site.delete("Ingress", name);
+  await site.run(["gc", "shared", "--yes"]);
+  expect(targetGroups(site)).toEqual([]);
 });

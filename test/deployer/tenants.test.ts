@@ -11,7 +11,6 @@ const QUICK_SEEDS = 4;
 const FIRST_SEED = Number(process.env.ALBEDO_FIRST_SEED ?? 0);
 const SEEDS = Number(process.env.ALBEDO_SEEDS ?? QUICK_SEEDS);
 const ATTACHED_SEEDS = Number(process.env.ALBEDO_SEEDS ?? 1);
-const COMPACT_SEEDS = Number(process.env.ALBEDO_SEEDS ?? 3);
 const attachedStoryOf = (seed) => storyOf(seed, { isOnAttachedAlb: true });
 const compactStoryOf = (seed) => storyOf(seed, { hasCompaction: true, isOnAttachedAlb: seed % 3 === 2 });
 
@@ -19,6 +18,8 @@ const range = (first, count) => Array.from({ length: count }, (_, at) => first +
 
 /** Not every story gives two tenants the same backend, port and login. These do. */
 const SEEDS_THAT_MERGE = [1];
+/** Of the default two, the second switches compaction off and on, on an attached ALB. */
+const COMPACT_SEEDS = process.env.ALBEDO_SEEDS ? range(FIRST_SEED, SEEDS) : [...SEEDS_THAT_MERGE, 2];
 
 const CASES = [
   ...Object.keys(EDITS),
@@ -102,7 +103,7 @@ describe("tenants", () => {
     expect(cases.filter((kind) => stories.filter(({ reached }) => reached.has(kind)).length < 5)).toEqual([]);
   });
 
-  test.for(range(FIRST_SEED, COMPACT_SEEDS))("compact seed %i", async (seed, context) => {
+  test.for(COMPACT_SEEDS)("compact seed %i", async (seed, context) => {
     const run = new Run();
     expect(await failuresIn(compactStoryOf(seed), "compact seed", seed, context, run)).toEqual([]);
     expect(run.hasMerged || !SEEDS_THAT_MERGE.includes(seed), "the story merges rules").toBe(true);

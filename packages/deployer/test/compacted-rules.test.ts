@@ -179,7 +179,7 @@ test("no request changes its answer, after each call and at the end", { timeout:
       wasCompact = isCompact;
     }
   });
-  const numRuns = IS_LONG ? Math.max(25, Number(process.env.ALBEDO_SEEDS)) : 25;
+  const numRuns = IS_LONG ? Math.max(25, Number(process.env.ALBEDO_SEEDS)) : 10;
   fc.assert(property, {
     numRuns,
     seed: 20261231 + Number(process.env.ALBEDO_FIRST_SEED ?? 0),

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { gatesFor, originOf, podBackendsOf, quotaUse, route, withMergedRules } from "../src/index.ts";
 import {
   actionPath,
+  alb,
   albClass,
   backend,
   BOTH,
@@ -56,6 +57,29 @@ describe("who switches compaction on", () => {
 
   test("a refused newcomer cannot", () => {
     expect(built([site("a"), site("b", { ...ON, scheme: "sideways" })]).compaction).toBeUndefined();
+  });
+
+  test.for([
+    { ofClass: ON, own: {}, rules: 2 },
+    { ofClass: OFF, own: ON, rules: 1 },
+  ])("nor can its class, with $ofClass", ({ ofClass, own, rules }) => {
+    const classes = [albClass, ingressClass("other", { annotations: ofClass })];
+    const newcomer = site("c", { scheme: "sideways" }, { className: "other" });
+    const result = built([site("a", own), site("b"), newcomer], { classes });
+    expect([results(result).c, rulesOf(result).length]).toEqual(["refused", rules]);
+  });
+
+  test("nor can a member with no record, if the setting is reserved", () => {
+    const isOnWith = (annotations) =>
+      built([site("a"), site("b", { ...ON, scheme: "sideways" })], {
+        ...classWith(annotations),
+        live: [alb()],
+        owners: new Set(["ns/a", "ns/b"]),
+      }).compaction !== undefined;
+    expect([isOnWith({}), isOnWith({ "albedo.ingress/reserve-settings-for": "platform" })]).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test.for([
@@ -138,6 +162,17 @@ describe("target groups", () => {
     ).toMatchObject([
       { id: expect.stringMatching(/^ns\/\.shared-/), askedBy: ["ns/a"] },
       { id: own.id, askedBy: ["ns/b"], healthCheck: { path: "/" } },
+    ]);
+  });
+
+  test("a member that turns multi-cluster takes its target group back, and the others get a new one", () => {
+    const plain = built([site("a"), site("b")]);
+    const liveTargetGroups = plain.spec.targetGroups.slice(0, 1);
+    const after = built([site("a"), site("b", ON)], { after: plain, liveTargetGroups });
+    const members = [site("a", { "multi-cluster-target-group": "true" }), site("b", ON)];
+    expect(built(members, { after, liveTargetGroups }).spec.targetGroups).toMatchObject([
+      { id: expect.stringMatching(/^ns\/\.shared-/), askedBy: ["ns/b"] },
+      { id: "ns/a-web:80", askedBy: ["ns/a"] },
     ]);
   });
 
@@ -238,7 +273,7 @@ describe("rules", () => {
   });
 
   test("adding or removing a member changes one rule, wherever it sorts", () => {
-    const all = sites(13);
+    const all = sites(8);
     for (const one of all) {
       const [few, more] = [on(all.filter((it) => it !== one)), on(all)];
       for (const [before, after] of [

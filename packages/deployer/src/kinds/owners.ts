@@ -68,19 +68,21 @@ export class Owners {
 
   /** A target group's id starts with the id of its member, which rules out owners but cannot prove one. */
   mayOwnTargetGroup(member: MemberId, arn: string): boolean {
-    if (this.isShared(arn))
-      return this.#targetGroups.get(arn)?.id.startsWith(`${namespaceOf(member)}/`) ?? false;
+    if (this.mayBeShared(arn)) return this.namespaceOfTargetGroup(arn) === namespaceOf(member);
     const owners = this.ofTargetGroup(arn);
     if (owners.length > 0) return owners.includes(member);
     return this.#targetGroups.get(arn)?.id.startsWith(`${member}-`) ?? false;
   }
 
-  /** Whether any member of its namespace may be using the target group. */
-  isShared(arn: string): boolean {
+  /** Whether any member of its namespace may be using the target group. A lost record no longer tells which ones are shared. */
+  mayBeShared(arn: string): boolean {
     const id = this.#targetGroups.get(arn)?.id;
-    if (id === undefined) return false;
-    const adopted = Object.values(this.#record?.compaction?.adopted ?? {});
-    return sharedServiceOf(id) !== undefined || adopted.some((it) => it.id === id);
+    return id !== undefined && (this.#record?.compaction !== undefined || sharedServiceOf(id) !== undefined);
+  }
+
+  /** The namespace that one of the stack's target groups was made for. */
+  namespaceOfTargetGroup(arn: string): string | undefined {
+    return this.#targetGroups.get(arn)?.id.split("/")[0];
   }
 
   /** A live rule, or the rules that it was merged from. */

@@ -2,6 +2,7 @@
 import type { Plan } from "@albedo/engine";
 import {
   ASSUMED_QUOTAS,
+  sharedServiceOf,
   withMergedRules,
   type AlbSpec,
   type Compaction,
@@ -56,12 +57,20 @@ export function isSwitching(compaction: Compaction | undefined): boolean {
   return compaction !== undefined && compaction.phase !== "on";
 }
 
-/** A switch ends once no rule is left to write, and no backend is staged. */
+interface Progress {
+  readonly spec: AlbSpec | undefined;
+  readonly plan: Plan;
+  readonly reads: Reads;
+  readonly isStaged: boolean;
+}
+
+/** A switch ends once no rule is left to write and no backend is staged. Switching off also leaves nothing shared. */
 export function compactionToRecord(
   compaction: Compaction | undefined,
-  { plan, reads, isStaged }: { readonly plan: Plan; readonly reads: Reads; readonly isStaged: boolean },
+  { spec, plan, reads, isStaged }: Progress,
 ): Compaction | undefined {
   const isDone = seesAllRoutes(reads) && !isStaged && !plan.steps.some(isRouting);
   if (!compaction || !isDone) return compaction;
-  return compaction.phase === "switchingOff" ? undefined : { ...compaction, phase: "on" };
+  if (compaction.phase !== "switchingOff") return { ...compaction, phase: "on" };
+  return spec?.targetGroups.some(({ id }) => sharedServiceOf(id)) ? compaction : undefined;
 }

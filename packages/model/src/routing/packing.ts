@@ -1,5 +1,5 @@
-// Packs rules into fewer ALB rules, so that no request changes its answer. A pack is one ALB rule. Its parts have the
-// same effect, and differ only in their hosts or only in their paths.
+// Merges rules into fewer ALB rules by bin packing, so that no request changes its answer. A pack is one ALB rule and the
+// rules that were merged into it, its parts. They have the same effect, and differ only in their hosts or only in their paths.
 //
 // A rule stays in the live ALB rule that has it now, unless the order of overlapping rules forbids that. Only the other
 // rules are placed anew. So adding or removing a rule changes one pack, wherever that rule sorts.
@@ -49,7 +49,7 @@ interface Entry<Rule> {
   readonly rule: Rule;
   predecessors: readonly Entry<Rule>[];
   pack?: OpenPack<Rule>;
-  /** The index of the first live rule that has the rule's places. */
+  /** The index of the first live rule that has all of the rule's hosts and paths. */
   liveAt?: number;
   /** The rule cannot stay in its live rule only because an overlapping rule must now come first. */
   isDisplaced?: boolean;
@@ -174,7 +174,7 @@ function placeOthers<Rule extends Packable>(entries: readonly Entry<Rule>[]): vo
       .filter(({ position }) => isAllowed(position))
       .slice(0, MOST_PACKS_TRIED)
       .find((pack) => join(pack, rule));
-    // A new pack takes the place of the rule's live rule. If other parts stay in that rule, it goes just before it, so
+    // A new pack takes the position of the rule's live rule. If other parts stay in that rule, it goes just before it, so
     // that a new guard applies as soon as it is written.
     const justBefore = (position: number): number => position - 1 + (index + 1) / (entries.length + 1);
     const nearLive = liveAt === undefined ? [] : [taken.has(liveAt) ? justBefore(liveAt) : liveAt];

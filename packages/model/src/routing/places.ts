@@ -1,4 +1,5 @@
-// A place is one host and one path of a rule, with the rule's other conditions. A merged rule has the places of its parts.
+// A place is one host and one path of a rule, with the rule's other conditions. So a rule with two hosts and two paths has
+// four places, and a merged rule has the places of all the rules that it was merged from.
 
 import type { Condition } from "../spec/alb.ts";
 import { rememberWeakly } from "../spec/collections.ts";

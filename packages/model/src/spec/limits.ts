@@ -22,7 +22,7 @@ export const limits = {
   rulesOnAllPorts: { member: 2000, group: 2500, smallEdit: 20, groupWithSmallEdits: 3000 },
   /** A ConfigMap holds 1 MiB. Half is left for the versions that edits replace, which the record holds for a while. */
   recordBytes: { member: 384 * KIB, group: 512 * KIB, smallEdit: 8 * KIB, groupWithSmallEdits: 960 * KIB },
-  /** Replaces `recordBytes.group` under compaction, where one ALB has room for 500 members. */
+  /** Replaces `recordBytes.group` under compaction, where one ALB has room for 500 members. An edit of all may then not fit beside the versions that it replaces. */
   compactRecordBytes: 640 * KIB,
   /** Attributes that Albedo does not know. Each takes a call of its own, and AWS allows three such calls a second. */
   unknownAttributes: { member: 200, group: 400, smallEdit: 5, groupWithSmallEdits: 500 },

@@ -71,8 +71,8 @@ export interface Stack {
   readonly operatorApprovals: readonly string[];
   /** The ALB that an operator wants the stack to use, in place of one of its own. */
   readonly attachment?: Attachment;
-  /** Whether an operator wants compaction. Absent if that is left to the members. With "unknown", it stays as it is. */
-  readonly compact?: boolean | "unknown";
+  /** Whether an operator wants compaction while these members are served. Undefined if that is left to them. With "unknown", it stays as it is. */
+  compactionByOperator?(served: readonly { readonly member: MemberId }[]): boolean | "unknown" | undefined;
   /** For an attached stack, the shared settings that any member gives. Only those are read from the ALB. */
   readonly givenSettings?: readonly SettingKey[];
   readonly hostRules?: HostRules;

@@ -21,7 +21,7 @@ export function keepForeignRules(
   let position = 0;
   for (const rule of sorted) {
     const forwards = forwardsOf(rule.actions);
-    if (compaction && owners && (forwards.length === 0 || forwards.some((arn) => owners.isShared(arn)))) {
+    if (compaction && owners && (forwards.length === 0 || forwards.some((arn) => owners.mayBeShared(arn)))) {
       const successors = wanted.filter((it) => it.effect === rule.effect && sharesPlace(it, rule));
       position = Math.max(position, ...successors.map((it) => all.indexOf(it) + 1));
       const conditions = foreignPartOf(rule, successors, compaction.unrecorded, owners, port);

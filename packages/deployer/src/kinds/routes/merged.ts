@@ -22,14 +22,14 @@ export function dropsWantedPlace(deleted: readonly RuleContent[], wanted: readon
   return [...placesIn(deleted)].some((key) => places.has(key));
 }
 
-/** The places of `rule` that `other` lacks. */
+/** The pairs of a host and a path that `rule` has and `other` lacks. */
 export function placesBeyond(rule: RuleContent, other: RuleContent): [string, Match][] {
   const others = placesOfWire(other.conditions);
   return [...placesOfWire(rule.conditions)].filter(([key]) => !others.has(key));
 }
 
 /**
- * For an edit that only adds or removes some of a rule's hosts or paths: those, and the members whose they are.
+ * For an edit that only adds or removes some of a rule's hosts or paths: those, and the members that they belong to.
  * The members that stay in the rule are neither told of the edit nor blamed for it.
  */
 export function partialEdit(

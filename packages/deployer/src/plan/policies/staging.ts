@@ -300,7 +300,7 @@ function unreadyAmong(
     const isInUse =
       arn &&
       attached.has(arn) &&
-      !(context.owners.isShared(arn) && hasNewUser(targetGroup, arn, old, changing));
+      !(context.owners.mayBeShared(arn) && hasNewUser(targetGroup, arn, old, changing));
     if (isInUse && !wasRunning(context, timerOf(targetGroup))) continue;
     if (!arn || !hasHealthyTarget(aws, arn)) unready.set(targetGroup.id, targetGroup);
   }

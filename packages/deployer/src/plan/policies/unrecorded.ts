@@ -21,7 +21,7 @@ export function keepUnrecordedResources(
   const unrecorded = unrecordedIn(build);
   const wantedIds = new Set(build.spec?.targetGroups.map(({ id }) => id));
   const explained = aws.owned.targetGroups.flatMap(({ handle, id }) =>
-    (wantedIds.has(id) && !owners.isShared(handle)) ||
+    (wantedIds.has(id) && !owners.mayBeShared(handle)) ||
     !unrecorded.some((member) => owners.mayOwnTargetGroup(member, handle))
       ? [handle]
       : [],

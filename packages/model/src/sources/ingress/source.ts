@@ -82,7 +82,10 @@ function stackFrom(given: GroupObjects): Stack {
     operatorApprovals: group.classApprovals ?? [],
     ...(group.attachment && { attachment: group.attachment, givenSettings: settingsGivenIn(group) }),
     ...(group.hostRules && { hostRules: group.hostRules, protectedHosts: protectedHostsOf(group) }),
-    compact: compactionByClass(group),
+    compactionByOperator: (served) =>
+      compactionByClass(group, (name) =>
+        served.some((it) => byId.get(it.member)?.ingressClass?.name === name),
+      ),
     size: sizeOf(group),
     approvalCommand,
     operatorApprovalCommand: (id, token) => classApprovalCommand(byId.get(id)?.ingress.className, token),
@@ -109,9 +112,16 @@ function stackFrom(given: GroupObjects): Stack {
   };
 }
 
-/** A class that is missing or unreadable does not switch compaction off. */
-function compactionByClass({ classes, members }: Group): Stack["compact"] {
-  const given = classValue(COMPACT, classes);
+/**
+ * A class that is missing or unreadable does not switch compaction off. A class that does not name the group counts only
+ * if one of its Ingresses is served, or else a refused newcomer could switch compaction by its choice of class.
+ */
+function compactionByClass(
+  { classes = [], hasNoClassOfItsOwn, members }: Group,
+  isServed: (className: string) => boolean,
+): boolean | "unknown" | undefined {
+  const counted = classes.filter(({ name }) => !hasNoClassOfItsOwn || isServed(name));
+  const given = classValue(COMPACT, counted);
   if (given) return "unreadable" in given ? "unknown" : given.value;
   return members.every(({ state }) => state !== "active") ? "unknown" : undefined;
 }

@@ -18,7 +18,7 @@ import { ownersListenerOn } from "../attached/listeners.ts";
 import { quotaUse } from "../checks/quotas.ts";
 import type { Context } from "../context.ts";
 import { asksForCompaction } from "./request.ts";
-import { adoptionsFor, stillAdopted, withSharedTargetGroups } from "./target-groups.ts";
+import { adoptionsFor, stillAdopted, usesAwaitingOwnId, withSharedTargetGroups } from "./target-groups.ts";
 
 export interface Compacted {
   readonly spec: AlbSpec;
@@ -40,12 +40,18 @@ export function compacted(
   context: Context,
 ): Compacted {
   const { compaction: before, stack, words } = context;
-  const isAsked = asksForCompaction([...members, ...unrecorded], context);
+  // No admission has checked a draft, so it must not ask for what an operator has reserved.
+  const limited = new Set(stack.members.flatMap(({ id, limits }) => (limits?.settings ? id : [])));
+  const drafts = unrecorded.filter(({ member }) => !limited.has(member));
+  const isAsked = asksForCompaction([...members, ...drafts], context);
   if (!isAsked && !before) return { spec, warnings: [] };
   const versions = servedMembers(members);
   const shortage = isAsked ? undefined : shortageWithout(spec, versions, context);
-  if (!isAsked && !shortage)
-    return { spec, compaction: { phase: "switchingOff", adopted: stillAdopted(context) }, warnings: [] };
+  if (!isAsked && !shortage) {
+    const compaction = { phase: "switchingOff", adopted: stillAdopted(context) } as const;
+    const waiting = usesAwaitingOwnId(versions, compaction.adopted);
+    return { spec: withSharedTargetGroups(spec, waiting, {}, context), compaction, warnings: [] };
+  }
 
   const adopted = adoptionsFor(versions, context);
   const problem = {
@@ -57,7 +63,7 @@ export function compacted(
     recheck: true,
   };
   return {
-    spec: { ...withSharedTargetGroups(spec, versions, adopted, context), mergesRules: true },
+    spec: { ...withSharedTargetGroups(spec, usesByDigest(versions), adopted, context), mergesRules: true },
     compaction: { phase: before?.phase === "on" ? "on" : "switchingOn", adopted },
     warnings: shortage ? members.map(({ member }) => diagnose(words.kind, "warning", member, problem)) : [],
   };

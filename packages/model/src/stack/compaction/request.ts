@@ -7,8 +7,9 @@ export function asksForCompaction(
   versions: readonly Contribution[],
   { stack, compaction }: Context,
 ): boolean {
-  if (stack.compact === "unknown") return compaction !== undefined && compaction.phase !== "switchingOff";
-  return stack.compact ?? versions.some(({ compact }) => compact);
+  const choice = stack.compactionByOperator?.(versions);
+  if (choice === "unknown") return compaction !== undefined && compaction.phase !== "switchingOff";
+  return choice ?? versions.some(({ compact }) => compact);
 }
 
 /** Compaction ends only if the stack fits without it. So until it has ended, edits are admitted by their compacted size. */
@@ -17,8 +18,11 @@ export function countsAsCompact(versions: readonly Contribution[], context: Cont
 }
 
 /** Compaction is no advice where it is on already, or where an operator has decided against it. */
-export function mayBeSuggested({ isCompact }: { readonly isCompact: boolean }, { stack }: Context): boolean {
-  return !isCompact && stack.compact === undefined;
+export function mayBeSuggested(
+  { isCompact, members }: { readonly isCompact: boolean; readonly members: readonly Contribution[] },
+  { stack }: Context,
+): boolean {
+  return !isCompact && stack.compactionByOperator?.(members) === undefined;
 }
 
 /** Puts compaction before the usual fix for an exceeded quota. `count` is what the stack would then need. */

@@ -136,7 +136,8 @@ export function classAnnotationsOf({ ingressClass }: ClassMember, group: GroupCl
   const ofDefaults = compact([ingressClass, ...((!group.hasNoClassOfItsOwn && group.classes) || [])]);
   for (const name of CLASS_NAMES) {
     const { on, scope } = annotations[name];
-    const found = on.includes("Ingress") && classValue(name, scope === "group" ? group.classes : ofDefaults);
+    const classes = scope === "group" && !group.hasNoClassOfItsOwn ? group.classes : ofDefaults;
+    const found = on.includes("Ingress") && classValue(name, classes);
     if (!found || "unreadable" in found) continue;
     (scope === "group" ? imposed : defaults)[name] = found.text;
     objects[name] = found.object;
