@@ -422,6 +422,8 @@ export function storyOf(seed, { isOnAttachedAlb = false, hasCompaction = false }
     // The story counts as if nothing were merged, so it can tell that an edit fits a compacted ALB, but not that it does not.
     if (!hasCompaction) episodes[random.below(EPISODES)] = overQuota;
   }
+  // With compaction, a member that joins or leaves changes its siblings' rules, so more stories have one.
+  if (hasCompaction && seed % 4 === 3) episodes.push(joinOrLeave);
   for (const episode of episodes) episode(author);
   const compact = hasCompaction ? random.chance(0.7) : undefined;
   if (hasCompaction) switchCompaction(author, compact);
