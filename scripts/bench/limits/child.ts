@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { decodeRecord, Deployer, encodeRecord, type StackPlan, type StackRecord } from "@albedo/deployer";
 import * as model from "@albedo/model";
+import { keepHeapSmall } from "../../../packages/cli/src/heap.ts";
 import { warnAboutIngress } from "../../../packages/controller/src/sources/ingress/warnings.ts";
 import { cases } from "./cases.ts";
 
@@ -20,6 +21,7 @@ export interface Measured {
   readonly longestMs: Readonly<Record<"deploy" | "edit" | "webhook" | "gates", number>>;
 }
 
+keepHeapSmall();
 const job = JSON.parse(readFileSync(0, "utf8")) as Job;
 const settings = {
   ...model.defaultSettings,
