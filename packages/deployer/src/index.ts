@@ -40,5 +40,4 @@ export {
   type ImportRecord,
 } from "./record/import-record.ts";
 export type { FoundImport } from "./run/imports.ts";
-export { hasPublicRoot } from "./run/public-roots.ts";
 export type { ServedCertificates } from "./run/certificates.ts";

@@ -294,7 +294,7 @@ export {
   type ImportState,
 } from "./spec/imports.ts";
 export {
-  isSignedBy,
+  hasRootAmong,
   readChain,
   timeText,
   type CertificateTraits,

@@ -1,5 +1,5 @@
 // What the files say about the TLS Secrets that would be imported.
-import { hasPublicRoot } from "@albedo/deployer";
+import { rootCertificates } from "node:tls";
 import * as model from "@albedo/model";
 import { memoize } from "es-toolkit";
 
@@ -37,7 +37,7 @@ export function importsInFiles(
     const current =
       "code" in found
         ? { ...assumed, arn, names: [...(hostsOf.get(secret) ?? [])], isPublic: true }
-        : { ...found.traits, arn, isPublic: hasPublicRoot(found) };
+        : { ...found.traits, arn, isPublic: model.hasRootAmong(found, rootCertificates) };
     byArn.set(arn, current);
     return { current, replaced: [] };
   });

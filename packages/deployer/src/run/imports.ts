@@ -1,7 +1,9 @@
 // Reads, plans and applies the import of TLS Secrets. Callers must run at most one pass at a time for each Secret.
+import { rootCertificates } from "node:tls";
 import { earliest } from "@albedo/clock";
 import { addressOf, apply, plan, RetryLater, type Around, type Outcome } from "@albedo/engine";
 import {
+  hasRootAmong,
   IMPORT_TAG,
   namesCovering,
   readChain,
@@ -27,7 +29,6 @@ import {
 import { importedCertificate, STILL_IN_USE } from "../kinds/imported-certificate.ts";
 import { planImport, recordAfter, type ImportPlan } from "../plan/import.ts";
 import { emptyImportRecord, type ImportRecord, type RecordedCertificate } from "../record/import-record.ts";
-import { hasPublicRoot } from "./public-roots.ts";
 import { resultOf, type Result } from "./result.ts";
 
 export interface ImportInput {
@@ -89,7 +90,7 @@ export class CertificateImports {
       settings,
       needs,
       otherImports,
-      wanted: bundle && { ...bundle, isPublic: isNew ? hasPublicRoot(bundle) : false },
+      wanted: bundle && { ...bundle, isPublic: isNew ? hasRootAmong(bundle, rootCertificates) : false },
       record: { ...record, certificates, imports: wasLost ? imports.slice(0, -1) : imports },
       now: cloud.clock.now(),
     });
@@ -190,7 +191,7 @@ async function certificatesOf(cloud: Cloud, input: ImportInput): Promise<Recorde
     const found = readChain(`${reply.Certificate}\n${reply.CertificateChain ?? ""}`);
     if (!found) throw new Error(`ACM's copy of ${arn} cannot be read.`);
     if (found.traits.digest === known?.digest) return known;
-    return { ...found.traits, arn, isPublic: hasPublicRoot(found), importedAt: 0 };
+    return { ...found.traits, arn, isPublic: hasRootAmong(found, rootCertificates), importedAt: 0 };
   };
   const confirmed = mapAsync([...recorded], async (known) => {
     const agrees = listed.some(({ handle, notAfter }) => handle === known.arn && notAfter === known.notAfter);

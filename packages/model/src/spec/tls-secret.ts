@@ -139,7 +139,7 @@ export function readChain(text: string): Pick<TlsBundle, "leaf" | "chain" | "tra
   return leaf && { leaf, chain, traits: traitsOf(leaf, chain) };
 }
 
-export function isSignedBy(certificate: X509Certificate, issuer: X509Certificate): boolean {
+function isSignedBy(certificate: X509Certificate, issuer: X509Certificate): boolean {
   return issuer.ca && certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
 }
 
@@ -230,4 +230,19 @@ function describeKey({ asymmetricKeyType, asymmetricKeyDetails: details }: KeyOb
 
 function sha256(content: string | Buffer): string {
   return createHash("sha256").update(content).digest("hex");
+}
+
+/** The roots are decoded only once a certificate is imported. */
+const decodedRoots = rememberWeakly((roots: readonly string[]) =>
+  roots.map((text) => new X509Certificate(text)),
+);
+
+/** `roots` are PEM texts, such as Mozilla's roots that Node ships. */
+export function hasRootAmong(
+  { leaf, chain }: Pick<TlsBundle, "leaf" | "chain">,
+  roots: readonly string[],
+): boolean {
+  return [leaf, ...chain].some((certificate) =>
+    decodedRoots(roots).some((root) => isSignedBy(certificate, root)),
+  );
 }
