@@ -24,26 +24,30 @@ export async function allows(document, { action, resource, context }) {
   return overallResult === "Allowed";
 }
 
+const isOfImport = (action) => importPolicy.Statement.some(({ Action }) => Action.includes(action));
+
 const refuserOf = memoised(async (request) => {
   // LBC imports no certificates, so its policy is not asked.
-  if (importPolicy.Statement.some(({ Action }) => Action.includes(request.action)))
+  if (isOfImport(request.action))
     return (await allows(importPolicy, request)) ? undefined : "iam-policy-import.json";
   if (!(await allows(policy, request))) return "iam-policy.json";
   return (await allows(lbcPolicy, request)) ? undefined : "LBC's policy";
 });
 
-const POLICIES = JSON.stringify([policy, importPolicy, lbcPolicy]);
+const USUAL_POLICIES = JSON.stringify([policy, lbcPolicy]);
+const IMPORT_POLICY = JSON.stringify(importPolicy);
 const isAllowedBy = memoised(allows);
 
 /** The evaluator is slow, so requests share a result if they differ only in ids, names and tags no policy reads. */
 function simplified({ action, resource, context }) {
+  const policies = isOfImport(action) ? IMPORT_POLICY : USUAL_POLICIES;
   return {
     action,
     resource: resource
       .replace(/:certificate\/.*/, ":certificate/id")
       .replace(/\b(?!\d{12}\b)[0-9a-f]{10,}\b/g, "0")
       .replace(/\/k8s-[\w-]+/, "/name"),
-    context: Object.fromEntries(Object.entries(context).filter(([key]) => POLICIES.includes(`"${key}"`))),
+    context: Object.fromEntries(Object.entries(context).filter(([key]) => policies.includes(`"${key}"`))),
   };
 }
 
