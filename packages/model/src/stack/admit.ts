@@ -34,8 +34,10 @@ interface Search {
   /** The work done so far, as `workOf` counts it. */
   work: number;
   readonly mostWork: number;
-  /** False while smaller sets are tried. Their findings are not reported. */
-  isReported: boolean;
+  /** Whether findings get the advice that is costly to work out. */
+  readonly isReported: boolean;
+  /** Some finding has gone without that advice. */
+  lacksAdvice: boolean;
 }
 
 // Each attempt looks at the whole stack, so trying every candidate alone could hold the event loop for many seconds.
@@ -57,7 +59,7 @@ export function admit(
   mostWork = WORK_PER_BUILD,
 ): Admission {
   const merged = rememberWeakly((versions: Versions) => merge(versions.values(), context));
-  const search = { context, merged, work: 0, mostWork, isReported: true };
+  const search: Search = { context, merged, work: 0, mostWork, isReported: false, lacksAdvice: false };
   const unchanged = candidates.filter((each) => isSameVersion(each, recorded.get(each.member)));
   let inForce = withVersions(recorded, except(unchanged, conflictsIn(recorded, unchanged, context)));
   const waitingIn = (versions: Versions): Contribution[] =>
@@ -69,14 +71,17 @@ export function admit(
     const waiting = waitingIn(inForce);
     // Try all edits together first: two members that both change the scheme are valid only as a pair.
     // If none passes, try smaller sets, so that one bad edit cannot block the rest.
-    search.isReported = true;
     const { admitted, findings } = attempt(inForce, waiting, search);
-    search.isReported = false;
     const next =
       admitted.length > 0 ? withVersions(inForce, admitted) : withSmallerSets(inForce, waiting, search);
     if (next === inForce || search.work > search.mostWork) {
       const refused = new Set(waitingIn(next).map(({ member }) => member));
-      const reasons = findings.filter(({ ingress }) => refused.has(ingress));
+      // Only the last round's findings are reported, so only that round is repeated for the advice.
+      const needsAdvice = search.lacksAdvice && refused.size > 0;
+      const reported = needsAdvice
+        ? attempt(inForce, waiting, { ...search, isReported: true }).findings
+        : findings;
+      const reasons = reported.filter(({ ingress }) => refused.has(ingress));
       const untried = except(waitingIn(next), reasons).map(({ member }) =>
         errorOn(member, untriedProblem(context.words), context),
       );
@@ -223,6 +228,7 @@ function failedChecks(
         return partOf(candidate) !== (before ? partOf(before) : "");
       });
       const refused = isWorseThan && blamed.length === 0 ? edits : blamed;
+      if (failure.advice) search.lacksAdvice = true;
       const told = search.isReported ? failure : { ...failure, advice: undefined };
       return refused.map(({ member }) => findingFor(member, told, search.context));
     });

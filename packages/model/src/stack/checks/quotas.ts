@@ -1,6 +1,6 @@
 // An ALB's quotas are counted before any write, so that the member that would exceed one is refused, and no other.
 
-import { mapValues, once, sum } from "es-toolkit";
+import { mapValues, memoize, once, sum } from "es-toolkit";
 import { MOST_VALUES, partsOf } from "../../routing/split.ts";
 import type {
   Action,
@@ -170,26 +170,27 @@ export const quotasExceeded: Check = (merged, context) => {
     const advice = once((): string => {
       // Counting merged rules is slow, and needless if even full rules would be too many.
       if (name === "rules" && count > quota * MOST_VALUES) return usual;
-      const compact =
-        isReducedByCompaction(name) && mayBeSuggested(merged, context) && compactUse(merged, context);
-      const fits = compact && REDUCED.every((it) => compact[it] <= (lowest[it] ?? Infinity));
-      return fits ? withCompactionFirst(usual, compact[name], words.kind) : usual;
+      if (!isReducedByCompaction(name) || !mayBeSuggested(merged, context)) return usual;
+      const compactUse = compactUseOf(merged, context);
+      const fits = REDUCED.every((it) => compactUse(it) <= (lowest[it] ?? Infinity));
+      return fits ? withCompactionFirst(usual, compactUse(name), words.kind) : usual;
     });
     const partOf = (version: Contribution): string => String(boundsOf(version)[name] || "");
     return [{ partOf, problem, advice, isWorseThan: (before) => count > countIn(before) }];
   });
 };
 
-const REDUCED = ["rules", "targetGroups"] as const;
+/** Target groups come first, because they are quick to count and often decide the matter. */
+const REDUCED = ["targetGroups", "rules"] as const;
 type Reduced = (typeof REDUCED)[number];
 
 function isReducedByCompaction(name: QuotaName): name is Reduced {
   return REDUCED.some((it) => it === name);
 }
 
-function compactUse(merged: Merged, context: Context): Record<Reduced, number> {
+function compactUseOf(merged: Merged, context: Context): (name: Reduced) => number {
   const parts = countedPartsOf({ ...merged, isCompact: true }, context);
-  return { rules: OF_ALB.rules.used(parts), targetGroups: OF_ALB.targetGroups.used(parts) };
+  return memoize((name: Reduced) => OF_ALB[name].used(parts));
 }
 
 /** Assembling a whole spec for each attempt would take several times as long. Blockers are not counted. */
