@@ -12,8 +12,4 @@ export function keepHeapSmall(): void {
   setFlagsFromString("--semi-space-growth-factor=1");
   // Waking other threads costs more than collecting so small a young generation.
   setFlagsFromString("--no-parallel-scavenge");
-  // Optimizing the AWS SDK's code takes more CPU and memory than it saves, so only much hotter code is optimized.
-  // The flag was renamed after Node 20.
-  const isNode20 = process.versions.node.startsWith("20.");
-  setFlagsFromString(isNode20 ? "--interrupt-budget=1000000" : "--invocation-count-for-turbofan=45000");
 }
