@@ -74,7 +74,7 @@
 {{- define "albedo.warnings" -}}
 {{- with ((.Values.resources).limits).memory }}
 {{- if lt (include "albedo.quantity" . | float64) (include "albedo.quantity" "512Mi" | float64) }}
-resources.limits.memory is {{ include "albedo.text" . }}. Albedo was measured at about 200 MB with 100 Ingresses and 300 MB with 1,000, so it may be killed for lack of memory. Set 512Mi or more.
+resources.limits.memory is {{ include "albedo.text" . }}. Albedo was measured at about 125 MB with 100 Ingresses, 230 MB with 1,000 and 350 MB with 3,000, so it may be killed for lack of memory. Set 512Mi or more.
 {{- end }}
 {{- end }}
 {{- with ((.Values.resources).limits).cpu }}
