@@ -62,6 +62,7 @@ export { sourceProblem } from "./stack/attached/members.ts";
 export { NO_WEB_ACL } from "./spec/shared-settings.ts";
 export { rememberWeakly } from "./spec/collections.ts";
 export {
+  withPlaceholders,
   idOfTarget,
   targetsIn,
   servingTargetGroupsOf,

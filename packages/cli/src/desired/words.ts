@@ -127,13 +127,7 @@ export function statusOf({ statusCode }: model.Redirect | model.FixedResponse): 
 
 /** The redirect's URL, with AWS's placeholders for the parts that are copied from the request. */
 export function redirectTemplate(redirect: model.Redirect): string {
-  const {
-    protocol = "#{protocol}",
-    host = "#{host}",
-    port = "#{port}",
-    path = "/#{path}",
-    query = "#{query}",
-  } = redirect;
+  const { protocol, host, port, path, query } = model.withPlaceholders(redirect);
   return `${protocol.toLowerCase()}://${host}:${port}${path}${query && `?${query}`}`;
 }
 

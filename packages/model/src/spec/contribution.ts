@@ -154,6 +154,18 @@ export function namedIn({ settings, overrides = {} }: Contribution): string[] {
   });
 }
 
+/** The redirect with AWS's placeholder for each part that is copied from the request. */
+export function withPlaceholders(redirect: Redirect): Required<Redirect> {
+  const {
+    protocol = "#{protocol}",
+    host = "#{host}",
+    port = "#{port}",
+    path = "/#{path}",
+    query = "#{query}",
+  } = redirect;
+  return { ...redirect, protocol, host, port, path, query };
+}
+
 export function targetsIn(action: Action): readonly ForwardTarget[] {
   return action.type === "forward" ? action.targets : [];
 }

@@ -6,7 +6,7 @@ import { withoutNeedlessPath } from "../../routing/places.ts";
 import type { Action, AlbSpec, RuleSpec } from "../../spec/alb.ts";
 import { groupBy, rememberWeakly } from "../../spec/collections.ts";
 import { sortedJson } from "../../spec/compaction.ts";
-import { idOfTarget, UNAUTHENTICATED } from "../../spec/contribution.ts";
+import { idOfTarget, UNAUTHENTICATED, withPlaceholders } from "../../spec/contribution.ts";
 import { namespaceOf } from "../../spec/member.ts";
 
 type Routed = Pick<RuleSpec, "conditions" | "actions" | "transforms">;
@@ -103,12 +103,6 @@ const keyOfAction = rememberWeakly((action: Action): string => {
     return JSON.stringify([statusCode, contentType, body]);
   }
   if (action.type !== "redirect") return sortedJson(action);
-  const {
-    protocol = "#{protocol}",
-    host = "#{host}",
-    port = "#{port}",
-    path = "/#{path}",
-    query = "#{query}",
-  } = action;
+  const { protocol, host, port, path, query } = withPlaceholders(action);
   return JSON.stringify([action.statusCode, protocol, host, port, path, query]);
 });
