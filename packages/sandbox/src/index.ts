@@ -12,6 +12,7 @@ export type { KubeObject } from "./cluster/api.ts";
 export { startApiProxy } from "./cluster/api-proxy.ts";
 export { startCluster } from "./cluster/cluster.ts";
 export { landingOf } from "./cluster/echo.ts";
+export { GATEWAY_CRDS, installGatewayCrds } from "./cluster/gateway-crds.ts";
 export { parseManifests, readManifests } from "./cluster/manifests.ts";
 export { type LocalNode, nodeManifest, nodeOn } from "./cluster/nodes.ts";
 export { POD_ANNOTATIONS } from "./cluster/pod.ts";

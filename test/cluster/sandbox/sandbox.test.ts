@@ -1,7 +1,12 @@
 import { EC2 } from "@aws-sdk/client-ec2";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { POD_ANNOTATIONS, startSandbox } from "../../../packages/sandbox/src/index.ts";
+import {
+  GATEWAY_CRDS,
+  installGatewayCrds,
+  POD_ANNOTATIONS,
+  startSandbox,
+} from "../../../packages/sandbox/src/index.ts";
 
 let sandbox;
 
@@ -174,3 +179,22 @@ test.each([
     expect((await reply.json()).pod).toBe(`${name}-heir`);
   },
 );
+
+test("the stand-ins for the Gateway API's CRDs keep any field, and keep status apart from spec", async () => {
+  const { cluster } = sandbox;
+  await installGatewayCrds(cluster);
+  const spec = { any: ["field"] };
+  for (const kind of GATEWAY_CRDS.map((crd) => crd.spec.names.kind)) {
+    await cluster.apply({ apiVersion: "gateway.networking.k8s.io/v1", kind, metadata: { name: "a" }, spec });
+    if (kind === "ReferenceGrant") continue;
+    await cluster.patch(kind, "a", { spec: null, status: { seen: true } }, { subresource: "status" });
+    expect(await cluster.get(kind, "a")).toMatchObject({
+      metadata: { generation: 1 },
+      spec,
+      status: { seen: true },
+    });
+  }
+  const apiVersion = "gateway.networking.k8s.io/v1beta1";
+  await cluster.apply({ apiVersion, kind: "ReferenceGrant", metadata: { name: "b" }, spec });
+  expect(await cluster.list("ReferenceGrant")).toMatchObject([{ spec }, { spec }]);
+});
