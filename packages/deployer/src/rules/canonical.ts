@@ -54,9 +54,11 @@ export function canonicalCondition(condition: WireCondition): CanonicalCondition
 
 function canonicalValue(field: string, value: string): string {
   if (field === "host-header") return value.toLowerCase();
-  if (field !== "source-ip" || !ipaddr.isValidCIDR(value)) return value;
-  const network = (value.includes(":") ? ipaddr.IPv6 : ipaddr.IPv4).networkAddressFromCIDR(value);
-  return `${network.toString()}/${ipaddr.parseCIDR(value)[1]}`;
+  if (field !== "source-ip") return value;
+  // The functions for both families try IPv6 first and throw for each IPv4 network, which is slow.
+  const family = value.includes(":") ? ipaddr.IPv6 : ipaddr.IPv4;
+  if (!family.isValidCIDR(value)) return value;
+  return `${family.networkAddressFromCIDR(value).toString()}/${Number(value.split("/")[1])}`;
 }
 
 function canonicalAction(action: WireAction): unknown {
