@@ -44,6 +44,11 @@ const layoutOf = ({ spec }, more = {}) => ({
 const fixed = (body) =>
   JSON.stringify({ type: "fixed-response", fixedResponseConfig: { statusCode: "200", messageBody: body } });
 
+test("rules that have room for one value, but not for a Prefix path's two, do not stop the merging", () => {
+  const paths = range(100).map((at) => path(`/p${at}`));
+  expect(rulesOf(built([site("a", ON, { host: undefined, paths })]))).toHaveLength(50);
+});
+
 describe("who switches compaction on", () => {
   test.for([
     { who: "nobody", own: {}, ofClass: {}, rules: 2 },

@@ -146,16 +146,20 @@ function keepInLiveRules<Rule extends Packable>(
 }
 
 function placeOthers<Rule extends Packable>(entries: readonly Entry<Rule>[]): void {
-  // By effect, and then by all but one field: the packs that have room for another value of that field.
-  const open = memoize((_effect: string) => memoize((_rest: string) => new Set<OpenPack<Rule>>()));
+  // By effect, by all but one field, and by a number of values: the packs that have room for so many more of that field.
+  const open = memoize((_effect: string) =>
+    memoize((_rest: string) => memoize((_values: number) => new Set<OpenPack<Rule>>())),
+  );
   const taken = new Set<number>();
   const note = (pack: OpenPack<Rule>): void => {
     taken.add(pack.position);
-    const isFull = sumBy(pack.conditions, ({ values }) => values.length) >= MOST_VALUES;
+    const room = MOST_VALUES - sumBy(pack.conditions, ({ values }) => values.length);
     for (const { field, rest } of restsOf((pack.parts[0] as Rule).conditions)) {
-      const family = open(pack.effect)(rest);
-      if (isFull || (pack.field ?? field) !== field) family.delete(pack);
-      else family.add(pack);
+      for (let values = 1; values < MOST_VALUES; values++) {
+        const family = open(pack.effect)(rest)(values);
+        if (values > room || (pack.field ?? field) !== field) family.delete(pack);
+        else family.add(pack);
+      }
     }
   };
   packsIn(entries).forEach(note);
@@ -169,7 +173,7 @@ function placeOthers<Rule extends Packable>(entries: readonly Entry<Rule>[]): vo
     const isAllowed = (position: number): boolean => floor < position && position < ceiling;
     const candidates = isDisplaced
       ? [successors.get(liveAt) ?? []].flat()
-      : restsOf(rule.conditions).flatMap(({ rest }) => [...open(rule.effect)(rest)]);
+      : restsOf(rule.conditions).flatMap(({ rest, values }) => [...open(rule.effect)(rest)(values)]);
     const joined = candidates
       .filter(({ position }) => isAllowed(position))
       .slice(0, MOST_PACKS_TRIED)
@@ -188,12 +192,15 @@ function opened<Rule extends Packable>(rule: Rule, position: number): OpenPack<R
   return { parts: [rule], conditions: rule.conditions, effect: rule.effect, position };
 }
 
-/** For the hosts and for the paths: a key that is equal for rules which differ only in that field's values. */
+/** For the hosts and for the paths: a key that is equal for rules which differ only in that field's values, and their number. */
 const restsOf = rememberWeakly((match: Match) =>
   PLACE_FIELDS.flatMap((field) => {
     const own = match.find((it) => it.field === field);
     const others = match.filter((it) => it !== own);
-    return own ? [{ field, rest: `${field} ${isRegex(own)} ${keyOfConditions(others)}` }] : [];
+    if (!own) return [];
+    return [
+      { field, values: own.values.length, rest: `${field} ${isRegex(own)} ${keyOfConditions(others)}` },
+    ];
   }),
 );
 
