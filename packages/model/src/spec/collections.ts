@@ -7,8 +7,8 @@ export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => string | nu
 export function rememberWeakly<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>();
   return (key) => {
-    const value = known.get(key) ?? compute(key);
-    known.set(key, value);
+    let value = known.get(key);
+    if (value === undefined) known.set(key, (value = compute(key)));
     return value;
   };
 }

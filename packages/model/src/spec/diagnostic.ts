@@ -38,7 +38,8 @@ export function diagnose(
   id: MemberId,
   problem: Problem,
 ): Diagnostic {
-  return { ...problem, severity, ingress: id, object: problem.object ?? `${kind} ${id}` };
+  // In Node 20, a spread that is followed by new keys takes several times as long.
+  return Object.assign({}, problem, { severity, ingress: id, object: problem.object ?? `${kind} ${id}` });
 }
 
 export function formatDiagnostic({ object, field, message, fix, effect }: Diagnostic): string {

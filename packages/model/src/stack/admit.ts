@@ -8,7 +8,7 @@ import type { Diagnostic, Hold, Problem } from "../spec/diagnostic.ts";
 import { limits } from "../spec/limits.ts";
 import { namespaceOf } from "../spec/member.ts";
 import { overCapOfAddedRules, overCaps } from "./checks/caps.ts";
-import { errorOn, findingFor } from "./checks/check.ts";
+import { errorOn, findingFor, type CheckFailure } from "./checks/check.ts";
 import { costlyClosedPaths } from "./checks/closed-paths.ts";
 import { conflictsIn } from "./checks/conflicts.ts";
 import { runChecks } from "./checks/index.ts";
@@ -27,6 +27,9 @@ export interface Admission {
   readonly findings: readonly (Diagnostic | Hold)[];
 }
 
+/** Why an attempt dropped a candidate. A failure becomes a finding only if it is reported, as its advice is costly. */
+type Refusal = Diagnostic | Hold | { readonly ingress: MemberId; readonly failure: CheckFailure };
+
 /** What all attempts of one admission share. */
 interface Search {
   readonly context: Context;
@@ -34,10 +37,6 @@ interface Search {
   /** The work done so far, as `workOf` counts it. */
   work: number;
   readonly mostWork: number;
-  /** Whether findings get the advice that is costly to work out. */
-  readonly isReported: boolean;
-  /** Some finding has gone without that advice. */
-  lacksAdvice: boolean;
 }
 
 // Each attempt looks at the whole stack, so trying every candidate alone could hold the event loop for many seconds.
@@ -59,7 +58,7 @@ export function admit(
   mostWork = WORK_PER_BUILD,
 ): Admission {
   const merged = rememberWeakly((versions: Versions) => merge(versions.values(), context));
-  const search: Search = { context, merged, work: 0, mostWork, isReported: false, lacksAdvice: false };
+  const search: Search = { context, merged, work: 0, mostWork };
   const unchanged = candidates.filter((each) => isSameVersion(each, recorded.get(each.member)));
   let inForce = withVersions(recorded, except(unchanged, conflictsIn(recorded, unchanged, context)));
   const waitingIn = (versions: Versions): Contribution[] =>
@@ -71,18 +70,16 @@ export function admit(
     const waiting = waitingIn(inForce);
     // Try all edits together first: two members that both change the scheme are valid only as a pair.
     // If none passes, try smaller sets, so that one bad edit cannot block the rest.
-    const { admitted, findings } = attempt(inForce, waiting, search);
+    const { admitted, refusals } = attempt(inForce, waiting, search);
     const next =
       admitted.length > 0 ? withVersions(inForce, admitted) : withSmallerSets(inForce, waiting, search);
     if (next === inForce || search.work > search.mostWork) {
-      const refused = new Set(waitingIn(next).map(({ member }) => member));
-      // Only the last round's findings are reported, so only that round is repeated for the advice.
-      const needsAdvice = search.lacksAdvice && refused.size > 0;
-      const reported = needsAdvice
-        ? attempt(inForce, waiting, { ...search, isReported: true }).findings
-        : findings;
-      const reasons = reported.filter(({ ingress }) => refused.has(ingress));
-      const untried = except(waitingIn(next), reasons).map(({ member }) =>
+      const left = next === inForce ? waiting : waitingIn(next);
+      const refused = new Set(left.map(({ member }) => member));
+      const reasons = refusals
+        .filter(({ ingress }) => refused.has(ingress))
+        .map((it) => ("failure" in it ? findingFor(it.ingress, it.failure, context) : it));
+      const untried = except(left, reasons).map(({ member }) =>
         errorOn(member, untriedProblem(context.words), context),
       );
       return { inForce: next, findings: [...reasons, ...untried] };
@@ -145,24 +142,24 @@ function withSmallerSets(inForce: Versions, waiting: readonly Contribution[], se
 
 interface Attempt {
   readonly admitted: readonly Contribution[];
-  readonly findings: readonly (Diagnostic | Hold)[];
+  readonly refusals: readonly Refusal[];
 }
 
 /** Drops the candidates that are to blame until the rest fit. */
 function attempt(inForce: Versions, candidates: readonly Contribution[], search: Search): Attempt {
-  let findings: readonly (Diagnostic | Hold)[] = [];
+  let refusals: readonly Refusal[] = [];
   for (let step = 0; step < MOST_STEPS_PER_ATTEMPT; step++) {
-    const left = except(candidates, findings);
+    const left = except(candidates, refusals);
     if (left.length === 0) break;
     // Limits are checked again at each step, because a candidate that was dropped leaves room for another.
     const oversized = pastLimits(inForce, left, search.context);
     const edits = except(left, oversized);
     const found = edits.length > 0 ? reasonsToRefuse(inForce, edits, search) : [];
     search.work += 1 + (inForce.size + left.length) / 20;
-    if (found.length === 0) return { admitted: edits, findings: [...findings, ...oversized] };
-    findings = [...findings, ...found];
+    if (found.length === 0) return { admitted: edits, refusals: [...refusals, ...oversized] };
+    refusals = [...refusals, ...found];
   }
-  return { admitted: [], findings };
+  return { admitted: [], refusals };
 }
 
 /** The checks that judge each candidate in turn, and so need no search for whom to blame. */
@@ -173,11 +170,7 @@ function pastLimits(inForce: Versions, candidates: readonly Contribution[], cont
   );
 }
 
-function reasonsToRefuse(
-  inForce: Versions,
-  edits: readonly Contribution[],
-  search: Search,
-): (Diagnostic | Hold)[] {
+function reasonsToRefuse(inForce: Versions, edits: readonly Contribution[], search: Search): Refusal[] {
   const versions = withVersions(inForce, edits);
   const work = 10 + sum([...versions.values()].map(workOf));
   search.work += work;
@@ -205,7 +198,7 @@ function workOf(version: Contribution): number {
 /** The versions whose members are not among those of `others`. */
 function except(
   versions: readonly Contribution[],
-  others: readonly (Contribution | Diagnostic | Hold)[],
+  others: readonly (Contribution | Refusal)[],
 ): Contribution[] {
   const ids = new Set(others.map((it) => ("member" in it ? it.member : it.ingress)));
   return versions.filter(({ member }) => !ids.has(member));
@@ -217,7 +210,7 @@ function failedChecks(
   edits: readonly Contribution[],
   merged: Merged,
   search: Search,
-): (Diagnostic | Hold)[] {
+): Refusal[] {
   return runChecks(merged, search.context)
     .slice(0, limits.diagnosticsPerMember)
     .flatMap((failure) => {
@@ -228,9 +221,7 @@ function failedChecks(
         return partOf(candidate) !== (before ? partOf(before) : "");
       });
       const refused = isWorseThan && blamed.length === 0 ? edits : blamed;
-      if (failure.advice) search.lacksAdvice = true;
-      const told = search.isReported ? failure : { ...failure, advice: undefined };
-      return refused.map(({ member }) => findingFor(member, told, search.context));
+      return refused.map(({ member }) => ({ ingress: member, failure }));
     });
 }
 

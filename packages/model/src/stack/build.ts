@@ -4,7 +4,7 @@ import { compact, partition } from "es-toolkit";
 import type { AlbSpec, MemberId } from "../spec/alb.ts";
 import { DELETION_PROTECTION } from "../spec/attributes/rows.ts";
 import { isUnmanaged } from "../spec/attributes/table.ts";
-import { uniqueBy } from "../spec/collections.ts";
+import { groupBy, uniqueBy } from "../spec/collections.ts";
 import type { Accepted } from "../spec/contribution.ts";
 import { formatDiagnostic, type Diagnostic, type Hold } from "../spec/diagnostic.ts";
 import type { FactName } from "../spec/facts.ts";
@@ -49,7 +49,7 @@ export function buildStack(stack: Stack, settings: Settings, state: BuildState):
   return {
     intent,
     spec,
-    diagnostics: uniqueBy(diagnostics, (each) => each.ingress + formatDiagnostic(each)),
+    diagnostics: withoutRepeats(diagnostics),
     holds: findings.filter((finding) => !("severity" in finding)),
     accepted:
       intent === "leave"
@@ -64,6 +64,14 @@ export function buildStack(stack: Stack, settings: Settings, state: BuildState):
     uses: context.facts.uses,
     unlistedSecurityGroups: [...context.facts.unlistedSecurityGroups],
   };
+}
+
+/** Formatting is slow for thousands of refused members, and needless for a member that has one diagnostic. */
+function withoutRepeats(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const byMember = groupBy(diagnostics, ({ ingress }) => ingress);
+  return uniqueBy(diagnostics, (each) =>
+    byMember.get(each.ingress)?.length === 1 ? each.ingress : each.ingress + formatDiagnostic(each),
+  );
 }
 
 function decide(resolver: Resolver, context: Context): Outcome & Pick<Build, "intent"> {

@@ -89,7 +89,11 @@ function stackFrom(given: GroupObjects): Stack {
     size: sizeOf(group),
     approvalCommand,
     operatorApprovalCommand: (id, token) => classApprovalCommand(byId.get(id)?.ingress.className, token),
-    possibleOwnersOf: (id) => [...byId].flatMap(([key, it]) => (serviceBehind(it.ingress, id) ? [key] : [])),
+    // A target group's id starts with its Ingress's key and a hyphen.
+    possibleOwnersOf: (id) =>
+      Array.from(id.matchAll(/-/g), ({ index }) => id.slice(0, index)).filter(
+        (key) => byId.has(key) && serviceBehind(named(key).ingress, id),
+      ),
     backendOf: (member, id) => recognisedBackend(named(member).ingress, id, service),
     resolver(context) {
       const ofGroup = groupContextOf(objects, context);
