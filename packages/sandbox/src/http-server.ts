@@ -1,4 +1,4 @@
-import { createServer as createHttp1Server } from "node:http";
+import { createServer as createHttp1Server, ServerResponse } from "node:http";
 import type { IncomingMessage, OutgoingHttpHeaders, Server as Http1Server } from "node:http";
 import { createServer as createHttp2Server } from "node:http2";
 import type { Http2Server, Http2ServerRequest, Http2Session } from "node:http2";
@@ -20,6 +20,31 @@ export interface Response extends Writable {
   readonly headersSent: boolean;
   writeHead(status: number, headers: OutgoingHttpHeaders): this;
   addTrailers(trailers: OutgoingHttpHeaders): void;
+}
+
+/** The values of each header, one for each line that had it. Names keep their case. */
+export function headerLinesOf({ rawHeaders }: Request): Record<string, string[]> {
+  const lines = new Map<string, string[]>();
+  for (let at = 0; at < rawHeaders.length; at += 2) {
+    const [name = "", value = ""] = rawHeaders.slice(at, at + 2);
+    lines.set(name, [...(lines.get(name) ?? []), value]);
+  }
+  return Object.fromEntries(lines);
+}
+
+/** The handler of such a request may answer it as any other, or take over its socket. */
+export function asksForWebSocket(request: Request): request is IncomingMessage {
+  const { upgrade = "", connection = "" } = request.headers;
+  return /^websocket$/i.test(upgrade) && /\bupgrade\b/i.test(connection);
+}
+
+/** The request's line and headers as they came, less its offer of an upgrade. */
+function headWithoutUpgrade(request: Request): Buffer {
+  const headers = Object.entries(headerLinesOf(request))
+    .filter(([name]) => name.toLowerCase() !== "upgrade")
+    .flatMap(([name, values]) => values.map((value) => `${name}: ${value}`));
+  const line = `${request.method} ${request.url} HTTP/${request.httpVersion}`;
+  return Buffer.from([line, ...headers, "", ""].join("\r\n"), "latin1");
 }
 
 export interface Handshake extends TlsOptions {
@@ -114,7 +139,24 @@ export class HttpServer {
         else if (!socket.destroyed) this.#idle.add(socket);
       });
       this.#behaviour.handle(request, response);
-    });
+    }).on("upgrade", (request, _, rest) => this.#upgrade(request, rest));
+  }
+
+  /** Node stops reading HTTP from the socket at any offer of an upgrade, and makes no response. */
+  #upgrade(request: IncomingMessage, rest: Buffer): void {
+    const { socket } = request;
+    socket.on("error", () => socket.destroy()).unshift(rest);
+    if (!asksForWebSocket(request)) {
+      socket.unshift(headWithoutUpgrade(request));
+      return this.#serve(socket, false);
+    }
+    this.#idle.delete(socket);
+    const response = new ServerResponse(request);
+    response.shouldKeepAlive = false;
+    response.assignSocket(socket);
+    socket.on("drain", () => response.emit("drain"));
+    response.once("finish", () => socket.destroySoon());
+    this.#behaviour.handle(request, response);
   }
 
   #makeHttp2(): Http2Server {

@@ -1,5 +1,10 @@
+/** The symbols of a query-string pattern, in which `\*` and `\?` each stand for the character itself. */
+export function querySymbols(pattern: string): string[] {
+  return pattern.match(/\\[*?]|./gs) ?? [];
+}
+
 /** Whole-string match, where `*` is any run of characters and `?` is any one. */
-export function matchesWildcard(pattern: string, text: string): boolean {
+export function matchesWildcard(pattern: string | readonly string[], text: string): boolean {
   let inPattern = 0;
   let inText = 0;
   let lastStar = -1;
@@ -9,7 +14,7 @@ export function matchesWildcard(pattern: string, text: string): boolean {
     if (symbol === "*") {
       lastStar = inPattern++;
       resumeAt = inText;
-    } else if (symbol === "?" || symbol === text[inText]) {
+    } else if (symbol === "?" || symbol?.at(-1) === text[inText]) {
       inPattern++;
       inText++;
     } else if (lastStar >= 0) {

@@ -173,6 +173,7 @@ export interface Unconfirmed {
   addsUserIdToPermissions: boolean;
 
   regexesAreAnchored: boolean;
+  /** When false, a host condition's values ignore only the listener's own port. */
   hostMatchIgnoresPort: boolean;
   hostRewriteIgnoresCase: boolean;
   normalisesPaths: boolean;

@@ -2,7 +2,8 @@ import type { IncomingHttpHeaders } from "node:http";
 import { TLSSocket } from "node:tls";
 import { Authority } from "../aws/pki.ts";
 import { frame, isGrpc } from "../grpc.ts";
-import { type Handshake, HttpServer, type Request, type Response } from "../http-server.ts";
+import { asksForWebSocket, type Handshake, HttpServer, type Request, type Response } from "../http-server.ts";
+import { echoBasicReply, echoMessages, runsEchoBasic } from "./echo-basic.ts";
 import { declaredPorts, type Pod, POD_ANNOTATIONS } from "./pod.ts";
 
 /** What a pod answers, as JSON, once it has read the whole request. */
@@ -127,8 +128,10 @@ export class EchoServers {
     const echo: Echo = { pod: name, namespace, port, method, path, headers, httpVersion, tls };
     if (request.httpVersionMajor === 2 && isGrpc(headers))
       return answerCall(echo, status !== "200", response);
+    const isEchoBasic = runsEchoBasic(this.pod);
+    if (isEchoBasic && path === "/ws" && asksForWebSocket(request)) return echoMessages(request);
     response
       .writeHead(Number(status), { ...closing, "content-type": "application/json" })
-      .end(JSON.stringify(echo));
+      .end(JSON.stringify(isEchoBasic ? echoBasicReply(this.pod, request) : echo));
   }
 }

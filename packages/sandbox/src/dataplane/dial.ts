@@ -9,6 +9,8 @@ import { connect as connectTls } from "node:tls";
 import type { ConnectionOptions } from "node:tls";
 import { LOOPBACK } from "../loopback.ts";
 
+export const SWITCHING_PROTOCOLS = 101;
+
 interface Destination {
   /** On loopback. */
   readonly port: number;
@@ -50,8 +52,17 @@ function overHttp1(socket: Socket, { method, path, host, headers }: Destination)
         trailers: () => reply.trailers,
       });
     });
+    body.on("upgrade", (reply, _, rest) => {
+      socket.unshift(rest);
+      resolve({ status: SWITCHING_PROTOCOLS, headers: reply.headers, body: socket, trailers: () => ({}) });
+    });
   });
-  return { socket, body, answer, close: () => void body.destroy() };
+  const close = (): void => {
+    body.destroy();
+    // After an upgrade, the request no longer owns the socket.
+    socket.destroy();
+  };
+  return { socket, body, answer, close };
 }
 
 /** The test clock listens here, and stands still while a session is open. */

@@ -1,13 +1,14 @@
 import { randomBytes } from "node:crypto";
-import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
-import { isIPv6 } from "node:net";
+import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { isIPv6, type Socket } from "node:net";
 import type { ForwardActionConfig } from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { Clock } from "@albedo/clock";
 import type { Target, TargetGroup } from "../aws/elb/store.ts";
 import type { World } from "../aws/world.ts";
 import { isGrpc } from "../grpc.ts";
+import { asksForWebSocket } from "../http-server.ts";
 import { Balancer } from "./balance.ts";
-import { dial } from "./dial.ts";
+import { dial, SWITCHING_PROTOCOLS } from "./dial.ts";
 import type { Answer } from "./dial.ts";
 import { listenerHeaders, respond, serverHeader, SOURCE_ADDRESS_HEADER } from "./exchange.ts";
 import type { Exchange } from "./exchange.ts";
@@ -19,6 +20,7 @@ import { tlsHeaders } from "./tls.ts";
 import type { Tokens } from "./tokens.ts";
 
 const CONNECT_TIMEOUT_SECONDS = 10;
+const WEBSOCKET_HEADERS = { connection: "upgrade", upgrade: "websocket" };
 const NOT_FORWARDED = new Set([
   "connection",
   "keep-alive",
@@ -65,6 +67,7 @@ function headersForTarget(exchange: Exchange, clock: Clock): OutgoingHttpHeaders
     ...endToEnd(exchange.headers),
     ...tlsHeaders(exchange),
     ...(isGrpc(exchange.headers) && { te: "trailers" }),
+    ...(asksForWebSocket(exchange.request) && WEBSOCKET_HEADERS),
     "x-forwarded-for": forwardedFor(exchange),
     "x-forwarded-proto": protocol.toLowerCase(),
     "x-forwarded-port": String(port),
@@ -81,12 +84,23 @@ function canCarry({ settings: { protocolVersion } }: TargetGroup, { request, hea
   return http2 && (protocolVersion === "HTTP2" || request.method === "POST");
 }
 
-function passOn({ listener, request, response }: Exchange, answer: Answer, cookies: readonly string[]): void {
+/** From here on, the client's connection and the target's are one WebSocket connection. */
+function joinSockets({ request, response }: Exchange, headers: OutgoingHttpHeaders, target: Socket): void {
+  if (!asksForWebSocket(request)) throw new Error("The target switched protocols unasked.");
+  (response as ServerResponse)
+    .writeHead(SWITCHING_PROTOCOLS, { ...headers, ...WEBSOCKET_HEADERS })
+    .flushHeaders();
+  request.socket.pipe(target).pipe(request.socket);
+}
+
+function passOn(exchange: Exchange, answer: Answer, cookies: readonly string[], target: Socket): void {
+  const { listener, request, response } = exchange;
   // A gRPC status that came with the headers goes on as a trailer, since headers alone do not end the reply.
   const { "grpc-status": status, "grpc-message": message, ...given } = answer.headers;
   const early = { ...(status && { "grpc-status": status }), ...(message && { "grpc-message": message }) };
   const headers = { ...serverHeader(listener), ...endToEnd(given), ...listenerHeaders(listener) };
   if (cookies.length > 0) headers["set-cookie"] = [...cookies, ...(given["set-cookie"] ?? [])];
+  if (answer.status === SWITCHING_PROTOCOLS) return joinSockets(exchange, headers, target);
   if (request.httpVersionMajor === 2) delete headers["transfer-encoding"];
   answer.body.pipe(response.writeHead(answer.status, headers), { end: false });
   answer.body.once("end", () => {
@@ -163,11 +177,13 @@ export class Forwarder {
       upstream.close();
     });
     const idleSeconds = Number(listener.loadBalancer.attributes.get("idle_timeout.timeout_seconds"));
-    upstream.body.setTimeout(timeoutMs(this.#world, idleSeconds), () => abandon(504));
+    const timed = asksForWebSocket(request) ? upstream.socket : upstream.body;
+    timed.setTimeout(timeoutMs(this.#world, idleSeconds), () => abandon(504));
     upstream.answer
       .then((answer) => {
         answer.body.on("error", cut);
-        passOn(exchange, answer, stickiness.cookiesFor(target, answer.headers["set-cookie"] ?? []));
+        const cookies = stickiness.cookiesFor(target, answer.headers["set-cookie"] ?? []);
+        passOn(exchange, answer, cookies, upstream.socket);
       })
       .catch(cut);
     request.pipe(upstream.body);

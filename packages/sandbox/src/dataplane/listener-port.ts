@@ -5,7 +5,7 @@ import { rulesInOrder, ruleView } from "../aws/elb/rules.ts";
 import type { Listener } from "../aws/elb/store.ts";
 import type { Span } from "../aws/timers.ts";
 import type { World } from "../aws/world.ts";
-import { HttpServer } from "../http-server.ts";
+import { headerLinesOf, HttpServer } from "../http-server.ts";
 import type { Request, Response } from "../http-server.ts";
 import type { Authenticator } from "./authenticate.ts";
 import { withoutPseudoHeaders } from "./dial.ts";
@@ -45,16 +45,6 @@ function refusalOf({ listener, request, path, headers }: Exchange): number | und
   if (String(headers["x-forwarded-for"]).split(",").length > MAX_FORWARDED_ADDRESSES) return 463;
   // A web ACL's rules are not evaluated.
   return listener.loadBalancer.webAcl?.view.DefaultAction?.Block ? 403 : undefined;
-}
-
-/** Conditions see each line of a repeated header apart. */
-function headerLinesOf({ rawHeaders }: Request): Record<string, string[]> {
-  const lines = new Map<string, string[]>();
-  for (let at = 0; at < rawHeaders.length; at += 2) {
-    const [name = "", value = ""] = rawHeaders.slice(at, at + 2);
-    lines.set(name, [...(lines.get(name) ?? []), value]);
-  }
-  return Object.fromEntries(lines);
 }
 
 /** One listener, served on a loopback port. */
@@ -109,7 +99,9 @@ export class ListenerPort {
     if (refusal) return respond(exchange, refusal);
 
     this.#dropSuperseded();
-    const routed = { path, method, host, sourceAddress, headers: headerLinesOf(request) };
+    const listenerPort = listener.settings.port;
+    // Conditions see each line of a repeated header apart.
+    const routed = { path, method, host, listenerPort, sourceAddress, headers: headerLinesOf(request) };
     this.#perform(exchange, matchRule(this.#versions[0]?.rules ?? [], routed, this.#world.unconfirmed) ?? {});
   }
 

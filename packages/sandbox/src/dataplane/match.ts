@@ -1,6 +1,6 @@
 import type { Rule, RuleCondition } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { contains, parseAddress, parseCidr } from "../aws/cidr.ts";
-import { compileRegex, matchesWildcard } from "../aws/patterns.ts";
+import { compileRegex, matchesWildcard, querySymbols } from "../aws/patterns.ts";
 import { defaultUnconfirmed } from "../aws/settings.ts";
 import type { Unconfirmed } from "../aws/settings.ts";
 
@@ -11,6 +11,7 @@ export interface RoutedRequest {
   readonly path: string;
   /** The Host header, perhaps with a port. */
   readonly host?: string;
+  readonly listenerPort?: number;
   readonly method?: string;
   readonly headers?: Readonly<Record<string, string | readonly string[] | undefined>>;
   readonly sourceAddress?: string;
@@ -55,6 +56,10 @@ function matchesAnyCase(pattern: string, text: string): boolean {
   return matchesWildcard(pattern.toLowerCase(), text.toLowerCase());
 }
 
+function matchesQuery(pattern: string, text: string): boolean {
+  return matchesWildcard(querySymbols(pattern.toLowerCase()), text.toLowerCase());
+}
+
 function holds(condition: RuleCondition, request: RoutedRequest, reading: Reading): boolean {
   const { host = "", method = "GET", headers = {}, sourceAddress = DEFAULT_SOURCE_ADDRESS } = request;
   const { path, query } = splitQuery(request.path);
@@ -68,7 +73,9 @@ function holds(condition: RuleCondition, request: RoutedRequest, reading: Readin
   };
   switch (condition.Field) {
     case "host-header": {
-      const name = reading.hostMatchIgnoresPort ? withoutPort(host) : host;
+      // The listener's own port never counts: LBC's conformance report from AWS has a test pass that depends on it.
+      const ignoresPort = reading.hostMatchIgnoresPort || host.endsWith(`:${request.listenerPort}`);
+      const name = ignoresPort ? withoutPort(host) : host;
       return fits(condition.HostHeaderConfig ?? condition, true, name, host);
     }
     case "path-pattern":
@@ -89,7 +96,7 @@ function holds(condition: RuleCondition, request: RoutedRequest, reading: Readin
     case "query-string":
       return (condition.QueryStringConfig?.Values ?? []).some(({ Key = "*", Value = "" }) =>
         [...new URLSearchParams(query)].some(
-          ([key, value]) => matchesAnyCase(Key, key) && matchesAnyCase(Value, value),
+          ([key, value]) => matchesQuery(Key, key) && matchesQuery(Value, value),
         ),
       );
     case "source-ip":

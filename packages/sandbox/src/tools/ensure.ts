@@ -50,7 +50,7 @@ export async function ensureTool(
   return cached;
 }
 
-function cacheDirectory(env: NodeJS.ProcessEnv): string {
+export function cacheDirectory(env: NodeJS.ProcessEnv): string {
   return resolve(env.ALBEDO_CACHE_DIR || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "albedo"));
 }
 

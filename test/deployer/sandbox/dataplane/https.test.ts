@@ -2,8 +2,10 @@ import { once } from "node:events";
 import { connect } from "node:tls";
 import { WAFV2 } from "@aws-sdk/client-wafv2";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { WebSocket } from "ws";
 import { EchoServers } from "../../../../packages/sandbox/src/cluster/echo.ts";
 import { POD_ANNOTATIONS } from "../../../../packages/sandbox/src/cluster/pod.ts";
+import { startListenerMap } from "../../../../packages/sandbox/src/dataplane/listener-map.ts";
 import { HttpServer } from "../../../../packages/sandbox/src/http-server.ts";
 import { fixed, forward, oidc, pairs, path, weighted } from "../aws/account.ts";
 import { site } from "./site.ts";
@@ -19,9 +21,12 @@ async function secureSite() {
     SslPolicy: "ELBSecurityPolicy-TLS13-1-2-2021-06",
     Certificates: [{ CertificateArn: fallback }],
   });
-  async function echo(name, arn = s.TargetGroupArn) {
+  async function echo(name, arn = s.TargetGroupArn, image = "web") {
     const annotations = {};
-    const servers = new EchoServers({ metadata: { name, annotations }, spec: { containers: [] } });
+    const servers = new EchoServers({
+      metadata: { name, namespace: "shop", annotations },
+      spec: { containers: [{ image }] },
+    });
     await servers.start();
     onTestFinished(() => servers.kill());
     const id = aws.compute.assignPodAddress(s.node.instanceId);
@@ -122,6 +127,99 @@ describe("TLS", () => {
     expect(await passed({})).toBeUndefined();
     expect(decodeURI(await passed({ clientCertificate })).trim()).toBe(clientCertificate.cert.trim());
   });
+});
+
+describe("an echo-basic pod", () => {
+  const IMAGE = "example.com/gateway-api/echo-basic:v1";
+
+  async function echoBasicSite() {
+    const s = await secureSite();
+    const web = await s.echo("web", undefined, IMAGE);
+    const dial = (path) => {
+      const url = s.aws.listenerUrl(s.DNSName, 443).replace("https", "wss") + path;
+      return new WebSocket(url, { rejectUnauthorized: false });
+    };
+    const open = async () => {
+      const socket = dial("/ws");
+      await once(socket, "open");
+      return socket;
+    };
+    return { ...s, web, dial, open };
+  }
+
+  test("answers in the form that the conformance suite reads", async () => {
+    const { seen, group, route, echo } = await echoBasicSite();
+    expect(await seen({ host: "a.io", method: "PUT", path: "/a?b", headers: { color: "red" } })).toEqual({
+      path: "/a?b",
+      host: "a.io",
+      method: "PUT",
+      proto: "HTTP/1.1",
+      headers: expect.objectContaining({ color: ["red"] }),
+      namespace: "shop",
+      pod: "web",
+    });
+    const arn = await group({ Protocol: "HTTPS" });
+    await route(forward(arn));
+    await echo("secure", arn, IMAGE);
+    expect((await seen()).tls).toEqual({ version: "TLSv1.3" });
+  });
+
+  test("echoes WebSocket messages through the ALB, until the client closes", async () => {
+    const socket = await (await echoBasicSite()).open();
+    for (const message of ["text", Buffer.alloc(300_000, 7)]) {
+      socket.send(message);
+      const [data, isBinary] = await once(socket, "message");
+      expect([data.equals(Buffer.from(message)), isBinary]).toEqual([true, message !== "text"]);
+    }
+    socket.close(1000);
+    expect((await once(socket, "close"))[0]).toBe(1000);
+  });
+
+  test.for([
+    ["its pod dies", ({ web }) => web.servers.kill()],
+    [
+      "its target has drained",
+      ({ elb, TargetGroupArn, web }) => elb.deregisterTargets({ TargetGroupArn, Targets: [{ Id: web.id }] }),
+    ],
+  ])("loses a WebSocket when %s", async ([, end]) => {
+    const s = await echoBasicSite();
+    const socket = await s.open();
+    const [[code]] = await Promise.all([once(socket, "close"), end(s)]);
+    expect(code).toBe(1006);
+  });
+
+  test("loses a WebSocket that is idle for the ALB's timeout", async () => {
+    const { configure, open } = await echoBasicSite();
+    await configure({ "idle_timeout.timeout_seconds": "1" });
+    expect((await once(await open(), "close"))[0]).toBe(1006);
+  });
+
+  test("leaves a WebSocket request that is not upgraded its ordinary answer", async () => {
+    const { dial, route } = await echoBasicSite();
+    await expect(once(dial("/other"), "open")).rejects.toThrow("Unexpected server response: 200");
+    await route(fixed());
+    await expect(once(dial("/ws"), "open")).rejects.toThrow("Unexpected server response: 404");
+  });
+});
+
+test("an offer to upgrade to another protocol is ignored, and the body still arrives", async () => {
+  const { pod, request } = await site();
+  await pod("web");
+  const headers = { connection: "upgrade", upgrade: "h2c" };
+  const echoed = JSON.parse((await request({ method: "POST", headers, body: "data" })).body);
+  expect([echoed.body, echoed.headers.upgrade]).toEqual(["data", undefined]);
+});
+
+test("the listener map gives another process the loopback address of a name and port", async () => {
+  const { aws, DNSName } = await site();
+  const map = await startListenerMap(aws);
+  onTestFinished(() => map.close());
+  const find = (address) => fetch(`${map.url}/${address}`);
+  expect(`http://${await (await find(`${DNSName.toUpperCase()}:80`)).text()}`).toBe(
+    aws.listenerUrl(DNSName, 80),
+  );
+  for (const unknown of [`${DNSName}:81`, "example.com:80", DNSName])
+    expect((await find(unknown)).status).toBe(404);
 });
 
 describe("backends", () => {
