@@ -13,6 +13,14 @@ export function rememberWeakly<Key extends object, Value>(compute: (key: Key) =>
   };
 }
 
+/** `{ ...object, ...fields }`, for loops over all routes or members. In Node 20, adding keys to a spread takes ten times as long. */
+export function withFields<T extends object, const Fields extends object>(
+  object: T,
+  fields: Fields,
+): T & Fields {
+  return Object.assign({}, object, fields);
+}
+
 /** The items by key, in their order. */
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();

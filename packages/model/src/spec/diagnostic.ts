@@ -1,3 +1,4 @@
+import { withFields } from "./collections.ts";
 import type { MemberId } from "./alb.ts";
 import { visible } from "./text.ts";
 
@@ -38,8 +39,7 @@ export function diagnose(
   id: MemberId,
   problem: Problem,
 ): Diagnostic {
-  // In Node 20, a spread that is followed by new keys takes several times as long.
-  return Object.assign({}, problem, { severity, ingress: id, object: problem.object ?? `${kind} ${id}` });
+  return withFields(problem, { severity, ingress: id, object: problem.object ?? `${kind} ${id}` });
 }
 
 export function formatDiagnostic({ object, field, message, fix, effect }: Diagnostic): string {

@@ -4,7 +4,7 @@ import { compact, partition } from "es-toolkit";
 import type { AlbSpec, MemberId } from "../spec/alb.ts";
 import { DELETION_PROTECTION } from "../spec/attributes/rows.ts";
 import { isUnmanaged } from "../spec/attributes/table.ts";
-import { groupBy, uniqueBy } from "../spec/collections.ts";
+import { groupBy, uniqueBy, withFields } from "../spec/collections.ts";
 import type { Accepted } from "../spec/contribution.ts";
 import { formatDiagnostic, type Diagnostic, type Hold } from "../spec/diagnostic.ts";
 import type { FactName } from "../spec/facts.ts";
@@ -158,5 +158,5 @@ function withEffect(
     refused: `This ${kind} is not served until that is fixed.`,
     unrecorded: "What it may already have in AWS is kept.",
   }[result];
-  return { ...diagnostic, effect: compact([effect, diagnostic.effect]).join(" ") };
+  return withFields(diagnostic, { effect: compact([effect, diagnostic.effect]).join(" ") });
 }

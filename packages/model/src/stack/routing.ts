@@ -1,7 +1,7 @@
 // What each listener does with requests: its members' routes in order, with blockers where they are needed.
 
 import type { Action, MemberId, Redirect } from "../spec/alb.ts";
-import { groupBy, rememberWeakly } from "../spec/collections.ts";
+import { groupBy, rememberWeakly, withFields } from "../spec/collections.ts";
 import {
   CLOSED,
   hasAuthentication,
@@ -124,11 +124,8 @@ function placeRoutesOn(
   const inForce = listener.members.find(({ defaultBackend }) => defaultBackend);
   const owner = inForce && members.find(({ member }) => member === inForce.member);
   const placements = placeBlockers(members, listener.attached ? "outsider" : owner, room);
-  const placed = (route: Route, own: MemberRoutes): PlacedRoute => ({
-    ...route,
-    member: own.member,
-    actions: actionsOf(route, own, listener),
-  });
+  const placed = (route: Route, own: MemberRoutes): PlacedRoute =>
+    withFields(route, { member: own.member, actions: actionsOf(route, own, listener) });
   const moved = groupBy(
     placements.flatMap((it) =>
       it.moved.map(({ blocker, before }) => ({ ...placed(blocker, it.own), before })),

@@ -10,7 +10,7 @@ import { isRegex, type Match } from "../../routing/matches.ts";
 import { endsOverlap } from "../../routing/reach.ts";
 import { MOST_VALUES, partsOf, split } from "../../routing/split.ts";
 import type { Condition, MemberId } from "../../spec/alb.ts";
-import { append, groupBy } from "../../spec/collections.ts";
+import { append, groupBy, withFields } from "../../spec/collections.ts";
 import { NOT_FOUND } from "../../spec/contribution.ts";
 import { namespaceOf } from "../../spec/member.ts";
 import type { Listener } from "../merge.ts";
@@ -95,7 +95,7 @@ export function enforceOwnership(
         addedRules.set(namespace, (addedRules.get(namespace) ?? 0) + partsOf(added.conditions).length);
     }
     return [
-      ...inBlocks.map((it): PlacedRoute => ({ ...it.route, isForOwnedHost: true })),
+      ...inBlocks.map((it): PlacedRoute => withFields(it.route, { isForOwnedHost: true })),
       ...(route === fallback ? [] : withoutPatterns(route, taken.get(at))),
     ];
   });

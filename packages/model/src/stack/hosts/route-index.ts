@@ -5,7 +5,7 @@ import { coversHost, hostValuesOf, ownableHost } from "../../routing/hosts.ts";
 import { covers, type Match } from "../../routing/matches.ts";
 import { compileRegex } from "../../routing/patterns.ts";
 import { endsOfHost, endsOverlap, type Ends } from "../../routing/reach.ts";
-import { append } from "../../spec/collections.ts";
+import { append, withFields } from "../../spec/collections.ts";
 import { namespaceOf } from "../../spec/member.ts";
 import type { OwnedRoute } from "../kept-rules.ts";
 import type { OwnedHost } from "./owners.ts";
@@ -43,12 +43,13 @@ export class RouteIndex {
       };
       const condition = conditions.find(({ field }) => field === "host-header");
       const { patterns, regexes } = condition ? hostValuesOf(condition) : { patterns: ["*"], regexes: [] };
-      for (const regex of regexes) this.wide.push({ ...route, pattern: "*", regex, ends: endsOfHost("*") });
+      for (const regex of regexes)
+        this.wide.push(withFields(route, { pattern: "*", regex, ends: endsOfHost("*") }));
       for (const pattern of patterns) {
         const owned = hosts.get(ownableHost(pattern) ?? "");
         // A blocker can have a wildcard that is wider than the strict one in force.
         const named = owned && coversHost(owned.pattern, pattern) ? owned : undefined;
-        const value = { ...route, pattern, ends: endsOfHost(pattern), named };
+        const value = withFields(route, { pattern, ends: endsOfHost(pattern), named });
         if (named) append(this.#naming, named, value);
         if (!named || !value.ends.isLiteral) this.wide.push(value);
       }

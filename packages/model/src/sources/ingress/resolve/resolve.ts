@@ -3,6 +3,7 @@ import { CLOSED, hasAuthentication, type Contribution } from "../../../spec/cont
 import { LONGEST_TAG_VALUE } from "../../../spec/identity.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { isHttps, type ListenPort } from "../../../spec/ports.ts";
+import { withFields } from "../../../spec/collections.ts";
 import type { Resolved } from "../../../stack/source.ts";
 import { checkClasses, classAnnotationsOf } from "../annotations/class.ts";
 import { checkAnnotations, reader, type Read } from "../annotations/read.ts";
@@ -37,7 +38,7 @@ export function resolve(
   const tooLarge = context.unread.get(ingress);
   if (tooLarge) {
     const own = { member, uid: ingress.uid, order: 0, settings: {}, ports: [], targetGroups: [] };
-    const draft = { ...own, ...recordedAnswers(ingress, recorded, context) };
+    const draft = withFields(own, recordedAnswers(ingress, recorded, context));
     return { draft, diagnostics: [diagnoseIngress("error", member, tooLarge)] };
   }
   const report = new Report(member);
