@@ -1,6 +1,7 @@
 // The warnings that kubectl prints when an Ingress is applied, and the refusal of a disabled annotation.
 // Checks that need AWS are skipped.
 import { isDeepStrictEqual } from "node:util";
+import { nextTurn } from "@albedo/clock";
 import { awaitTurn } from "@albedo/deployer";
 import * as model from "@albedo/model";
 import type { AdmissionRequest, Advice } from "@albedo/kube";
@@ -78,6 +79,8 @@ export async function warnAboutIngress(
     }
     // The group is first built without the edit, so that a conflict is blamed on the edited Ingress.
     const { accepted } = await build(before.get(group.id) ?? model.emptyGroup(group.id));
+    // Under host ownership, even a small group can take long to build twice.
+    await nextTurn();
     const { diagnostics, holds } = await build(group, accepted);
     const own = diagnostics.filter(({ ingress }) => ingress === key);
     messages.push(
