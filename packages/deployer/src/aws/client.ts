@@ -195,6 +195,8 @@ export class Aws {
       endpoint: this.#options.endpoints?.[id],
       // The SDK's own retries would bypass the scheduler, and repeat writes that are not idempotent.
       maxAttempts: 1,
+      // By default the SDK assembles its middleware again for each call.
+      cacheMiddleware: true,
       requestHandler: this.#http,
       credentials,
     }) as unknown as STSClient;
