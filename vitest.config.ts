@@ -9,6 +9,18 @@ const WITH_PROGRAMS = {
   sequence: { groupOrder: 1 },
 };
 
+/** The workers keep every core busy, so the work of V8's background threads slows the tests too. */
+const V8_FLAGS = [
+  // A larger young generation spares most of the garbage collection.
+  "--min-semi-space-size=32",
+  "--max-semi-space-size=32",
+  "--single-threaded-gc",
+  // Code that one test file did not use would be compiled again for the next.
+  "--no-flush-bytecode",
+  // Time is spread over thousands of functions, so inlining costs the compiler more than it saves.
+  "--no-turbo-inlining",
+];
+
 function tier(name, include, options = {}) {
   return {
     test: {
@@ -19,8 +31,7 @@ function tier(name, include, options = {}) {
       isolate: false,
       // Keeping the compiled files between runs saves most of the time of a short run.
       experimental: { fsModuleCache: true },
-      // A larger young generation spares most of the garbage collection.
-      execArgv: ["--min-semi-space-size=32", "--max-semi-space-size=32"],
+      execArgv: V8_FLAGS,
       testTimeout: 240_000,
       hookTimeout: 240_000,
       expect: { poll: { timeout: 60_000, interval: 100 } },

@@ -2,8 +2,9 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { SHORT_LIVED } from "../support/short-lived.ts";
 
-const DEMO = ["--import", "tsx", "scripts/demo/main.ts"];
+const DEMO = [...SHORT_LIVED, "--import", "tsx", "scripts/demo/main.ts"];
 
 test("the demo serves the examples, changes them and leaves nothing", async () => {
   const { stdout } = await promisify(execFile)(process.execPath, DEMO);

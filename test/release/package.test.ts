@@ -8,6 +8,7 @@ import { inProject, readData } from "../../scripts/support/project.ts";
 import { replayDockerfile } from "../support/dockerfile.ts";
 import { test } from "../support/fixture.ts";
 import { app, ingress } from "../support/manifests.ts";
+import { IS_LONG } from "../support/seeds.ts";
 
 const INSTALL_TIMEOUT_MS = 300_000;
 const NOT_SOURCE = [".git", "node_modules", "dist", "coverage"];
@@ -70,7 +71,8 @@ async function fromDockerfile() {
 }
 
 test.for([
-  { source: "npm pack", install: fromTarball },
+  // npm packs a git URL too, and workflows.test.ts looks into the tarball of `npm pack`.
+  ...(IS_LONG ? [{ source: "npm pack", install: fromTarball }] : []),
   { source: "a git URL", install: fromGit },
   { source: "the Dockerfile's steps", install: fromDockerfile },
 ])(

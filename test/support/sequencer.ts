@@ -2,7 +2,7 @@ import { BaseSequencer } from "vitest/node";
 
 /** Small files that take long. Vitest would start them last, and leave all but one worker idle at the end. */
 const SLOW =
-  /\/(annotations|budgets|chart|demo|failover|fuzz|limits|moto|old-or-new|package|properties|resilience|sweep-budgets|tenants)\.test\.ts$/;
+  /\/(annotations|budgets|chart|commands|demo|failover|fuzz|limits|moto|old-or-new|package|properties|resilience|rollouts|sweep-budgets|tenants)\.test\.ts$/;
 /** A worker serves one project, so each tier's files stay together. The tier with the longest files comes first. */
 const TIERS = ["deployer", "unit", "release", "cluster"];
 

@@ -4,15 +4,8 @@ import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v
 import { landingOf, launchController, runCommand, UNPACED } from "@albedo/sandbox";
 import { expect } from "vitest";
 import { annotated } from "./manifests.ts";
+import { SHORT_LIVED } from "./short-lived.ts";
 import { currentStatus } from "./status.ts";
-
-// A controller that runs for seconds gains nothing from the optimising compiler, or from most garbage collection.
-const SHORT_LIVED = [
-  "--no-opt",
-  "--single-threaded-gc",
-  "--min-semi-space-size=16",
-  "--initial-old-space-size=128",
-];
 
 export class Site {
   controllers = [];
@@ -70,6 +63,7 @@ export class Site {
       this.sandbox,
       file ? [...args, "-f", "-", "-n", this.namespace] : args,
       {
+        nodeFlags: SHORT_LIVED,
         ...options,
         ...file,
         flags: { ...UNPACED, ...flags },

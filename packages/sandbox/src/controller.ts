@@ -70,7 +70,12 @@ function aimedAt(
 export function runCommand(
   place: Place,
   command: readonly string[],
-  { input, executable = BUNDLE, ...options }: LaunchOptions & { readonly input?: string } = {},
+  {
+    input,
+    executable = BUNDLE,
+    nodeFlags = [],
+    ...options
+  }: LaunchOptions & { readonly input?: string } = {},
 ): Promise<{ readonly exitCode: number | null; readonly stdout: string; readonly stderr: string }> {
   const { args, env } = aimedAt(place, {
     ...options,
@@ -79,7 +84,7 @@ export function runCommand(
   return new Promise((resolve) => {
     const child = execFile(
       process.execPath,
-      [executable, ...command, ...args],
+      [...nodeFlags, executable, ...command, ...args],
       { env: { ...process.env, ...env }, maxBuffer: Infinity, signal: options.signal },
       (_, stdout, stderr) => resolve({ exitCode: child.exitCode, stdout, stderr }),
     );

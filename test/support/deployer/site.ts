@@ -3,6 +3,7 @@ import { realClock } from "@albedo/clock";
 import { TestClock } from "@albedo/clock/testing";
 import { startAws } from "@albedo/sandbox";
 import { vi } from "vitest";
+import { currentCalls } from "../../../packages/preview/src/aws/simulated-aws.ts";
 import { AWS_LAGS } from "../aws-lags.ts";
 import { Iam } from "../iam.ts";
 import { albClass } from "../manifests.ts";
@@ -121,6 +122,8 @@ class DeployerSite extends Site {
     } finally {
       for (const client of [this.elb, this.ec2]) client.destroy();
       this.clock.stop();
+      // In Node 20, one plan's AsyncLocalStorage would slow every promise of the worker's later tests.
+      currentCalls.disable();
       pollOn(realClock);
       vi.unstubAllEnvs();
     }

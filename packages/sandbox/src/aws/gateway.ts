@@ -58,6 +58,9 @@ function withPageSize({ quotas }: World, pageSize: number, respond: () => string
   }
 }
 
+/** All gateways share this, because finding the statuses takes a search of the SDK's thousands of exports. */
+const statusesBySdk = new Map<object, Map<string, number>>();
+
 /** The one endpoint of every service: it logs, throttles, authorizes, injects faults, and calls the handler. */
 export class Gateway {
   readonly calls: Call[] = [];
@@ -65,7 +68,6 @@ export class Gateway {
   // A listener that throws becomes an unhandled rejection, and so fails the test that added it.
   readonly server = createServer(KEEP_IDLE, (request, response) => void this.#serve(request, response));
   readonly #listeners = new Set<CallListener>();
-  readonly #statuses = new Map<Service, Map<string, number>>();
   readonly #world: World;
   readonly #replica: Replica;
   readonly #services: readonly Service[];
@@ -214,8 +216,8 @@ export class Gateway {
       response.writeHead(status, { "content-type": contentType }).end(body);
       return;
     }
-    const statuses = this.#statuses.get(service) ?? errorStatuses(service.sdk);
-    this.#statuses.set(service, statuses);
+    const statuses = statusesBySdk.get(service.sdk) ?? errorStatuses(service.sdk);
+    statusesBySdk.set(service.sdk, statuses);
     const { code, message, status = statuses.get(code) ?? 400 } = outcome;
     response
       .writeHead(status, headers)
