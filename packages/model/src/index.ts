@@ -234,17 +234,17 @@ export {
   type BindingProblem,
 } from "./sources/binding/status.ts";
 export { gatedBackendOf, type GroupLookup } from "./sources/ingress/gated-backend.ts";
+export { isCurrentStatus, parseStatus, STATUS_ANNOTATION, versionOf } from "./sources/ingress/status.ts";
 export {
-  isCurrentStatus,
-  parseStatus,
   states,
-  STATUS_ANNOTATION,
   statusEvents,
   statusOf,
-  versionOf,
   type GroupProgress,
+  type MemberVersion,
   type State,
-} from "./sources/ingress/status.ts";
+  type Status,
+  type StatusInput,
+} from "./sources/common/status.ts";
 export { LOCK_TAG, lockName, type LockState } from "./spec/lock.ts";
 export {
   finalizerOf,

@@ -12,7 +12,7 @@ import {
 } from "../../targets/gates.ts";
 import { isRefused } from "../binding/status.ts";
 import { gateNamedAfter, type Claim, type PodBackend } from "./gates.ts";
-import type { GroupProgress } from "./status.ts";
+import type { GroupProgress } from "../common/status.ts";
 
 interface ExistingTargetGroup extends GatedTargetGroup {
   readonly arn: string;

@@ -9,7 +9,7 @@ import type { Parsed } from "../../spec/syntax.ts";
 import { namespacesGiven } from "../../stack/hosts/claims.ts";
 import { declared, textsOf } from "./annotations/read.ts";
 import { HOST_OWNERS, hostRows, SHARE_ALL_HOSTS, SHARE_HOSTS } from "./annotations/rows/hosts.ts";
-import { kubernetesHost } from "./annotations/shapes/conditions.ts";
+import { kubernetesHost } from "../common/conditions.ts";
 import type { Group } from "./groups.ts";
 import type { Ingress, IngressClass } from "./objects.ts";
 

@@ -8,7 +8,7 @@ import type { Diagnostic } from "../../spec/diagnostic.ts";
 import { keyOf } from "../../spec/objects.ts";
 import type { Group } from "./groups.ts";
 import type { Ingress } from "./objects.ts";
-import { diagnoseIngress } from "./report.ts";
+import { diagnoseIngress } from "../common/report.ts";
 import { isCurrentStatus, parseStatus } from "./status.ts";
 
 export const STILL_REFUSED = {

@@ -27,7 +27,7 @@ import { approvalCommand, approvalsOf, classApprovalCommand, isPaused, retireGra
 import { howToUnprotect } from "./protection.ts";
 import { decode } from "./record.ts";
 import { recognisedBackend, serviceBehind } from "./references.ts";
-import { Report } from "./report.ts";
+import { Report } from "../common/report.ts";
 import { separateChallenges } from "./resolve/challenges.ts";
 import { groupContextOf, type GroupObjects } from "./resolve/context.ts";
 import { classTextsOf } from "./resolve/parameters.ts";

@@ -13,7 +13,7 @@ import { settingKeyOf } from "./annotations/settings.ts";
 import { disabledAnnotationsOn } from "./disabled-annotations.ts";
 import type { Group, IngressMember } from "./groups.ts";
 import { CLASS_ANNOTATION, type IngressClass } from "./objects.ts";
-import { Report } from "./report.ts";
+import { Report } from "../common/report.ts";
 import { classTextsOf } from "./resolve/parameters.ts";
 
 const CAPS = {

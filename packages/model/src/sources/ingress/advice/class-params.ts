@@ -5,7 +5,7 @@ import { formatField, type Diagnostic } from "../../../spec/diagnostic.ts";
 import { annotationField, textsOf } from "../annotations/read.ts";
 import type { IngressClassParams } from "../class-params.ts";
 import type { IngressMember } from "../groups.ts";
-import { Report } from "../report.ts";
+import { Report } from "../../common/report.ts";
 import { classTextsOf } from "../resolve/parameters.ts";
 
 const classTexts = rememberWeakly((parameters: IngressClassParams) =>

@@ -9,7 +9,7 @@ import type { Listener, Merged } from "../../../stack/merge.ts";
 import { foreignGuardOf, foreignGuards, type ForeignGuard } from "../annotations/foreign-guards.ts";
 import { fullName } from "../annotations/read.ts";
 import type { Group } from "../groups.ts";
-import { diagnoseIngress } from "../report.ts";
+import { diagnoseIngress } from "../../common/report.ts";
 
 /** `listeners` are those that carry the member's rules. */
 type Test = (member: Contribution, listeners: readonly Listener[], merged: Merged) => boolean;

@@ -4,7 +4,7 @@ import type { Diagnostic, Hold } from "../../../spec/diagnostic.ts";
 import type { Context } from "../../../stack/context.ts";
 import type { Outcome } from "../../../stack/serve.ts";
 import { annotationField } from "../annotations/read.ts";
-import { diagnoseIngress } from "../report.ts";
+import { diagnoseIngress } from "../../common/report.ts";
 
 /** Warns the members that ask for a name which the ALB lacks. If the ALB has the name, adds a note to each hold. */
 export function withNameAdvice(

@@ -21,7 +21,7 @@ import { keptRulesOn, type KeptRules, type OwnedRoute } from "../../../stack/kep
 import type { Listener, Merged } from "../../../stack/merge.ts";
 import type { PlacedRoute, RoutedListener } from "../../../stack/routing.ts";
 import { annotationField } from "../annotations/read.ts";
-import { diagnoseIngress } from "../report.ts";
+import { diagnoseIngress } from "../../common/report.ts";
 import { httpsPortFor, listenPortsWithHttps } from "./listen-ports.ts";
 import { fixForHidden } from "./reorder.ts";
 

@@ -13,7 +13,7 @@ import { unmanagedBy, type Merged } from "../../../stack/merge.ts";
 import { sharedTags } from "../../../stack/shared-tags.ts";
 import { annotationField, unusedAnnotation } from "../annotations/read.ts";
 import { annotationOf } from "../annotations/settings.ts";
-import { diagnoseIngress } from "../report.ts";
+import { diagnoseIngress } from "../../common/report.ts";
 
 export function settingWarnings(merged: Merged, context: Context): Diagnostic[] {
   const { settings } = context;

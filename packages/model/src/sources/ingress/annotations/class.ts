@@ -6,7 +6,7 @@ import type { Diagnostic, Problem } from "../../../spec/diagnostic.ts";
 import type { Settings } from "../../../spec/settings.ts";
 import { quote } from "../../../spec/text.ts";
 import type { Ingress, IngressClass } from "../objects.ts";
-import type { Reporter } from "../report.ts";
+import type { Reporter } from "../../common/report.ts";
 import { misspellingOf } from "./prefixes.ts";
 import {
   annotationField,

@@ -9,7 +9,7 @@ import type { Settings } from "../../../spec/settings.ts";
 import type { Parsed } from "../../../spec/syntax.ts";
 import { matchesPattern, nearest, quote, type TextMap } from "../../../spec/text.ts";
 import { CLASS_ANNOTATION, type Ingress } from "../objects.ts";
-import type { Report, Reporter } from "../report.ts";
+import type { Report, Reporter } from "../../common/report.ts";
 import { ALBEDO_PREFIX, hasOwnPrefix, LBC_PREFIX, misspellingOf } from "./prefixes.ts";
 import type { AnnotatedKind } from "./row.ts";
 import { annotations, type Defaults, type Name, type Values } from "./table.ts";

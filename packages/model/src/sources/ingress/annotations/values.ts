@@ -4,7 +4,7 @@ import * as z from "zod";
 import { portSchema, type Protocol, type Tags } from "../../../spec/alb.ts";
 import { trackingKeys } from "../../../spec/identity.ts";
 import type { ListenPort } from "../../../spec/ports.ts";
-import { CAPACITY_UNITS, NO_WEB_ACL } from "../../../spec/shared-settings.ts";
+import { CAPACITY_UNITS } from "../../../spec/shared-settings.ts";
 import {
   integer,
   matching,
@@ -19,7 +19,7 @@ import {
 import { checkTags } from "../../../spec/tags.ts";
 import { quote, type TextMap } from "../../../spec/text.ts";
 import { INGRESS_OWNERSHIP } from "../identity.ts";
-import { readJson } from "./json.ts";
+import { readJson } from "../../common/json.ts";
 
 const optionalPort = portSchema.optional();
 const listenPortsJson = z.array(z.strictObject({ HTTP: optionalPort, HTTPS: optionalPort }).nullable());
@@ -49,48 +49,6 @@ export const subnetList = refine(parseList, (value): Parsed<readonly string[]> =
 export function healthCheckPort(text: string): Parsed<number | string> {
   if (/^[+-]?\d+$/.test(text)) return portNumber(text);
   return matching(/^[a-z0-9-]{1,63}$/, "traffic-port, a port number or the name of a Service port")(text);
-}
-
-/** Which codes are in range depends on the protocol version, so that is checked per backend. */
-export function successCodes(text: string): Parsed<string> {
-  const value = text
-    .split(/([,-])/)
-    .map((piece) => piece.trim())
-    .join("")
-    .replace(/,$/, "");
-  const isValid = value.split(",").every((item) => {
-    const [, from, to = from] = /^(\d{1,9})(?:-(\d{1,9}))?$/.exec(item) ?? [];
-    return Number(from) <= Number(to);
-  });
-  return isValid ? { value } : { error: "it is not a list of status codes and ascending ranges" };
-}
-
-/** `rest` is matched against what follows the partition. */
-function arn(of: string, rest: RegExp): Parser<string> {
-  return (text) =>
-    rest.test(/^arn:[\w-]+:([^\s,]{1,2048})$/.exec(text)?.[1] ?? "")
-      ? { value: text }
-      : { error: `${quote(text)} is not the ARN of ${of}` };
-}
-
-export const certificateArn = arn(
-  "an ACM or IAM certificate",
-  /^acm:.*:certificate\/|^iam:.*:server-certificate\//,
-);
-export const targetGroupArn = arn("a target group", /^elasticloadbalancing:.*:targetgroup\//);
-export const trustStoreArn = arn("a trust store", /^elasticloadbalancing:.*:truststore\//);
-export const userPoolArn = arn("a Cognito user pool", /^cognito-idp:.*:userpool\//);
-
-/** Where a name is looked up in AWS, an ARN is taken as it is, so its type is checked here. */
-export function nameOrArn(name: Parser<string>, ofType: Parser<string>): Parser<string> {
-  return (text) => (text.startsWith("arn:") ? ofType(text) : name(text));
-}
-
-export const anyName: Parser<string> = (value) => ({ value });
-
-export function webAclArn(text: string): Parsed<string> {
-  if (text === "" || text === NO_WEB_ACL) return { value: NO_WEB_ACL };
-  return arn("a regional WAFv2 web ACL", /^wafv2:.*:regional\/webacl\//)(text);
 }
 
 export const capacityUnits: Parser<TextMap> = refine(parseMap, (map): Parsed<TextMap> => {

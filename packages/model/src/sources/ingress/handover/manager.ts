@@ -4,7 +4,7 @@ import type { LockState } from "../../../spec/lock.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { hasFinalizer, type Manager } from "../finalizers.ts";
 import type { Group, IngressMember } from "../groups.ts";
-import { diagnoseIngress } from "../report.ts";
+import { diagnoseIngress } from "../../common/report.ts";
 
 /** What AWS and the record say about a group. */
 export interface LockFacts {

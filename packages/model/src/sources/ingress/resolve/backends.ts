@@ -11,11 +11,11 @@ import {
 import type { Diagnostic, Problem } from "../../../spec/diagnostic.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { annotationField, check, checkAnnotations } from "../annotations/read.ts";
-import type { DeclaredAction, DeclaredForward, DeclaredTarget } from "../annotations/shapes/actions.ts";
+import type { DeclaredAction, DeclaredForward, DeclaredTarget } from "../../common/actions.ts";
 import type { IngressBackend } from "../objects.ts";
 import { USE_ANNOTATION, type ServiceReference } from "../references.ts";
 import { resolveAuthentication, warnOfIgnoredAuthentication } from "./authentication.ts";
-import { findArn } from "./lookups.ts";
+import { findArn } from "../../common/lookups.ts";
 import type { Subject } from "./subject.ts";
 import { resolveTargetGroup } from "./target-group.ts";
 import type { AnnotatedService } from "./values.ts";

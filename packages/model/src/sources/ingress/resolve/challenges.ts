@@ -11,7 +11,7 @@ import type { Group, IngressMember } from "../groups.ts";
 import { distinctTargetGroupId, targetGroupName } from "../identity.ts";
 import type { Ingress, IngressPath } from "../objects.ts";
 import type { ServiceReference } from "../references.ts";
-import { diagnoseIngress, Report } from "../report.ts";
+import { diagnoseIngress, Report } from "../../common/report.ts";
 import { isChallengePath, isOnlySolver, namesHost, type Solver } from "../solvers.ts";
 import type { GroupObjects } from "./context.ts";
 import { classTextsOf } from "./parameters.ts";

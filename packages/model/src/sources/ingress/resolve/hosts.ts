@@ -5,7 +5,7 @@ import { isRegex, type Match } from "../../../routing/matches.ts";
 import { LONGEST_VALUE } from "../../../routing/patterns.ts";
 import { all, type Parsed } from "../../../spec/syntax.ts";
 import { quote } from "../../../spec/text.ts";
-import { kubernetesHost } from "../annotations/shapes/conditions.ts";
+import { kubernetesHost } from "../../common/conditions.ts";
 import type { Ingress } from "../objects.ts";
 import { STILL_REFUSED, wasRefusedForHost } from "../refused-hosts.ts";
 

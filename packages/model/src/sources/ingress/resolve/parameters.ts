@@ -6,7 +6,7 @@ import { formatMap } from "../../../spec/syntax.ts";
 import type { ClassAnnotations } from "../annotations/class.ts";
 import { annotationField, check, nameOf, type Texts } from "../annotations/read.ts";
 import type { IngressClassParams, Pairs } from "../class-params.ts";
-import { Report, type Reporter } from "../report.ts";
+import { Report, type Reporter } from "../../common/report.ts";
 
 export interface ClassTexts {
   /** Each replaces the annotation, on the Ingress and on its Services. */

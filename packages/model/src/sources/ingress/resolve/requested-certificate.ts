@@ -9,7 +9,7 @@ import { compare, shortHash } from "../../../spec/text.ts";
 import { UNDISCOVERED_CERTIFICATE } from "../../../stack/certificates/discovery.ts";
 import { annotationField, type Read } from "../annotations/read.ts";
 import { INGRESS_OWNERSHIP } from "../identity.ts";
-import { Report } from "../report.ts";
+import { Report } from "../../common/report.ts";
 import type { Subject } from "./subject.ts";
 
 const NAME = "create-acm-cert";

@@ -12,7 +12,7 @@ import { parseSettings } from "../annotations/settings.ts";
 import type { IngressMember } from "../groups.ts";
 import { finalVersion } from "../protection.ts";
 import { toJSON } from "../record.ts";
-import { diagnoseIngress, Report } from "../report.ts";
+import { diagnoseIngress, Report } from "../../common/report.ts";
 import { unenforcedLimits } from "../tenant-limits.ts";
 import { Backends } from "./backends.ts";
 import type { GroupContext } from "./context.ts";

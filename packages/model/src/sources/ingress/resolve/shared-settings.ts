@@ -9,8 +9,13 @@ import { externalTagsIn } from "../../../spec/tags.ts";
 import { annotationField, areValid, declared, nameOf, type Texts } from "../annotations/read.ts";
 import { annotations, type Name } from "../annotations/table.ts";
 import { discover, hostsOfIngress } from "./discovered-certificates.ts";
-import { findArn } from "./lookups.ts";
-import { findSecurityGroups, findSubnets, findUnmanagedSecurityGroups, selectSubnets } from "./network.ts";
+import { findArn } from "../../common/lookups.ts";
+import {
+  findSecurityGroups,
+  findSubnets,
+  findUnmanagedSecurityGroups,
+  selectSubnets,
+} from "../../common/network.ts";
 import { findRequestedCertificate } from "./requested-certificate.ts";
 import type { Subject } from "./subject.ts";
 

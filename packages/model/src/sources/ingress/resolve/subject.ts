@@ -2,7 +2,7 @@ import type { Contribution } from "../../../spec/contribution.ts";
 import type { ListenPort } from "../../../spec/ports.ts";
 import type { Texts } from "../annotations/read.ts";
 import type { Ingress } from "../objects.ts";
-import { Report } from "../report.ts";
+import { Report } from "../../common/report.ts";
 import type { GroupContext } from "./context.ts";
 import type { ClassTexts } from "./parameters.ts";
 

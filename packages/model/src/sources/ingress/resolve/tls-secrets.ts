@@ -11,7 +11,7 @@ import { certificatesOf, importedArns } from "../../../stack/imports.ts";
 import { memberReader, type ClassMember, type GroupClasses } from "../annotations/class.ts";
 import { textsOf, unusedAnnotation, type Read } from "../annotations/read.ts";
 import type { Ingress } from "../objects.ts";
-import type { Report } from "../report.ts";
+import type { Report } from "../../common/report.ts";
 import { discover, hostsOfIngress } from "./discovered-certificates.ts";
 import type { Subject } from "./subject.ts";
 

@@ -8,7 +8,7 @@ import type { Diagnostic } from "../../../spec/diagnostic.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { isHttps, type ListenPort } from "../../../spec/ports.ts";
 import type { IngressBackend } from "../objects.ts";
-import { Report } from "../report.ts";
+import { Report } from "../../common/report.ts";
 import { Backends } from "./backends.ts";
 import type { Subject } from "./subject.ts";
 

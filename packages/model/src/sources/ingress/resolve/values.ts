@@ -14,7 +14,7 @@ import {
   type Texts,
 } from "../annotations/read.ts";
 import { annotations, type Name } from "../annotations/table.ts";
-import type { Reporter } from "../report.ts";
+import type { Reporter } from "../../common/report.ts";
 import type { Subject } from "./subject.ts";
 import { isSwitchedOff } from "./unused.ts";
 

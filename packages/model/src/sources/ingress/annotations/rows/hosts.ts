@@ -3,7 +3,7 @@
 import type { HostGrant } from "../../../../spec/host-ownership.ts";
 import { all, matching, parseList, refine, type Parsed, type Parser } from "../../../../spec/syntax.ts";
 import { quote } from "../../../../spec/text.ts";
-import { kubernetesHost } from "../shapes/conditions.ts";
+import { kubernetesHost } from "../../../common/conditions.ts";
 import { ofClass, ofIngress } from "../row.ts";
 
 export const SHARE_HOSTS = "albedo.ingress/share-hosts";

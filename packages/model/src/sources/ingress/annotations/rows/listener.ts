@@ -1,10 +1,11 @@
 import { listenerAttributes } from "../../../../spec/attributes/rows.ts";
 import { attributeMap } from "../../../../spec/attributes/table.ts";
-import { boolean, cidr, matching, portNumber, setOf, typed } from "../../../../spec/syntax.ts";
+import { boolean, cidr, portNumber, setOf, typed } from "../../../../spec/syntax.ts";
 import { examplePlaceholders as example, onHttps } from "../examples.ts";
 import { ofIngress, ofSetting } from "../row.ts";
-import { mutualAuthentication } from "../shapes/authentication.ts";
-import { certificateArn, listenPorts } from "../values.ts";
+import { mutualAuthentication } from "../../../common/authentication.ts";
+import { certificateArn, prefixListId, sslPolicyName } from "../../../common/values.ts";
+import { listenPorts } from "../values.ts";
 
 export const listenerRows = {
   "listen-ports": ofIngress({
@@ -48,7 +49,7 @@ export const listenerRows = {
     example: "false",
   }),
   "ssl-policy": ofSetting("sslPolicy", {
-    value: matching(/^[\w.-]+$/, "the name of a security policy"),
+    value: sslPolicyName,
     flag: "--default-ssl-policy",
     summary: "The TLS versions and ciphers of the HTTPS listeners.",
     example: "ELBSecurityPolicy-TLS13-1-2-2021-06",
@@ -67,7 +68,7 @@ export const listenerRows = {
     example: "10.0.0.0/8, 192.0.2.0/24",
   }),
   "security-group-prefix-lists": ofSetting("prefixLists", {
-    value: setOf(matching(/^pl-[0-9a-z]+$/, "the id of a prefix list")),
+    value: setOf(prefixListId),
     summary: "The prefix lists that may reach this Ingress's ports.",
     example: example.prefixList,
   }),

@@ -12,7 +12,14 @@ import {
 } from "../../../../spec/syntax.ts";
 import { examplePlaceholders as example } from "../examples.ts";
 import { ofIngress, ofSetting } from "../row.ts";
-import { capacityUnits, nameOrArn, subnetList, userTags, webAclArn } from "../values.ts";
+import {
+  customerOwnedPoolId,
+  ipamPoolId,
+  loadBalancerName,
+  nameOrArn,
+  webAclArn,
+} from "../../../common/values.ts";
+import { capacityUnits, subnetList, userTags } from "../values.ts";
 
 export const loadBalancerRows = {
   "group.name": ofIngress({
@@ -31,10 +38,7 @@ export const loadBalancerRows = {
     example: "10",
   }),
   "load-balancer-name": ofSetting("loadBalancerName", {
-    value: matching(
-      /^(?!internal-)[A-Za-z0-9](?:[A-Za-z0-9-]{0,30}[A-Za-z0-9])?$/,
-      "1 to 32 letters, digits and inner hyphens that do not start with internal-",
-    ),
+    value: loadBalancerName,
     otherwise: "derived from the group",
     summary: "Names the ALB when it is created.",
     example: "shop-public",
@@ -71,12 +75,12 @@ export const loadBalancerRows = {
     exampleNeeds: { "security-groups": example.securityGroup },
   }),
   "customer-owned-ipv4-pool": ofSetting("customerOwnedIpv4Pool", {
-    value: matching(/^ipv4pool-coip-[A-Za-z0-9]+$/, "the id of a customer-owned address pool"),
+    value: customerOwnedPoolId,
     summary: "The address pool of an ALB on an Outpost. It counts only when the ALB is created.",
     example: example.customerOwnedPool,
   }),
   "ipam-ipv4-pool-id": ofSetting("ipamPool", {
-    value: matching(/^(?:ipam-pool-[A-Za-z0-9]+)?$/, "the id of an IPAM pool"),
+    value: ipamPoolId,
     summary:
       "The IPAM pool that an internet-facing ALB takes its addresses from. An empty value removes the pool.",
     example: example.ipamPool,

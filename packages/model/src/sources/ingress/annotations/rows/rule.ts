@@ -1,10 +1,11 @@
 import { noEntries } from "../../../../spec/shared-settings.ts";
-import { boolean, integer, matching, oneOf } from "../../../../spec/syntax.ts";
+import { boolean, integer, oneOf } from "../../../../spec/syntax.ts";
 import { examplePlaceholders as example, onHttps } from "../examples.ts";
+import { cookieName } from "../../../common/values.ts";
 import { ofIngress, ofRule, type AnnotatedKind } from "../row.ts";
-import { action } from "../shapes/actions.ts";
-import { cognitoProvider, jwtValidation, oidcProvider } from "../shapes/authentication.ts";
-import { conditions, transforms } from "../shapes/conditions.ts";
+import { action } from "../../../common/actions.ts";
+import { cognitoProvider, jwtValidation, oidcProvider } from "../../../common/authentication.ts";
+import { conditions, transforms } from "../../../common/conditions.ts";
 
 export const ruleRows = {
   "actions.*": ofRule({
@@ -121,7 +122,7 @@ export const authenticationRows = {
     exampleNeeds: withOidc,
   }),
   "auth-session-cookie": ofRule({
-    value: matching(/^[ -~]+$/, "a cookie name"),
+    value: cookieName,
     default: () => "AWSELBAuthSessionCookie",
     on,
     summary: "The name of the session cookie.",

@@ -1,10 +1,11 @@
 import { targetGroupAttributes } from "../../../../spec/attributes/rows.ts";
 import { attributeMap } from "../../../../spec/attributes/table.ts";
 import { noKeys } from "../../../../spec/shared-settings.ts";
-import { boolean, integer, matching, oneOf, parseMap, portNumber } from "../../../../spec/syntax.ts";
+import { boolean, integer, oneOf, parseMap, portNumber } from "../../../../spec/syntax.ts";
 import { examplePlaceholders as example, onHttps } from "../examples.ts";
 import { ofBackend } from "../row.ts";
-import { healthCheckPort, successCodes } from "../values.ts";
+import { healthCheckPath, successCodes } from "../../../common/values.ts";
+import { healthCheckPort } from "../values.ts";
 
 export const targetGroupRows = {
   "target-type": ofBackend({
@@ -40,10 +41,7 @@ export const targetGroupRows = {
     example: "8081",
   }),
   "healthcheck-path": ofBackend({
-    value: matching(
-      /^\/[!-~]{0,1023}$/,
-      "a path of at most 1024 ASCII characters that starts with / and has no space",
-    ),
+    value: healthCheckPath,
     otherwise: "/, or /AWS.ALB/healthcheck for GRPC",
     summary: "The path of health checks.",
     example: "/healthz",

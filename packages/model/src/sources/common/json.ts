@@ -1,9 +1,9 @@
 // JSON annotations as LBC reads them: field names in any case, null for absent, unknown fields ignored.
 // Trailing commas, line breaks in strings and quoted numbers are unambiguous, so they pass too.
 
-import { limits } from "../../../spec/limits.ts";
-import { typed, type Parsed, type Parser, type Warning } from "../../../spec/syntax.ts";
-import { lookUp, nearest, quote, type TextMap } from "../../../spec/text.ts";
+import { limits } from "../../spec/limits.ts";
+import { typed, type Parsed, type Parser, type Warning } from "../../spec/syntax.ts";
+import { lookUp, nearest, quote, type TextMap } from "../../spec/text.ts";
 
 /** Reads one JSON value, which is undefined when absent, or calls `refuse`. */
 export type Shape<T> = (value: unknown, place: Place) => T;

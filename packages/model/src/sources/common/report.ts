@@ -12,16 +12,16 @@ export function diagnoseIngress(
 
 export type Reporter = Pick<Report, "error" | "warn">;
 
-/** Collects one Ingress's diagnostics, so that many are shown at once and none twice. */
+/** Collects one member's diagnostics, so that many are shown at once and none twice. */
 export class Report {
   /** The codes of all errors, including those past the limit of what is shown. */
   readonly errorCodes = new Set<string>();
-  readonly #ingress: MemberId;
+  readonly #member: MemberId;
   readonly #found = new Map<string, Diagnostic>();
   readonly #counts = { error: 0, warning: 0 };
 
-  constructor(ingress: MemberId) {
-    this.#ingress = ingress;
+  constructor(member: MemberId) {
+    this.#member = member;
   }
 
   get diagnostics(): Diagnostic[] {
@@ -30,11 +30,11 @@ export class Report {
 
   error(problem: Problem): void {
     this.errorCodes.add(problem.code);
-    this.#add(diagnoseIngress("error", this.#ingress, problem));
+    this.#add(diagnose("Ingress", "error", this.#member, problem));
   }
 
   warn(problem: Problem): void {
-    this.#add(diagnoseIngress("warning", this.#ingress, problem));
+    this.#add(diagnose("Ingress", "warning", this.#member, problem));
   }
 
   addAll(other: Report): void {

@@ -1,8 +1,8 @@
 // Finding AWS resources by name. Until a fact is read, a placeholder is given.
 
-import { groupBy, rememberWeakly } from "../../../spec/collections.ts";
-import { unreadable, type FactReader, type LookupFailure, type NamedResource } from "../../../spec/facts.ts";
-import { nearest, quote } from "../../../spec/text.ts";
+import { groupBy, rememberWeakly } from "../../spec/collections.ts";
+import { unreadable, type FactReader, type LookupFailure, type NamedResource } from "../../spec/facts.ts";
+import { nearest, quote } from "../../spec/text.ts";
 
 const NAMED = {
   trustStores: { noun: "trust store", code: "TrustStoreNotFound", api: "Elastic Load Balancing" },

@@ -1,6 +1,6 @@
-// The value of `actions.<name>`, checked against AWS's rules.
+// A rule's action, as `actions.<name>` writes it, checked against AWS's rules.
 
-import type { FixedResponse, Forward, Redirect } from "../../../../spec/alb.ts";
+import type { FixedResponse, Forward, Redirect } from "../../spec/alb.ts";
 import {
   boolean,
   canonical,
@@ -10,8 +10,8 @@ import {
   portNumber,
   refine,
   type Parser,
-} from "../../../../spec/syntax.ts";
-import { quote } from "../../../../spec/text.ts";
+} from "../../spec/syntax.ts";
+import { quote } from "../../spec/text.ts";
 import {
   convert,
   fields,
@@ -25,8 +25,8 @@ import {
   under,
   variant,
   type Fields,
-} from "../json.ts";
-import { anyName, nameOrArn, targetGroupArn } from "../values.ts";
+} from "./json.ts";
+import { anyName, nameOrArn, targetGroupArn } from "./values.ts";
 
 export type DeclaredAction = DeclaredForward | Redirect | FixedResponse;
 

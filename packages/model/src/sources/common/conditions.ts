@@ -1,15 +1,10 @@
 // The values of `conditions.<name>` and `transforms.<name>`, checked against AWS's rules.
 
-import { fitsCondition, isPlainHost } from "../../../../routing/hosts.ts";
-import {
-  conditionRegex,
-  LONGEST_REWRITE,
-  LONGEST_VALUE,
-  rewriteRegex,
-} from "../../../../routing/patterns.ts";
-import type { Condition, Transform } from "../../../../spec/alb.ts";
-import { cidr, matching, type Parsed, type Parser, type Warning } from "../../../../spec/syntax.ts";
-import { quote } from "../../../../spec/text.ts";
+import { fitsCondition, isPlainHost } from "../../routing/hosts.ts";
+import { conditionRegex, LONGEST_REWRITE, LONGEST_VALUE, rewriteRegex } from "../../routing/patterns.ts";
+import type { Condition, Transform } from "../../spec/alb.ts";
+import { cidr, matching, type Parsed, type Parser, type Warning } from "../../spec/syntax.ts";
+import { quote } from "../../spec/text.ts";
 import {
   convert,
   fields,
@@ -24,7 +19,7 @@ import {
   variant,
   type Place,
   type Shape,
-} from "../json.ts";
+} from "./json.ts";
 
 const LONGEST_HOST = 253;
 const LABEL = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?";

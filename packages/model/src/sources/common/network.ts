@@ -1,12 +1,14 @@
-// Finds the subnets and security groups that an Ingress or its class names.
+// Finds the subnets and security groups that a member or its class names.
 
 import { uniq } from "es-toolkit";
-import type { LoadBalancerSpec } from "../../../spec/alb.ts";
-import { groupBy, rememberWeakly } from "../../../spec/collections.ts";
-import { FactReader, unreadable, type FactTypes, type Lookup, type Subnet } from "../../../spec/facts.ts";
-import { compare, lookUp, quote } from "../../../spec/text.ts";
-import { chooseSubnets, layoutProblem } from "../../../stack/subnets.ts";
-import type { GroupContext } from "./context.ts";
+import type { LoadBalancerSpec } from "../../spec/alb.ts";
+import { groupBy, rememberWeakly } from "../../spec/collections.ts";
+import { FactReader, unreadable, type FactTypes, type Lookup, type Subnet } from "../../spec/facts.ts";
+import { compare, lookUp, quote } from "../../spec/text.ts";
+import type { Context } from "../../stack/context.ts";
+import { chooseSubnets, layoutProblem } from "../../stack/subnets.ts";
+
+type Known = Pick<Context, "facts" | "settings">;
 
 const MOST_NAMES_SHOWN = 6;
 
@@ -40,7 +42,7 @@ export function findUnmanagedSecurityGroups(names: readonly string[], facts: Fac
   return { ids: uniq([...ids, ...named.map(({ id }) => id)]).sort(compare) };
 }
 
-export function findSubnets(names: readonly string[], { facts, settings }: GroupContext): Lookup {
+export function findSubnets(names: readonly string[], { facts, settings }: Known): Lookup {
   const fact = facts.read("subnets");
   if (fact === undefined) return { ids: names };
   if ("error" in fact) return unreadable("The VPC's subnets", "EC2", fact.error);
@@ -72,7 +74,11 @@ export function findSubnets(names: readonly string[], { facts, settings }: Group
 export function selectSubnets(
   selector: Readonly<Record<string, readonly string[]>>,
   ipAddressType: LoadBalancerSpec["ipAddressType"],
-  { facts, settings }: GroupContext,
+  { facts, settings }: Known,
+  { selectedBy, field } = {
+    selectedBy: "the class's parameters select",
+    field: "subnets.tags in the parameters",
+  },
 ): Lookup {
   const fact = facts.read("subnets");
   if (fact === undefined) return { ids: [] };
@@ -84,8 +90,8 @@ export function selectSubnets(
   if ("ids" in choice) return choice;
   return {
     code: "SubnetDiscoveryFailed",
-    message: `Of the subnets that the class's parameters select by tag, ${choice.reasons}.`,
-    fix: "Tag a usable subnet in each of two availability zones, or change subnets.tags in the parameters.",
+    message: `Of the subnets that ${selectedBy} by tag, ${choice.reasons}.`,
+    fix: `Tag a usable subnet in each of two availability zones, or change ${field}.`,
   };
 }
 

@@ -1,10 +1,10 @@
 // The JSON values of the annotations that authenticate clients, checked against AWS's rules.
 
-import type { JwtValidation } from "../../../../spec/alb.ts";
-import { uniqueBy } from "../../../../spec/collections.ts";
-import type { PortAuthentication } from "../../../../spec/shared-settings.ts";
-import { boolean, matching, oneOf, portNumber, type Parser } from "../../../../spec/syntax.ts";
-import { quote } from "../../../../spec/text.ts";
+import type { JwtValidation } from "../../spec/alb.ts";
+import { uniqueBy } from "../../spec/collections.ts";
+import type { PortAuthentication } from "../../spec/shared-settings.ts";
+import { boolean, matching, oneOf, portNumber, type Parser } from "../../spec/syntax.ts";
+import { quote } from "../../spec/text.ts";
 import {
   convert,
   fields,
@@ -16,8 +16,8 @@ import {
   scalar,
   someText,
   textMap,
-} from "../json.ts";
-import { anyName, nameOrArn, trustStoreArn, userPoolArn } from "../values.ts";
+} from "./json.ts";
+import { anyName, nameOrArn, trustStoreArn, userPoolArn } from "./values.ts";
 
 const MOST_EXTRA_PARAMS = 10;
 const MOST_CLAIMS = 10;
