@@ -32,6 +32,7 @@ const gateMeanings: Readonly<Record<keyof FeatureGates, string>> = {
   ALBSingleSubnet: "One subnet is enough, in accounts where AWS allows that.",
   EnhancedDefaultBehavior: "Mutual TLS that no Ingress asks for is switched off, whoever set it.",
   EnableDefaultTagsLowPriority: "An annotation's tag wins over the same key in `--default-tags`.",
+  ALBGatewayAPI: "Albedo serves [Gateways](gateway.md) too. Beside LBC this has no effect.",
   EnableRGTAPI:
     "Albedo [reads tags in bulk](performance.md#tags) from the Resource Groups Tagging API. When off, it asks ELB for every tag.",
 };

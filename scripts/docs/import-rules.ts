@@ -42,6 +42,7 @@ const PACKAGES: Readonly<Record<string, Package>> = {
     order: [
       "logger.ts",
       "lbc-types.ts",
+      "gateway-types.ts",
       "leases.ts",
       "permissions.ts",
       "events.ts",

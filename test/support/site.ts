@@ -117,8 +117,10 @@ export class Site {
       await this.cluster.delete(kind, `${metadata.namespace}/${metadata.name}`);
   }
 
-  records() {
-    return this.cluster.list("ConfigMap", { labelSelector: "albedo.ingress/record" });
+  async records() {
+    const labels = ["albedo.ingress/record", "albedo.ingress/gateway-record"];
+    const lists = labels.map((labelSelector) => this.cluster.list("ConfigMap", { labelSelector }));
+    return (await Promise.all(lists)).flat();
   }
 
   async loseRecords() {
@@ -226,12 +228,13 @@ export class Site {
     return ingress.filter(({ description }) => description?.startsWith("elbv2.k8s.aws/"));
   }
 
-  /** Deletes every Ingress, and waits until nothing that Albedo made is left. */
+  /** Deletes every Ingress and Gateway, and waits until nothing that Albedo made is left. */
   async expectCleanDeletion() {
     if (!this.controller) await this.start();
-    for (const kind of ["Ingress", "Deployment"]) await this.deleteAll(kind);
+    const kinds = ["Ingress", ...(this.hasGateways ? ["Gateway"] : [])];
+    for (const kind of [...kinds, "Deployment"]) await this.deleteAll(kind);
     await this.poll(() => this.footprint()).toEqual([]);
-    await this.poll(() => this.cluster.list("Ingress")).toEqual([]);
+    for (const kind of kinds) await this.poll(() => this.cluster.list(kind)).toEqual([]);
   }
 
   /** Everything in AWS and in the cluster that Albedo may have made. */

@@ -11,6 +11,7 @@ import {
   type Routes,
   type Term,
 } from "@albedo/kube";
+import { ownershipsFor, servesGateways } from "@albedo/model";
 import { noop } from "es-toolkit";
 import { leaseNamesOf, ownLeaseOf } from "./leases.ts";
 import type { Logger } from "./logger.ts";
@@ -38,6 +39,8 @@ export interface ControllerOptions extends ClusterOptions {
 }
 
 const LEASE_CALL_TIMEOUT_MS = 3000;
+const NO_GATEWAY_CRDS =
+  "Gateways are off until the CRDs of GatewayClass, Gateway and HTTPRoute are installed. Ingresses are served.";
 
 /** Runs until `stopping` is aborted. It rejects only if it cannot start. */
 export async function runController(
@@ -67,6 +70,8 @@ export async function runController(
       stopWebhook = await startWebhook(options.webhook, dependencies, options.watchNamespace);
     isReady = true;
     log.info("The watches have synced.");
+    if (settings.featureGates.ALBGatewayAPI && !dependencies.gateways.isServed)
+      log.warn(servesGateways(settings) ? NO_GATEWAY_CRDS : "Beside LBC, Gateways stay LBC's.");
   };
   const prepare = (): Promise<void> => (preparing ??= syncAndServe());
 
@@ -76,6 +81,7 @@ export async function runController(
       ...options.aws,
       clock,
       clusterName: settings.clusterName,
+      ownerships: ownershipsFor(settings),
       settleMs: Math.min(SETTLE_MS, driftIntervalMs),
       beforeWrite: assertHeld,
       warn: (message) => log.warn(message),

@@ -1,14 +1,17 @@
 import type { Clock } from "@albedo/clock";
 import { Watchdog, type KubeClient } from "@albedo/kube";
-import { IMPORT_PREFIX, type Settings } from "@albedo/model";
+import { IMPORT_PREFIX, sourcesFor, type Settings } from "@albedo/model";
 import { Events } from "./events.ts";
 import type { Logger } from "./logger.ts";
 import { Metrics } from "./metrics.ts";
 import { MultiClusterTargetStore } from "./sources/binding/multi-cluster-targets.ts";
 import { BindingObjects } from "./sources/binding/objects.ts";
+import { GatewayObjects } from "./sources/gateway/objects.ts";
+import { GatewayWriter } from "./sources/gateway/writer.ts";
 import { IngressObjects } from "./sources/ingress/objects.ts";
 import { IngressWriter } from "./sources/ingress/writer.ts";
 import { PodBackends } from "./sources/pod-backends.ts";
+import { Stacks } from "./sources/stacks.ts";
 import { ClusterView } from "./state/cluster.ts";
 import { HostClaims } from "./state/hosts.ts";
 import { ImportRecords } from "./state/import-records.ts";
@@ -48,6 +51,9 @@ export interface Dependencies {
   readonly isController: boolean;
   readonly ingresses: IngressObjects;
   readonly ingressWriter: IngressWriter;
+  readonly gateways: GatewayObjects;
+  readonly gatewayWriter: GatewayWriter;
+  readonly stacks: Stacks;
   readonly bindings: BindingObjects;
   readonly multiClusterTargets: MultiClusterTargetStore;
   readonly podBackends: PodBackends;
@@ -72,25 +78,34 @@ export function dependenciesOf(
   const secrets = new Secrets(client, { requiredLabel, onChange }, log);
   const base = { settings, client, clock: client.clock, log, watches, view, secrets };
   const ingresses = new IngressObjects(base, namespace);
+  const gateways = new GatewayObjects({ ...base, ingresses });
+  const writers = {
+    ingressWriter: new IngressWriter(client, settings),
+    gatewayWriter: new GatewayWriter(client, gateways),
+  };
+  const stacks = new Stacks({ ...base, ...writers, ingresses, gateways });
   const bindings = new BindingObjects(client, watches, {
     namespace,
     recheckMs,
-    servesGroup: (id) => ingresses.servesGroup(id),
+    settings,
+    servesGroup: stacks.serves,
   });
-  const records = new Records(client, watches, options.recordNamespace, log);
+  const records = new Records(client, watches, options.recordNamespace, log, sourcesFor(settings));
   return {
     ...base,
+    ...writers,
     records,
-    hosts: new HostClaims({ ...base, ingresses, records }),
+    hosts: new HostClaims({ ...base, ingresses, stacks, records }),
     importRecords: new ImportRecords(client, watches, options),
     moves: new Moves(client, watches, options.recordNamespace),
     runsMoves: true,
     isController: true,
     ingresses,
-    ingressWriter: new IngressWriter(client, settings),
+    gateways,
+    stacks,
     bindings,
     multiClusterTargets: new MultiClusterTargetStore(client),
-    podBackends: new PodBackends({ ...base, ingresses, bindings }),
+    podBackends: new PodBackends({ ...base, ingresses, gateways, records, bindings }),
     events: new Events(client, log),
     metrics: new Metrics(options.leaseName, client.clock),
     watchdog: new Watchdog(log, client.clock),

@@ -3,7 +3,7 @@ import { hasStatus, RoundRobin, types, type KubeClient, type ResourceType } from
 import { visible } from "@albedo/model";
 import type { Logger } from "./logger.ts";
 
-interface Subject {
+export interface Subject {
   readonly uid: string;
   readonly namespace: string;
   readonly name: string;

@@ -1,5 +1,6 @@
 export { runController, type ControllerOptions } from "./controller.ts";
 export { dependenciesOf, type ClusterOptions, type Dependencies } from "./dependencies.ts";
+export { gatewayTypes } from "./gateway-types.ts";
 export { lbcTypes } from "./lbc-types.ts";
 export { LBC_LEASE } from "./leases.ts";
 export { createLogger, type Logger, type LogLevel } from "./logger.ts";
@@ -16,7 +17,6 @@ export {
 } from "./published-settings.ts";
 export { targetGroupQueryOf, targetSourceOf } from "./sources/binding/target-source.ts";
 export { MoveStore } from "./state/moves.ts";
-export { RECORD_LABEL } from "./state/records.ts";
 export type { WebhookOptions } from "./webhook/webhook.ts";
 export { CLUSTER, wire, type QueueName } from "./wiring.ts";
 export { importsFor } from "./passes/group-imports.ts";

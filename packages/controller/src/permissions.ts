@@ -1,4 +1,5 @@
 // What the controller asks of the API server. A test checks the chart's roles against this list.
+import { gatewayTypes } from "./gateway-types.ts";
 import { lbcTypes } from "./lbc-types.ts";
 import { leaseNamesOf } from "./leases.ts";
 import { types, type ObjectRef, type ResourceType } from "@albedo/kube";
@@ -19,6 +20,7 @@ export interface Needs {
   readonly watchNamespace: string | undefined;
   readonly recordNamespace: string;
   readonly besideLbc: boolean;
+  readonly servesGateways?: boolean;
   /** Its name is --leader-election-id. */
   readonly lease: Named | undefined;
   /** Set if the controller issues its own webhook certificate. */
@@ -49,6 +51,25 @@ export function permissionsFor(needs: Needs): Permission[] {
       ...(observed ? may("list", { name: observed }, types.lease) : []),
     ];
   };
+  const forGateways = (): Permission[] => {
+    const {
+      GatewayClass,
+      ReferenceGrant,
+      LoadBalancerConfiguration,
+      TargetGroupConfiguration,
+      ...withStatus
+    } = gatewayTypes;
+    const { Gateway, ListenerRuleConfiguration } = withStatus;
+    const configurations = [LoadBalancerConfiguration, TargetGroupConfiguration];
+    return [
+      ...may("list watch get patch", {}, GatewayClass),
+      ...may("patch", { subresource: "status" }, GatewayClass),
+      ...may("list watch", { namespace }, ReferenceGrant),
+      ...may("list watch get", { namespace }, ...Object.values(withStatus), ...configurations),
+      ...may("patch", { namespace }, Gateway, ListenerRuleConfiguration, ...configurations),
+      ...may("patch", { namespace, subresource: "status" }, ...Object.values(withStatus)),
+    ];
+  };
   return [
     ...may("list watch", {}, types.node, types.namespace, types.ingressClass, ingressClassParams, binding),
     ...may("list watch", { namespace }, ingress, pod, types.service, types.endpointSlice),
@@ -60,6 +81,7 @@ export function permissionsFor(needs: Needs): Permission[] {
     // A move reads what LBC reports about a group.
     ...(besideLbc ? may("list", { namespace }, types.event) : []),
     ...may("list watch create update delete", { namespace: recordNamespace }, configMap),
+    ...(needs.servesGateways ? forGateways() : []),
     ...(lease ? forLeases(lease) : []),
     ...(webhookSecret
       ? [

@@ -46,7 +46,19 @@ export function wire<Made extends Queue>(
   deployer: Deployer,
   makeQueue: (spec: QueueSpec) => Made,
 ): { context: Context; queues: Readonly<Record<QueueName, Made>> } {
-  const { watches, view, ingresses, bindings, hosts, importRecords, settings, metrics, clock } = dependencies;
+  const {
+    watches,
+    view,
+    ingresses,
+    gateways,
+    stacks,
+    bindings,
+    hosts,
+    importRecords,
+    settings,
+    metrics,
+    clock,
+  } = dependencies;
   const results = new PassResults(clock.now());
 
   const queue = (
@@ -137,12 +149,12 @@ export function wire<Made extends Queue>(
     wakeTargetsNowAndLater(service, () => results.sourcesOfService(service));
 
   // The first grouping reports every group as changed, so it must happen before there is an observer.
-  ingresses.groups();
+  stacks.ids();
   hosts.startTerm();
   watches.observer = {
     group: groupChanged,
     service(key) {
-      for (const id of ingresses.groupIdsUsing(key)) groupChanged(id);
+      for (const id of stacks.idsUsing(key)) groupChanged(id);
       endpointsChanged(key);
     },
     endpoints: endpointsChanged,
@@ -151,7 +163,7 @@ export function wire<Made extends Queue>(
         results.sources().filter((it) => it.backend.targetType === "instance"),
       ),
     podAtGates: (namespace) => queues.gates.resync(namespace),
-    statusAnnotation: (key) => queues.status.resync(key),
+    status: (key) => queues.status.resync(key),
     record(id) {
       hosts.refresh(id);
       queues.group.resync(id);
@@ -259,6 +271,7 @@ export function wire<Made extends Queue>(
       for (const affected of early?.values() ?? []) wakeTargetsOf(affected());
       early = undefined;
       resyncImports();
+      for (const key of gateways.idsOutsideGroups()) queues.status.resync(key);
     },
 
     routingChecked(startedAt) {
@@ -273,6 +286,7 @@ export function wire<Made extends Queue>(
     sweepEnded() {
       queues.cluster.resync(CLUSTER);
       resyncImports();
+      for (const key of gateways.idsOutsideGroups()) queues.status.resync(key);
     },
   };
 

@@ -60,7 +60,7 @@ test.for([
   ["an edited Service", ["service", "ns/own"], ["edit targets arn:own"]],
   ["a changed node", ["nodes"], ["edit targets arn:api"]],
   ["a pod at its gates", ["podAtGates", "ns"], ["resync gates ns"]],
-  ["an edited status annotation", ["statusAnnotation", "ns/web"], [STATUS]],
+  ["an edited status annotation", ["status", "ns/web"], [STATUS]],
   ["a binding's new status", ["binding", "ns/b", binding(1), binding(1)], ["resync binding ns/b"]],
   [
     "a deleted binding that had rules and a rival",

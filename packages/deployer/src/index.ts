@@ -41,3 +41,4 @@ export {
 } from "./record/import-record.ts";
 export type { FoundImport } from "./run/imports.ts";
 export type { ServedCertificates } from "./run/certificates.ts";
+export { isAwaited } from "./plan/policies/vanished.ts";

@@ -4,6 +4,7 @@ export { annotationReference, type AnnotationReference } from "./sources/ingress
 export { tokenFor } from "./stack/approval.ts";
 export {
   labelledGroupOf,
+  bindingAsSeenBy,
   looksLikeOutput,
   outputPatch,
   outputSpec,
@@ -116,6 +117,7 @@ export {
   loadBalancerName,
   RESOURCE_ID,
   TAG,
+  stackIdOf,
   trackingKeys,
   trackingTags,
   type Ownership,
@@ -186,11 +188,19 @@ export {
 } from "./spec/secrets.ts";
 export { defaultSettings, type FeatureGates, type Settings } from "./spec/settings.ts";
 export type * from "./spec/alb.ts";
-export { backendSchema } from "./spec/alb.ts";
-export { isTidiedFrom, parseDuration, parseGrace, parseList, parseMap, type Parsed } from "./spec/syntax.ts";
+export { backendSchema, NO_SERVICE } from "./spec/alb.ts";
+export {
+  isIpv6,
+  isTidiedFrom,
+  parseDuration,
+  parseGrace,
+  parseList,
+  parseMap,
+  type Parsed,
+} from "./spec/syntax.ts";
 export { checkTags } from "./spec/tags.ts";
 export { externalEndpointsOf } from "./targets/external-targets.ts";
-export { targetsOf, type Target, type TargetSelection } from "./targets/targets.ts";
+export { targetsOf, type Target } from "./targets/targets.ts";
 export {
   compare,
   INVISIBLE,
@@ -211,7 +221,8 @@ export { build, ingressSource, sizeOf, stackOf } from "./sources/ingress/source.
 export type { Member } from "./spec/member.ts";
 export type { BuildState } from "./stack/context.ts";
 export { decodeVersions, type Source, type Stack } from "./stack/source.ts";
-export { OWNERSHIPS, TRACKING_KEYS } from "./sources/index.ts";
+export * from "./sources/gateway/index.ts";
+export { OWNERSHIPS, ownershipsFor, sourceOfStack, sourcesFor, TRACKING_KEYS } from "./sources/index.ts";
 export { canonicalId, endpointKey, memberOf, type Endpoint, type TargetHealth } from "./targets/health.ts";
 export { backendStatus, type BackendFacts, type BackendStatus } from "./targets/backend-health.ts";
 export { decideGate, type GateDecision, type GatedTargetGroup } from "./targets/gates.ts";
@@ -243,7 +254,7 @@ export {
   type MemberVersion,
   type State,
   type Status,
-  type StatusInput,
+  type SeenStatus,
 } from "./sources/common/status.ts";
 export { LOCK_TAG, lockName, type LockState } from "./spec/lock.ts";
 export {
@@ -317,5 +328,5 @@ export {
 export { ASSUMED_QUOTAS } from "./stack/compaction/compact.ts";
 export { withMergedRules, type LiveLayout } from "./stack/compaction/rules.ts";
 export { hasAllPlaces, matchOfPlaces, placesOf, type Places } from "./routing/places.ts";
-export { namespaceOf } from "./spec/member.ts";
+export { describeMember, describeStack, kindOfMember, namespaceOf } from "./spec/member.ts";
 export { withCompactionFirst } from "./stack/compaction/request.ts";

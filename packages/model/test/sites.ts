@@ -8,6 +8,7 @@ export const siteSource: Source = {
     resourceTag: "sites.example.com/resource",
     isTargetGroupId: (id) => id.includes("/Site/"),
   },
+  recordLabel: "sites.example.com/record",
   words: {
     kind: "Site",
     invalidCode: "InvalidSite",

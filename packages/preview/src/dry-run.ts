@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { ClusterOptions, Dependencies, Logger } from "@albedo/controller";
 import { WorkQueue, type PassOutcome } from "@albedo/kube";
 import type { PlannedStep } from "@albedo/deployer";
-import { formatDiagnostic } from "@albedo/model";
+import { formatDiagnostic, ownershipsFor } from "@albedo/model";
 import { Simulation, type ReadOnlyOptions } from "./aws/simulation.ts";
 import type { Preview } from "./preview.ts";
 import { runPreview } from "./run-preview.ts";
@@ -17,7 +17,7 @@ const PLAN = "plan";
 
 /** Plans after each edit and at each drift interval, and logs every plan that differs from the last. */
 export async function planForever(
-  { watches, ingresses, metrics, log, clock }: Dependencies,
+  { watches, stacks, metrics, log, clock }: Dependencies,
   options: DryRunOptions,
   stopping: AbortSignal,
 ): Promise<void> {
@@ -32,6 +32,7 @@ export async function planForever(
         ...options.aws,
         clock,
         clusterName: options.settings.clusterName,
+        ownerships: ownershipsFor(options.settings),
         priority: "background",
         onCall: (call) => metrics.call(call),
       });
@@ -55,11 +56,11 @@ export async function planForever(
   });
 
   // A plan reads all of AWS, which costs too much to do for each pod. Changes of pods show at the next interval.
-  ingresses.groups();
+  stacks.ids();
   watches.observer = {
     group: () => queue.edit(PLAN),
     service(key) {
-      if (ingresses.groupIdsUsing(key).length > 0) queue.edit(PLAN);
+      if (stacks.idsUsing(key).length > 0) queue.edit(PLAN);
     },
     binding(_key, before, after) {
       if (before?.generation !== after?.generation) queue.edit(PLAN);

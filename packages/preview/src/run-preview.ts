@@ -13,7 +13,7 @@ const MOST_TURNS = 200;
 /** Changes both arguments: afterwards they show the state that the plan would lead to, not the present state. */
 export async function runPreview(snapshot: Snapshot, simulation: Simulation): Promise<Preview> {
   const { deployer, log } = simulation;
-  const { cluster, ingresses, records, bindings } = snapshot;
+  const { cluster, ingresses, stacks, records, bindings } = snapshot;
   const { context, queues } = wire(snapshot, deployer, (options) => new ManualQueue(options));
   // The other queues write nothing to AWS.
   const writers = [queues.import, queues.group, queues.binding, queues.targets, queues.cluster];
@@ -34,7 +34,7 @@ export async function runPreview(snapshot: Snapshot, simulation: Simulation): Pr
 
   await planFromCache(context);
   const { stackIds } = await deployer.startSweep(0);
-  for (const id of [...groups.keys(), ...records.groupIds(), ...stackIds]) queues.group.resync(id);
+  for (const id of [...stacks.ids(), ...records.groupIds(), ...stackIds]) queues.group.resync(id);
   for (const object of bindings.all()) queues.binding.resync(keyOf(object));
   queues.cluster.resync(CLUSTER);
   resyncTargetGroups();

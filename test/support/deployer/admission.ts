@@ -2,7 +2,7 @@
 import { ApiError } from "../../../packages/sandbox/src/cluster/api.ts";
 
 const CLUSTER_SCOPED =
-  /^(Namespace|Node|IngressClass|IngressClassParams|ClusterRoleBinding|CustomResourceDefinition|ValidatingAdmissionPolicy\w*|\w+WebhookConfiguration)$/;
+  /^(Namespace|Node|GatewayClass|IngressClass|IngressClassParams|ClusterRoleBinding|CustomResourceDefinition|ValidatingAdmissionPolicy\w*|\w+WebhookConfiguration)$/;
 const ANNOTATIONS_BYTES = 256 * 1024;
 const DATA_BYTES = 1024 * 1024;
 const FIRST_NODE_PORT = 30_000;

@@ -1,5 +1,5 @@
 // The Kubernetes REST API over the in-memory store.
-import { lbcTypes } from "@albedo/controller";
+import { gatewayTypes, lbcTypes } from "@albedo/controller";
 import { types } from "@albedo/kube";
 import { ApiError } from "../../../packages/sandbox/src/cluster/api.ts";
 import { mergePatch, strategicPatch } from "./patches.ts";
@@ -13,7 +13,9 @@ const VERBS = { POST: "create", PUT: "update", PATCH: "patch", DELETE: "delete" 
 export function parseRequest(method, url, { body, contentType }) {
   const { pathname, searchParams } = new URL(url, "https://cluster.invalid");
   const [, namespace, plural, name, subresource] = PATH.exec(decodeURIComponent(pathname)) ?? [];
-  const kind = Object.values({ ...types, ...lbcTypes }).find((type) => type.plural === plural)?.kind;
+  const kind = Object.values({ ...types, ...lbcTypes, ...gatewayTypes }).find(
+    (type) => type.plural === plural,
+  )?.kind;
   if (!kind) throw new ApiError(404, "the server could not find the requested resource");
   const query = Object.fromEntries(searchParams);
   const verb = VERBS[method] ?? (name ? "get" : query.watch ? "watch" : "list");

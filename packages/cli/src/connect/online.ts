@@ -1,4 +1,5 @@
 // What the commands that read AWS have in common.
+import { ownershipsFor } from "@albedo/model";
 import { Simulation, type ReadOnlyOptions } from "@albedo/preview";
 import type { Command } from "commander";
 import { awsOf } from "./aws.ts";
@@ -17,7 +18,13 @@ export function addOnlineFlags(command: Command): () => FlagTexts {
 
 export async function deployerOptionsOf({ flags, settings, clock }: Setup): Promise<ReadOnlyOptions> {
   // A person is waiting for the command, so none of its calls is background work.
-  return { ...(await awsOf(flags, clock)), clock, clusterName: settings.clusterName, priority: "edit" };
+  return {
+    ...(await awsOf(flags, clock)),
+    clock,
+    clusterName: settings.clusterName,
+    ownerships: ownershipsFor(settings),
+    priority: "edit",
+  };
 }
 
 /** Calls `use` with a deployer that cannot write, and shows progress meanwhile. */

@@ -1,10 +1,11 @@
 // Finds where the controller keeps its records and its settings, when --record-namespace is not given.
-import { RECORD_LABEL, SETTINGS_LABEL } from "@albedo/controller";
+import { SETTINGS_LABEL } from "@albedo/controller";
+import { ingressSource } from "@albedo/model";
 import { hasStatus, types, type KubeClient } from "@albedo/kube";
 import type { KubeObject } from "@albedo/preview";
 import { flatMapAsync, uniq } from "es-toolkit";
 
-const LABELS = { records: RECORD_LABEL, settings: SETTINGS_LABEL };
+const LABELS = { records: ingressSource.recordLabel, settings: SETTINGS_LABEL };
 const CHART_LABEL = "helm.sh/chart";
 const RECORD_NAMESPACE_ANNOTATION = "albedo.ingress/record-namespace";
 /** Bounds the search, because tenants can create any number of labelled ConfigMaps, of any size. */

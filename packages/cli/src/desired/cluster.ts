@@ -33,7 +33,7 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
       groups.map(async (group) => {
         const secrets = await ingresses.secretsOf(group);
         const record = records.get(group.id);
-        const imports = await importsFor(snapshot, group, record);
+        const imports = await importsFor(snapshot, snapshot.stacks.ofGroup(group), record);
         const present = group.members.map(({ ingress }) => keyOf(ingress));
         const moving = present.filter((_, at) => group.members[at]?.state === "moving");
         const result = build({
@@ -88,7 +88,7 @@ async function readAttached(
     if (!setup.settings.clusterName) throw new Error("No controller has published the cluster's name.");
     await readingAws(setup, await deployerOptionsOf(setup), async ({ deployer }) => {
       for (const group of wanted) {
-        const planned = await planFor({ ...snapshot, deployer }, group, {
+        const planned = await planFor({ ...snapshot, deployer }, snapshot.stacks.ofGroup(group), {
           cachedOnly: true,
           asRecorded: true,
         });

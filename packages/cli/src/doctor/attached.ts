@@ -23,7 +23,10 @@ export async function attached(context: CheckContext): Promise<Finding[]> {
       continue;
     }
     const group = { ...(cluster.ingresses.groups().get(id) ?? emptyGroup(id)), attachment };
-    const { attached: found, build } = await planFor({ ...cluster, deployer: await context.aws() }, group);
+    const { attached: found, build } = await planFor(
+      { ...cluster, deployer: await context.aws() },
+      cluster.stacks.ofGroup(group),
+    );
     const error = errorIn(found, id, context.settings.clusterName);
     if (error) say("error", error);
     if (error || !found?.alb) continue;

@@ -93,7 +93,7 @@ export async function runChecks(
       const [deployer, cluster] = [await context.aws(), await context.cluster()];
       const groups = (await albedosGroups({ ...cluster, deployer })).toSorted((a, b) => compare(a.id, b.id));
       const planned = async (group: Group): Promise<GroupPlan> => ({
-        ...(await planFor({ ...cluster, deployer }, group)),
+        ...(await planFor({ ...cluster, deployer }, cluster.stacks.ofGroup(group))),
         group,
       });
       return mapAsync(groups, planned, { concurrency: GROUPS_AT_ONCE });

@@ -4,7 +4,6 @@ import { Option, type Command } from "commander";
 import { boolean, map, type Parser } from "./parsers.ts";
 
 const NO_NLB = "Albedo makes no Network Load Balancers.";
-const NO_GATEWAY = "Albedo does not serve the Gateway API.";
 const NO_ACCELERATOR = "Albedo makes no Global Accelerators.";
 const NO_ISSUING = "Albedo issues no certificates.";
 const PACED = "Work is paced by AWS's call rates; see --aws-api-throttle.";
@@ -26,9 +25,9 @@ export const ignoredFlags: Readonly<Record<string, string>> = {
   "load-balancer-class": NO_NLB,
   "quic-environment-variable-name": NO_NLB,
   "service-max-concurrent-reconciles": NO_NLB,
-  "gateway-class-max-concurrent-reconciles": NO_GATEWAY,
-  "alb-gateway-max-concurrent-reconciles": NO_GATEWAY,
-  "nlb-gateway-max-concurrent-reconciles": NO_GATEWAY,
+  "gateway-class-max-concurrent-reconciles": PACED,
+  "alb-gateway-max-concurrent-reconciles": PACED,
+  "nlb-gateway-max-concurrent-reconciles": NO_NLB,
   "globalaccelerator-max-concurrent-reconciles": NO_ACCELERATOR,
   "globalaccelerator-max-exponential-backoff-delay": NO_ACCELERATOR,
 };
@@ -42,9 +41,8 @@ export const ignoredGates: Readonly<Record<string, string>> = {
   NLBHealthCheckAdvancedConfig: NO_NLB,
   NLBSecurityGroup: NO_NLB,
   EnableTCPUDPListener: NO_NLB,
-  NLBGatewayAPI: NO_GATEWAY,
-  ALBGatewayAPI: NO_GATEWAY,
-  GatewayListenerSet: NO_GATEWAY,
+  NLBGatewayAPI: NO_NLB,
+  GatewayListenerSet: "With ALBGatewayAPI, ListenerSets are served if their CRD is installed.",
   GlobalAcceleratorController: NO_ACCELERATOR,
 };
 

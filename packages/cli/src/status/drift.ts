@@ -15,7 +15,9 @@ export interface Drift {
 export async function driftOf(group: Group, snapshot: Snapshot, deployer: Deployer): Promise<Drift> {
   if (!snapshot.records.get(group.id)) return {};
   try {
-    const planned = await planFor({ ...snapshot, deployer }, group, { asRecorded: true });
+    const planned = await planFor({ ...snapshot, deployer }, snapshot.stacks.ofGroup(group), {
+      asRecorded: true,
+    });
     const driftErrors = uniq(planned.reads.errors.map(({ message }) => message));
     return { drift: differencesIn(planned), ...(driftErrors.length > 0 && { driftErrors }) };
   } catch (error) {

@@ -109,7 +109,9 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query
     ingressesOf(group).filter((it) => isSelected(query, keyOf(it), group.id));
   const elsewhere: OtherCluster[] = [];
   const groupStatus = async (group: Group): Promise<GroupStatus> => {
-    const planned = await planFor({ ...snapshot, deployer }, group, { cachedOnly: true });
+    const planned = await planFor({ ...snapshot, deployer }, snapshot.stacks.ofGroup(group), {
+      cachedOnly: true,
+    });
     if (planned.otherCluster) elsewhere.push(planned.otherCluster);
     const { spec } = planned.build;
     const quotas = Object.entries<number>(spec ? quotaUse(spec) : {}).map(([name, own]) => {

@@ -60,13 +60,13 @@ export type IsMet = (prerequisite: Prerequisite) => boolean;
 
 export type Pass = (context: Context, key: string, isMet: IsMet) => Promise<Outcome>;
 
-/** Sends a Warning to each Ingress that uses the target group. */
-export function warnIngresses(
-  { ingresses, events }: Context,
+/** Sends a Warning to each member that uses the target group. */
+export function warnMembers(
+  { stacks, events }: Context,
   { askedBy }: TargetSource,
   code: string,
   message: string,
 ): void {
-  for (const ingress of askedBy.flatMap((key) => ingresses.get(key) ?? []))
-    events.emit(ingress, "Warning", code, message);
+  for (const subject of askedBy.flatMap((key) => stacks.subjectOf(key) ?? []))
+    events.emit(subject, "Warning", code, message);
 }

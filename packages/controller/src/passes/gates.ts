@@ -74,29 +74,25 @@ function deciderFor(
   namespace: string,
   pods: readonly model.Pod[],
 ): (pod: model.Pod, gate: string) => model.GateDecision | undefined {
-  const { ingresses, podBackends, results, settings } = context;
+  const { stacks, podBackends, results, settings } = context;
   const isPlanned = (id: string): boolean => {
     const report = results.groupReports.get(id);
     return Boolean(results.groupNeeds.get(id) || report?.failures.length === 0 || report?.pending.size);
   };
   const groupOf: model.GroupLookup = (id) =>
-    ingresses.groups().has(id)
-      ? { isPlanned: isPlanned(id), report: results.groupReports.get(id) }
-      : undefined;
+    stacks.has(id) ? { isPlanned: isPlanned(id), report: results.groupReports.get(id) } : undefined;
   const all = podBackends.backendsOf(pods, podBackends.watched(namespace)).map((backend) => {
     const sources = results.sourcesOfService(model.keyOf(backend.service));
     const targetGroups = sources.map((source) => ({ ...source, ...gatedTargetGroupOf(context, source) }));
-    const claims = backend.claims.filter(({ groupId }) => ingresses.servesGroup(groupId));
+    const claims = backend.claims.filter(({ groupId }) => stacks.serves(groupId));
     return { ...backend, ...model.gatedBackendOf({ ...backend, claims }, targetGroups, groupOf) };
   });
-  const areStacksKnown = ingresses
-    .in(namespace)
-    .every((it) => ingresses.groupIdsOf(model.keyOf(it)).every(isPlanned));
+  const areStacksKnown = stacks.idsIn(namespace).every(isPlanned);
   const targetLimit = settings.maxTargetsPerTargetGroup;
   return (pod, gate) => {
     const backends = all.filter((backend) => model.leadsTo(backend, pod));
     const claims = backends.flatMap((backend) => backend.claims);
-    if (!ingresses.servesGroup(model.groupOfGate(gate, claims))) return undefined;
+    if (!stacks.serves(model.groupOfGate(gate, claims))) return undefined;
     return model.decideGate(pod, gate, { backends, areStacksKnown, targetLimit });
   };
 }

@@ -1,7 +1,8 @@
 // What a group's plan knows of imported TLS Secrets, and what it needs of them.
 import { importStateOf, type StackPlan, type StackRecord } from "@albedo/deployer";
-import { importNeedsOf, tlsSecretsOf, type Group, type ImportNeeds, type Imports } from "@albedo/model";
+import { importNeedsOf, type ImportNeeds, type Imports } from "@albedo/model";
 import { memoize, uniq } from "es-toolkit";
+import type { WatchedStack } from "../sources/watched-stack.ts";
 import type { Context } from "./context.ts";
 
 type Inputs = Pick<Context, "settings" | "secrets" | "importRecords" | "clock" | "isController">;
@@ -9,13 +10,13 @@ type Inputs = Pick<Context, "settings" | "secrets" | "importRecords" | "clock" |
 /** Watches the TLS Secrets that the group's members name, or have named in a recorded version, until the next call. */
 export async function importsFor(
   { settings, secrets, importRecords, clock, isController }: Inputs,
-  group: Group,
+  stack: WatchedStack,
   record: StackRecord | undefined,
 ): Promise<Imports | undefined> {
   if (!settings.importTlsSecrets) return undefined;
-  const named = group.members.flatMap((member) => tlsSecretsOf(member, group, settings));
+  const named = stack.tlsSecrets();
   const recorded = Object.values(record?.accepted ?? {}).flatMap(({ tls }) => tls?.secrets ?? []);
-  const readings = await secrets.follow(group.id, uniq([...named, ...recorded]), "tls");
+  const readings = await secrets.follow(stack.id, uniq([...named, ...recorded]), "tls");
   return {
     stateOf: memoize((secret: string) => {
       const reading = readings.get(secret);

@@ -65,14 +65,14 @@ async function importSecret(context: Context, secret: string): Promise<Outcome> 
   };
 }
 
-/** Sends an Event to each Ingress that names the Secret. */
+/** Sends an Event to each member that names the Secret. */
 function emit(
-  { results, ingresses, events }: Context,
+  { results, stacks, events }: Context,
   secret: string,
   type: "Normal" | "Warning",
   { code, message }: Pick<Notice, "code" | "message">,
 ): void {
   const members = results.importNeedsOf(secret).flatMap(({ secrets }) => secrets.get(secret) ?? []);
-  for (const ingress of members.flatMap((key) => ingresses.get(key) ?? []))
-    events.emit(ingress, type, code, message);
+  for (const subject of members.flatMap((key) => stacks.subjectOf(key) ?? []))
+    events.emit(subject, type, code, message);
 }

@@ -131,7 +131,7 @@ async function obstaclesTo(
   deployer.refresh(group.id);
   const options = model.moveOptionsOf(request, moves.all(), settings.besideLbc);
   const move = request.to === "albedo" ? { ...options, lock: "keep" as const } : options;
-  const planned: StackPlan = await planFor(context, group, { move });
+  const planned: StackPlan = await planFor(context, context.stacks.ofGroup(group), { move });
   const isBound = ({ arn }: { arn: string }): boolean =>
     bindings.on(arn).some((it) => !it.deleting && model.labelledGroupOf(it) === group.id);
   const facts = {

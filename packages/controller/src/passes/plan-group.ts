@@ -1,12 +1,6 @@
-import { secretsIn, type PlanOptions, type StackPlan } from "@albedo/deployer";
-import {
-  moveOptionsOf,
-  namedByLbcUntil,
-  stackOf,
-  type Group,
-  type MoveOptions,
-  type Settings,
-} from "@albedo/model";
+import { type PlanOptions, type StackPlan } from "@albedo/deployer";
+import { moveOptionsOf, namedByLbcUntil, type MoveOptions, type Settings } from "@albedo/model";
+import type { WatchedStack } from "../sources/watched-stack.ts";
 import type { HostLookup } from "../state/hosts.ts";
 import type { GroupNeeds } from "../state/results.ts";
 import type { Context } from "./context.ts";
@@ -18,7 +12,6 @@ type PlanningContext = Pick<
   Context,
   | "deployer"
   | "settings"
-  | "view"
   | "ingresses"
   | "records"
   | "hosts"
@@ -39,35 +32,33 @@ interface Options extends PlanOptions {
 /** Gathers a group's Services, Secrets and record, and asks the deployer for its plan. */
 export async function planFor(
   context: PlanningContext,
-  group: Group,
-  { asRecorded, move: given, hosts = context.hosts.lookupFor(group.id), ...options }: Options = {},
+  watched: WatchedStack,
+  { asRecorded, move: given, hosts = context.hosts.lookupFor(watched.id), ...options }: Options = {},
 ): Promise<StackPlan> {
-  const { deployer, settings, view, ingresses, records, moves, clock } = context;
-  await ingresses.confirmMissingServices(group);
+  const { deployer, settings, ingresses, records, moves, clock } = context;
   const recordOf = records.get.bind(records);
-  const secrets = await ingresses.secretsOf(group, secretsIn(recordOf(group.id)));
-  const imports = await importsFor(context, group, recordOf(group.id));
-  const stack = stackOf(group, { settings, service: view.service, secrets });
-  const record = { record: recordOf(group.id), recordProblem: records.problemWith(group.id), recordOf };
-  const move = given ?? moveOptionsOf(moves.get(group.id), moves.all(), settings.besideLbc);
+  const imports = await importsFor(context, watched, recordOf(watched.id));
+  const { stack, secrets } = await watched.read(() => recordOf(watched.id));
+  const record = { record: recordOf(watched.id), recordProblem: records.problemWith(watched.id), recordOf };
+  const move = given ?? moveOptionsOf(moves.get(watched.id), moves.all(), settings.besideLbc);
   const planned = await deployer.planStack(
     { stack, settings, secrets, imports, ...record, asRecorded, move, hostClaims: hosts?.elsewhere },
     options,
   );
   if (!settings.besideLbc || !planned.record || record.recordProblem) return planned;
-  const until = namedByLbcUntil(group, record.record?.namedByLbcUntil, clock.now());
+  const until = namedByLbcUntil(ingresses.group(watched.id), record.record?.namedByLbcUntil, clock.now());
   return { ...planned, record: { ...planned.record, namedByLbcUntil: until } };
 }
 
 /** For a plan that will be applied. Groups are planned side by side, and only one of them may be first with a host. */
 export async function planAndClaimHosts(
   context: PlanningContext,
-  group: Group,
+  watched: WatchedStack,
   options?: PlanOptions,
 ): Promise<StackPlan> {
   for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-    const hosts = context.hosts.lookupFor(group.id);
-    const planned = await planFor(context, group, { ...options, hosts });
+    const hosts = context.hosts.lookupFor(watched.id);
+    const planned = await planFor(context, watched, { ...options, hosts });
     if (!hosts || hosts.commit(planned.record)) return planned;
   }
   throw new Error("Other groups kept changing their claims to this group's hosts. It is tried again.");

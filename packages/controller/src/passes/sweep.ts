@@ -2,7 +2,6 @@
 // runs at every interval. The rest of the sweep takes longer, and skips an interval if it has not ended.
 import { nextTurn } from "@albedo/clock";
 import type { StackPlan, TargetSource } from "@albedo/deployer";
-import type { Group } from "@albedo/model";
 import { chunk, filterAsync, forEachAsync, noop, orderBy, partition, uniq } from "es-toolkit";
 import type { Context } from "./context.ts";
 import { readHealth } from "./health.ts";
@@ -20,12 +19,12 @@ const LATEST_CHANGES = 50;
  * follow their pods at once, and to find the edits that no controller has finished. The first sweep verifies the rest.
  */
 export async function planFromCache(context: Context): Promise<void> {
-  const { ingresses, records, moves, publish } = context;
+  const { stacks, records, moves, publish } = context;
   let turn = Promise.resolve();
   const planOne = async (id: string): Promise<void> => {
     // Planning from the cache does no I/O, so without a pause between groups it would delay edits and Lease renewal.
     await (turn = turn.then(nextTurn));
-    const plan = await cachedPlanOf(context, ingresses.group(id)).catch(() => undefined);
+    const plan = await cachedPlanOf(context, id).catch(() => undefined);
     const isFinished = plan && !hasWork(plan) && !moves.get(id);
     const { previous = {}, newcomers = [] } = (!isFinished && records.get(id)) || {};
     const interrupted = [...Object.keys(previous), ...newcomers, ...(plan?.members.staged ?? [])];
@@ -34,13 +33,15 @@ export async function planFromCache(context: Context): Promise<void> {
       unfinished: isFinished ? undefined : interrupted,
     });
   };
-  const editedFirst = partition([...ingresses.groups().keys()], (id) => ingresses.hasUnreportedEdit(id));
+  const editedFirst = partition(stacks.ids(), (id) => stacks.mayHaveUnreportedEdit(id));
   for (const ids of editedFirst) await forEachAsync(ids, planOne, inBatches);
   publish.cachedPlansEnded();
 }
 
-async function cachedPlanOf(context: Context, group: Group): Promise<StackPlan | undefined> {
-  return (await isAlbedos(context, group)) ? planFor(context, group, { cachedOnly: true }) : undefined;
+async function cachedPlanOf(context: Context, id: string): Promise<StackPlan | undefined> {
+  return (await isAlbedos(context, context.ingresses.group(id)))
+    ? planFor(context, context.stacks.get(id), { cachedOnly: true })
+    : undefined;
 }
 
 function hasWork({ hasOpenEdit, plan }: StackPlan): boolean {
@@ -56,7 +57,7 @@ export async function readLatestTargets(context: Context, signal: AbortSignal): 
 
 /** Reads what decides where requests go, unless that was read after `since`, and wakes each group that has drifted. */
 export async function checkRouting(context: Context, since: number, signal: AbortSignal): Promise<void> {
-  const { deployer, settings, ingresses, records, publish, clock } = context;
+  const { deployer, settings, ingresses, stacks, records, publish, clock } = context;
   const startedAt = clock.monotonic();
   await deployer.startRoutingCheck(since);
   let isComplete = true;
@@ -65,7 +66,7 @@ export async function checkRouting(context: Context, since: number, signal: Abor
     const error = await deployer.readRouting(id, { settings, record: records.get(id) }, since);
     if (error) throw error;
     await nextTurn();
-    return hasWork(await planFor(context, ingresses.group(id), { cachedOnly: true }));
+    return hasWork(await planFor(context, stacks.get(id), { cachedOnly: true }));
   };
   const checkAndWake = async (id: string): Promise<void> => {
     // A read fails when its resource is gone, so the group gets a pass then too.
@@ -75,13 +76,13 @@ export async function checkRouting(context: Context, since: number, signal: Abor
     });
     if (needsPass && !signal.aborted) publish.groupsRead([id]);
   };
-  await forEachAsync([...ingresses.groups().keys()], checkAndWake, inBatches);
+  await forEachAsync(stacks.ids(), checkAndWake, inBatches);
   publish.routingChecked(isComplete ? startedAt : undefined);
 }
 
 /** Reads the rest, at background priority, and gives every group a pass. */
 export async function sweep(context: Context, since: number, signal: AbortSignal): Promise<void> {
-  const { deployer, settings, ingresses, records, moves, results, publish } = context;
+  const { deployer, settings, ingresses, stacks, records, moves, results, publish } = context;
   publish.sweepStarted();
   const reader = await deployer.startSweep(since);
 
@@ -96,11 +97,11 @@ export async function sweep(context: Context, since: number, signal: AbortSignal
   await readTargets(context, arns.filter(isDue), signal);
 
   const moving = moves.all().map(({ group }) => group);
-  const groupIds = uniq([...ingresses.groups().keys(), ...records.groupIds(), ...moving, ...reader.stackIds]);
+  const groupIds = uniq([...stacks.ids(), ...records.groupIds(), ...moving, ...reader.stackIds]);
   for (const ids of chunk(groupIds, GROUPS_AT_ONCE)) {
     const served = await filterAsync(
       ids,
-      async (id) => ingresses.groups().has(id) && isAlbedos(context, ingresses.group(id)),
+      async (id) => stacks.has(id) && isAlbedos(context, ingresses.group(id)),
     );
     const scopes = new Map(served.map((id) => [id, { settings, record: records.get(id) }]));
     for (const error of await reader.readStacks(scopes).catch((thrown: Error) => [thrown]))

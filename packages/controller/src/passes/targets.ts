@@ -8,7 +8,7 @@ import {
   type TargetSource,
 } from "@albedo/deployer";
 import { endpointKey, nextHealthPoll, targetsOf, type InboundRule, type Target } from "@albedo/model";
-import { warnIngresses, type Context, type IsMet, type Outcome } from "./context.ts";
+import { warnMembers, type Context, type IsMet, type Outcome } from "./context.ts";
 import { externalTargetsOf, type ExternalTargets } from "./external-targets.ts";
 
 /** The targets that one source asks for. */
@@ -117,7 +117,7 @@ function reportExternal(
 ): Notice[] {
   if (!problem) return [];
   if (targets.length === 0) return [problem];
-  if (!mayBeTransient) warnIngresses(context, source, problem.code, problem.message);
+  if (!mayBeTransient) warnMembers(context, source, problem.code, problem.message);
   return [];
 }
 

@@ -3,6 +3,8 @@ import * as model from "@albedo/model";
 import { lbcTypes } from "../lbc-types.ts";
 import type { Logger } from "../logger.ts";
 import type { ClusterView } from "../state/cluster.ts";
+import type { Records } from "../state/records.ts";
+import type { GatewayObjects } from "./gateway/objects.ts";
 import type { BindingObjects } from "./binding/objects.ts";
 import type { IngressObjects } from "./ingress/objects.ts";
 
@@ -13,12 +15,14 @@ export interface Inputs {
   readonly client: KubeClient;
   readonly view: ClusterView;
   readonly ingresses: IngressObjects;
+  readonly gateways: GatewayObjects;
+  readonly records: Records;
   readonly bindings: BindingObjects;
   readonly settings: model.Settings;
   readonly log: Logger;
 }
 
-/** Finds the Services, Ingresses and bindings that lead to a pod. It needs no AWS, so the webhook of any replica can ask. */
+/** Finds the Services, Ingresses, routes and bindings that lead to a pod. It needs no AWS, so the webhook of any replica can ask. */
 export class PodBackends {
   readonly #inputs: Inputs;
   /** By namespace: the last read that was asked for, and whether it has begun. */
@@ -34,6 +38,7 @@ export class PodBackends {
       services: view.servicesIn(namespace),
       ingresses: ingresses.in(namespace),
       bindings: bindings.all().filter((binding) => binding.namespace === namespace),
+      routeClaims: this.#routeClaims(namespace, view.service),
     };
   }
 
@@ -77,7 +82,7 @@ export class PodBackends {
   }
 
   async #read(namespace: string): Promise<model.NamespaceBackends> {
-    const { client, bindings: objects } = this.#inputs;
+    const { client, view, bindings: objects } = this.#inputs;
     const deadline = new AbortController();
     const cancel = client.clock.after(READ_TIMEOUT_MS, () => deadline.abort());
     const request = { namespace, signal: deadline.signal };
@@ -86,8 +91,24 @@ export class PodBackends {
     const [services, ingresses, bindings] = await Promise.all([
       list(types.service, model.projectService),
       list(types.ingress, model.projectIngress),
-      objects.isInstalled ? list(lbcTypes.targetGroupBinding, model.projectTargetGroupBinding) : [],
+      objects.isInstalled
+        ? list(lbcTypes.targetGroupBinding, (raw: model.RawTargetGroupBinding) => objects.project(raw))
+        : [],
     ]).finally(cancel);
-    return { services, ingresses, bindings };
+    const byName = new Map(services.map((service) => [service.name, service]));
+    const routeClaims = this.#routeClaims(namespace, (where, name) =>
+      where === namespace ? byName.get(name) : view.service(where, name),
+    );
+    return { services, ingresses, bindings, routeClaims };
+  }
+
+  /** Routes come from the watches, because one in any namespace may name these Services. */
+  #routeClaims(namespace: string, service: ClusterView["service"]): model.NamespaceBackends["routeClaims"] {
+    const { gateways, records, settings } = this.#inputs;
+    return gateways
+      .groupsWithServicesIn(namespace)
+      .flatMap((group) =>
+        model.routeClaimsIn(namespace, { group, service }, settings, records.peek(group.id)?.accepted ?? {}),
+      );
   }
 }

@@ -1,14 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { earliest, type Clock } from "@albedo/clock";
 import type { StackRecord } from "@albedo/deployer";
-import {
-  namespaceOf,
-  presumedClaims,
-  recordedClaims,
-  type Group,
-  type HostClaim,
-  type Settings,
-} from "@albedo/model";
+import { namespaceOf, recordedClaims, type Group, type HostClaim, type Settings } from "@albedo/model";
 import type { Records } from "./records.ts";
 import type { Watches } from "./watches.ts";
 
@@ -20,6 +13,7 @@ interface Inputs {
   readonly clock: Clock;
   readonly watches: Watches;
   readonly ingresses: { allGroups(): ReadonlyMap<string, Group> };
+  readonly stacks: { ids(): string[]; presumedClaims(id: string): ReadonlyMap<string, readonly HostClaim[]> };
   readonly records: Records;
 }
 
@@ -111,20 +105,24 @@ export class HostClaims {
 
   /** Also finds the records that other controllers have made. */
   refreshAll(): void {
-    const { settings, ingresses, records } = this.#inputs;
+    const { settings, ingresses, stacks, records } = this.#inputs;
     if (settings.hostOwnership === "off") return;
     const groups = ingresses.allGroups();
     this.#scanned = groups;
-    for (const id of new Set([...groups.keys(), ...records.groupIds(), ...this.#groups.keys()]))
+    for (const id of new Set([
+      ...groups.keys(),
+      ...stacks.ids(),
+      ...records.groupIds(),
+      ...this.#groups.keys(),
+    ]))
       this.refresh(id);
   }
 
   #claimsOf(id: string, stored: StackRecord | undefined, record: StackRecord | undefined): GroupClaims {
-    const group = record ? undefined : this.#inputs.ingresses.allGroups().get(id);
     return {
       stored,
       record,
-      byHost: record ? recordedClaims(record) : group ? presumedClaims(group) : new Map(),
+      byHost: record ? recordedClaims(record) : this.#inputs.stacks.presumedClaims(id),
     };
   }
 

@@ -1,12 +1,10 @@
 import { createHash } from "node:crypto";
 import { decodeRecord, encodeRecord, isNewerRecord, type StackRecord } from "@albedo/deployer";
 import { types, type KubeClient, type Reflector, type Wire } from "@albedo/kube";
-import { ingressSource } from "@albedo/model";
+import { ingressSource, sourceOfStack, type Source } from "@albedo/model";
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import type { Logger } from "../logger.ts";
 import type { Watches } from "./watches.ts";
-
-export const RECORD_LABEL = "albedo.ingress/record";
 
 type ConfigMap = Wire<V1ConfigMap>;
 
@@ -44,23 +42,31 @@ export class Records {
   readonly #client: KubeClient;
   readonly #namespace: string;
   readonly #log: Logger;
-  readonly #reflector: Reflector<ConfigMap, Stored>;
+  readonly #reflectors: readonly Reflector<ConfigMap, Stored>[];
   /** By the ConfigMap's name. */
   readonly #entries = new Map<string, Entry>();
   #assertLeader = (): void => {};
 
-  constructor(client: KubeClient, watches: Watches, namespace: string, log: Logger) {
+  constructor(
+    client: KubeClient,
+    watches: Watches,
+    namespace: string,
+    log: Logger,
+    sources: readonly Source[] = [ingressSource],
+  ) {
     this.#client = client;
     this.#watches = watches;
     this.#namespace = namespace;
     this.#log = log;
-    this.#reflector = watches.add({
-      type: types.configMap,
-      namespace,
-      labelSelector: RECORD_LABEL,
-      project,
-      onChange: (stored) => this.#noteChange(stored),
-    });
+    this.#reflectors = sources.map(({ recordLabel }) =>
+      watches.add({
+        type: types.configMap,
+        namespace,
+        labelSelector: recordLabel,
+        project,
+        onChange: (stored) => this.#noteChange(stored),
+      }),
+    );
   }
 
   /** Call once the watches have caught up: another leader may have written since. `assertLeader` guards each write. */
@@ -70,8 +76,8 @@ export class Records {
   }
 
   groupIds(): string[] {
-    return this.#reflector
-      .list()
+    return this.#reflectors
+      .flatMap((reflector) => reflector.list())
       .flatMap(({ groupId, name }) => (name === configMapNameOf(groupId) ? [groupId] : []));
   }
 
@@ -144,7 +150,7 @@ export class Records {
       return undefined;
     }
     const configMap = {
-      metadata: { ...ref, resourceVersion, labels: { [RECORD_LABEL]: "true" } },
+      metadata: { ...ref, resourceVersion, labels: { [sourceOfStack(groupId).recordLabel]: "true" } },
       data: { group: groupId, record: text },
     };
     return project(await this.#client[stored ? "replace" : "create"](types.configMap, configMap));
@@ -203,12 +209,12 @@ export class Records {
   }
 
   #watched(name: string): Stored | undefined {
-    return this.#reflector.get(`${this.#namespace}/${name}`);
+    return this.#reflectors.map((reflector) => reflector.get(`${this.#namespace}/${name}`)).find(Boolean);
   }
 
   #decode(stored: Stored | undefined): StackRecord | undefined {
     if (!stored) return undefined;
-    const record = decodeRecord(stored.text, ingressSource);
+    const record = decodeRecord(stored.text, sourceOfStack(stored.groupId));
     const about = { group: stored.groupId };
     if (!record) this.#log.warn(`The record ${stored.name} cannot be read, and is left as it is.`, about);
     for (const key of Object.keys(record?.unreadable?.accepted ?? {}))
@@ -220,7 +226,15 @@ export class Records {
 function project({ metadata = {}, data = {} }: ConfigMap): Stored {
   const { uid = "", name = "", namespace = "", resourceVersion, labels = {} } = metadata;
   const { group: groupId = "", record: text = "" } = data;
-  return { uid, name, namespace, resourceVersion, isLabelled: RECORD_LABEL in labels, groupId, text };
+  return {
+    uid,
+    name,
+    namespace,
+    resourceVersion,
+    isLabelled: sourceOfStack(groupId).recordLabel in labels,
+    groupId,
+    text,
+  };
 }
 
 /** The text counts too, as a resourceVersion can be reused after etcd is restored. */
@@ -235,6 +249,9 @@ function serially(entry: Entry, call: () => Promise<void>): Promise<void> {
 }
 
 export function configMapNameOf(groupId: string): string {
-  const readable = groupId.replaceAll(/[^a-z0-9]+/g, "-").slice(0, 40);
+  const readable = groupId
+    .replace("/Gateway/", "/gateway/")
+    .replaceAll(/[^a-z0-9]+/g, "-")
+    .slice(0, 40);
   return `albedo-${readable}-${createHash("sha256").update(groupId).digest("hex").slice(0, 12)}`;
 }

@@ -1,7 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { equal, type Access, type ImportRecord, type Notice, type TargetSource } from "@albedo/deployer";
 import { SecondaryIndex } from "@albedo/kube";
-import type { Certificate, Endpoint, GroupProgress, HealthPoll, ImportNeeds, State } from "@albedo/model";
+import type {
+  Certificate,
+  Endpoint,
+  GatewayOutcome,
+  GroupProgress,
+  HealthPoll,
+  ImportNeeds,
+  State,
+  Status,
+} from "@albedo/model";
 
 /** What a group's plan needs from the other passes. */
 export interface GroupNeeds {
@@ -13,6 +22,8 @@ export interface GroupNeeds {
 
 export interface GroupReport extends GroupProgress {
   readonly isPaused: boolean;
+  /** Present for a Gateway. */
+  readonly gateway?: GatewayOutcome;
   /** The certificates on the group's listeners. */
   readonly certificates?: readonly Certificate[];
   /** The group is LBC's, so only the members that this report names get a status. */
@@ -59,10 +70,15 @@ export class PassResults {
   readonly groupReports = new Map<string, GroupReport>();
   /** The groups that have resources in AWS which no Ingress uses. */
   readonly orphans = new Set<string>();
-  /** By Ingress, when a write last changed where its requests go (epoch ms). */
+  /** By member, when a write last changed where its requests go (epoch ms). */
   readonly reroutedAt = new Map<string, number>();
   /** By Ingress, its state and since when it has had that state (epoch ms). */
   readonly ingressStates = new Map<string, { readonly state: State; readonly since: number }>();
+  /** The same for each Gateway, ListenerSet and route. Their conditions do not hold the whole status. */
+  readonly gatewayStatuses = new Map<
+    string,
+    { readonly kind: string; readonly status: Status; readonly since: number }
+  >();
   readonly targetsReports = new Map<string, TargetsReport>();
   /** By target group ARN, when the last read of its health began (monotonic ms). */
   readonly healthReadAt = new Map<string, number>();

@@ -10,7 +10,8 @@ interface Observer {
   nodes(): void;
   /** A pod of this namespace is ready, except for a readiness gate. */
   podAtGates(namespace: string): void;
-  statusAnnotation(ingress: string): void;
+  /** The object's status may be out of date. The key of any kind but Ingress is `namespace/kind/name`. */
+  status(key: string): void;
   binding(key: string, before: TargetGroupBinding | undefined, after: TargetGroupBinding | undefined): void;
   /** Someone else has created, changed or deleted a record that this process has read. */
   record(groupId: string): void;

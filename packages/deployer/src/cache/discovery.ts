@@ -4,6 +4,7 @@ import {
   lockName,
   type LockState,
   RESOURCE_ID,
+  stackIdOf,
   TAG,
   trackingTags,
   type Ownership,
@@ -116,7 +117,7 @@ export async function discoverToWrite(cloud: Cloud, stackId: string): Promise<Ow
 function lockIn({ handle, name, tags }: inventory.SecurityGroup, { clusterName, ownerships }: Cloud): Lock[] {
   if (tags[LOCK_TAG] === undefined || tags[TAG.cluster] !== clusterName) return [];
   return ownerships.flatMap((ownership) => {
-    const stackId = tags[ownership.stackTag];
+    const stackId = stackIdOf(ownership, tags);
     if (!stackId || name !== lockName(clusterName, stackId)) return [];
     const state = ownership.resourceTag in tags ? "released" : tags[LOCK_TAG] === "held" ? "held" : "pending";
     return [{ handle, stackId, ownership, state }];
@@ -125,7 +126,7 @@ function lockIn({ handle, name, tags }: inventory.SecurityGroup, { clusterName, 
 
 /** The id of the stack that the tags name, whichever source and cluster it belongs to. */
 export function stackIdIn({ ownerships }: Cloud, tags: Tags = {}): string | undefined {
-  return ownerships.map(({ stackTag }) => tags[stackTag]).find(Boolean);
+  return ownerships.map((ownership) => stackIdOf(ownership, tags)).find(Boolean);
 }
 
 export function readListings(cloud: Cloud, since: number): Promise<unknown> {
@@ -144,7 +145,8 @@ function ownedAs<Resource extends object>(
   const known = answers.get(resource);
   if (known?.tags === tags) return known.owned as Owned<Resource> | undefined;
   const [owned] = ownerships.flatMap((ownership) => {
-    const { [TAG.cluster]: cluster, [ownership.stackTag]: stackId, [ownership.resourceTag]: id } = tags;
+    const { [TAG.cluster]: cluster, [ownership.resourceTag]: id } = tags;
+    const stackId = stackIdOf(ownership, tags);
     if (cluster !== clusterName || !stackId || !id || !isOurKind(id, ownership)) return [];
     return [{ ...resource, stackId, id, identity: trackingTags(ownership, clusterName, stackId, id) }];
   });

@@ -1,6 +1,6 @@
 // The inbound rules of the ALB's own security group. All of them are Albedo's.
 import type { Move, Step } from "@albedo/engine";
-import { containsSource, RESOURCE_ID } from "@albedo/model";
+import { containsSource, isIpv6, RESOURCE_ID } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import type { Permission } from "../cache/inventory.ts";
 import {
@@ -20,6 +20,10 @@ interface InboundEdit extends RulesEdit {
 
 const id = RESOURCE_ID.securityGroup;
 
+// For ICMP, EC2 takes the type and the code in place of the ports.
+const FRAGMENTATION_NEEDED = { protocol: "icmp", fromPort: 3, toPort: 4 };
+const PACKET_TOO_BIG = { protocol: "icmpv6", fromPort: 2, toPort: 0 };
+
 function onPortOf(permission: Permission, others: readonly Permission[]): Permission[] {
   return others.filter(({ fromPort }) => fromPort === permission.fromPort);
 }
@@ -36,7 +40,12 @@ export const inboundRules = defineAwsKind<RulesSpec, InboundEdit>({
       toPort: port,
       source,
     }));
-    return [{ id, askedBy: wanted.askedBy, spec: { group: theSecurityGroup, permissions } }];
+    const icmp = (wanted.icmpSources ?? []).map((source) => ({
+      ...(isIpv6(source) ? PACKET_TOO_BIG : FRAGMENTATION_NEEDED),
+      source,
+    }));
+    const spec = { group: theSecurityGroup, permissions: [...permissions, ...icmp] };
+    return [{ id, askedBy: wanted.askedBy, spec }];
   },
 
   live: (aws) =>

@@ -1,5 +1,5 @@
 // A load balancer's name is unique in its account and region, whoever made it.
-import { loadBalancerName, quote, TAG, type Scheme, type Tags } from "@albedo/model";
+import { describeMember, loadBalancerName, quote, TAG, type Scheme, type Tags } from "@albedo/model";
 import { hasCode, ignoreNotFound, InputError } from "../aws/errors.ts";
 import type { Cloud } from "../cache/cloud.ts";
 import { stackIdIn } from "../cache/discovery.ts";
@@ -83,5 +83,5 @@ async function refuseIfTaken(cloud: Cloud, wanted: Wanted, holder: Holder | unde
 }
 
 function groupWords(id: string): string {
-  return `${id.includes("/") ? "Ingress" : "group"} ${id}`;
+  return id.includes("/") ? describeMember(id) : `group ${id}`;
 }

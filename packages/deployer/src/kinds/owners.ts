@@ -9,6 +9,7 @@ import {
   split,
   UNAUTHENTICATED,
   type Action,
+  type Backend,
   type Contribution,
   type Stack,
   type MemberId,
@@ -64,6 +65,13 @@ export class Owners {
     const recorded = this.#byId.get(id);
     if (recorded) return recorded;
     return this.#record?.retiring[arn]?.askedBy ?? this.#possibleOwnersOf(arn);
+  }
+
+  /** Where the target group's targets come from, by the record. */
+  backendOf(arn: string): Backend | undefined {
+    const id = this.#targetGroups.get(arn)?.id;
+    const recorded = this.#versions.flatMap(({ targetGroups }) => targetGroups).find((it) => it.id === id);
+    return (this.#record?.retiring[arn] ?? recorded)?.backend;
   }
 
   /** A target group's id starts with the id of its member, which rules out owners but cannot prove one. */

@@ -71,6 +71,7 @@ export class Changes {
     const shared = (it?: Contribution): unknown => [
       it?.settings,
       it?.overrides,
+      it?.settingsByPort,
       it?.ports,
       it?.defaultBackend,
     ];

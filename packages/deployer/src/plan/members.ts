@@ -1,6 +1,6 @@
 // What one plan means for each member: whether it needs the finalizer, has work left, gets the hostname, or may go.
 import type { Outcome, Plan, Step } from "@albedo/engine";
-import { staysOnAlb, type MemberId } from "@albedo/model";
+import { kindOfMember, staysOnAlb, type MemberId } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { servingLoadBalancers } from "../cache/discovery.ts";
 import type { AwsReader } from "../cache/snapshot.ts";
@@ -43,7 +43,6 @@ export function memberStates(
   progress: Progress,
 ): PolicyResult & { readonly members: MemberStates } {
   const { stack, unconfirmedCreates } = context;
-  const { kind } = stack.source.words;
   const { build, spec, plan, reads, current } = draft;
   const { changes, staged } = progress;
   const isActive = current?.state.startsWith("active") ?? false;
@@ -79,7 +78,7 @@ export function memberStates(
     (step) => step.action !== "delete" || (isRouting(step) && !step.replacement),
   );
   // Where several reasons apply to a member, the last is given.
-  const reasons: [readonly MemberId[], string][] = [
+  const reasons: [readonly MemberId[], string | ((kind: string) => string)][] = [
     [
       idsOf(unpublished),
       "The hostname is published once the ALB's guards are in place and its backends are healthy.",
@@ -87,22 +86,26 @@ export function memberStates(
     [reads.isComplete ? [] : [...changes.members], "Albedo is reading the ALB from AWS."],
     [
       unfinished.flatMap((step) => responsibleFor(step, changes, released.length > 0 ? released : everyone)),
-      `Albedo is changing the ALB to match this ${kind}.`,
+      (kind) => `Albedo is changing the ALB to match this ${kind}.`,
     ],
     [staged, "A new backend gets its requests once it has a healthy target."],
     [
       isActive ? [] : everyone,
       current ? "AWS is provisioning the ALB, which takes a few minutes." : "The ALB does not exist yet.",
     ],
-    [released, `Albedo is removing this ${kind}'s resources from the ALB.`],
+    [released, (kind) => `Albedo is removing this ${kind}'s resources from the ALB.`],
   ];
+  const textOf = (reason: (typeof reasons)[number][1], id: MemberId): string =>
+    typeof reason === "string" ? reason : reason(kindOfMember(id, stack.source.words.kind));
   const members = {
     owning: idsOf(deployed),
     staged,
     publishable,
     withdrawn,
     releasable: canRelease ? released.filter((key) => !steps.some((step) => isInTheWay(key, step))) : [],
-    pending: new Map(reasons.flatMap(([keys, reason]) => keys.map((key) => [key, reason] as const))),
+    pending: new Map(
+      reasons.flatMap(([keys, reason]) => keys.map((key) => [key, textOf(reason, key)] as const)),
+    ),
   };
   return { members, timers };
 }

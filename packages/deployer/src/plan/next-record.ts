@@ -26,6 +26,7 @@ interface Decisions extends Draft {
   readonly targets: TargetSources;
   readonly replaced: readonly { readonly wantedDigests: WantedDigests }[];
   readonly timers: readonly Timer[];
+  readonly releasable: readonly MemberId[];
 }
 
 /** `plan` and `reads` are those of the whole plan, which has more steps than the draft. */
@@ -72,9 +73,10 @@ export function nextRecord(
  */
 function fallbacksOf(
   { stack, recorded }: PlanContext,
-  { build, plan, reads, staging, versions: { changes, served } }: Decisions,
+  { build, plan, reads, staging, releasable, versions: { changes, served } }: Decisions,
 ): Pick<StackRecord, "previous" | "newcomers"> {
   const everyone = new Set(idsOf(stack.members));
+  const gone = new Set(idsOf(stack.members.filter(({ isGone }) => isGone)));
   const recordedNewcomers = new Set(recorded.newcomers);
   const isNewcomer = (id: MemberId): boolean =>
     recordedNewcomers.has(id) || (everyone.has(id) && !served.has(id));
@@ -88,7 +90,9 @@ function fallbacksOf(
     const version = build.accepted[id];
     if (version) return !equal(earlier, version) && isUnfinished(id) && !isNewcomer(id);
     // The member has left the spec, but its resources may still be there.
-    return everyone.has(id) && build.results.get(id) === "released";
+    return (
+      everyone.has(id) && build.results.get(id) === "released" && !(gone.has(id) && releasable.includes(id))
+    );
   });
   const newcomers = [...build.results].flatMap(([id, result]) => {
     const isStillNew =

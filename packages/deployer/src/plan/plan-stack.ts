@@ -118,7 +118,15 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
   );
   const next = nextRecord(
     context,
-    { ...drafted, versions, staging, targets, replaced: replaced.all, timers },
+    {
+      ...drafted,
+      versions,
+      staging,
+      targets,
+      replaced: replaced.all,
+      timers,
+      releasable: states.members.releasable,
+    },
     plan,
     reads,
   );

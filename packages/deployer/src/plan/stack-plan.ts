@@ -29,6 +29,7 @@ interface Summary {
   readonly backendSecurityGroup: "unused" | "missing" | "present";
   /** The ALB that the spec describes, once it exists. */
   readonly loadBalancer?: {
+    readonly arn: string;
     readonly hostname: string;
     readonly isActive: boolean;
     readonly ports: readonly number[];
@@ -100,6 +101,7 @@ export function summaryOf(input: PlanInput, { spec, live, current }: Draft): Sum
     backendSecurityGroup: usesBackendGroup ? (input.backendSecurityGroup ? "present" : "missing") : "unused",
     loadBalancer: current &&
       ports && {
+        arn: current.handle,
         hostname: current.hostname,
         isActive: current.state.startsWith("active"),
         ports: ports.toSorted((a, b) => a - b),

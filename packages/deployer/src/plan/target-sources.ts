@@ -5,7 +5,7 @@ import {
   targetGroupsOf,
   type Cap,
   type InboundRule,
-  type TargetSelection,
+  type Backend,
 } from "@albedo/model";
 import type { Role } from "../aws/roles.ts";
 import type { OwnedResources } from "../cache/discovery.ts";
@@ -30,7 +30,7 @@ export interface TargetSource {
   readonly vpcId: string | undefined;
   /** The role that reaches a target group in another account. */
   readonly role?: Role;
-  readonly backend: TargetSelection;
+  readonly backend: Backend;
   readonly inboundRules: readonly InboundRule[];
   readonly askedBy: readonly string[];
   readonly retiring: boolean;

@@ -1,5 +1,7 @@
 // Which version of each member goes into this plan. The model knows what is valid; this file knows what AWS is ready for.
 import {
+  describeMember,
+  kindOfMember,
   servedIn,
   type Accepted,
   type Build,
@@ -130,10 +132,10 @@ function refusedByAws(kind: string, ingress: MemberId, { message }: Refusal): Di
     severity: "error",
     code: "RefusedByAws",
     ingress,
-    object: `${kind} ${ingress}`,
+    object: describeMember(ingress, kind),
     field: [],
     message: `AWS refused this version. ${message}`,
-    fix: `Fix the ${kind}, or provide what AWS lacks: the refused call is tried again from time to time.`,
+    fix: `Fix the ${kindOfMember(ingress, kind)}, or provide what AWS lacks: the refused call is tried again from time to time.`,
     effect: "Its last accepted version, if it has one, stays in force.",
   };
 }

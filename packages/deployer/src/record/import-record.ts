@@ -99,5 +99,5 @@ export function importStateOf(
   const message = `Secret ${secret} is being imported into ACM.`;
   return current
     ? state
-    : { ...state, problem: { code: AWAITS_CERTIFICATE, message, fix: "Wait a moment." } };
+    : { ...state, isUnderWay: true, problem: { code: AWAITS_CERTIFICATE, message, fix: "Wait a moment." } };
 }

@@ -68,7 +68,7 @@ export interface DeployerOptions extends AwsOptions {
   readonly vpcId: string;
   /** For this long after a write, Albedo trusts the write over a read that does not show it. */
   readonly settleMs: number;
-  /** The tags of each source whose resources this deployer manages. By default, every source that Albedo ships. */
+  /** The tags of each source whose resources this deployer manages. By default, those of Ingresses. */
   readonly ownerships?: readonly Ownership[];
   readonly usesTaggingApi?: boolean;
   /** Tells the operator of something that concerns no single stack. */

@@ -17,6 +17,10 @@ export interface ReflectorOptions<Raw, T, Index extends string> extends Selectio
   onError(error: Error): void;
   /** For a CRD that may not be installed. A missing CRD counts as synced and empty. */
   readonly optional?: boolean;
+  /** Called when an optional type comes or goes, even if it has no objects. */
+  onServed?(): void;
+  /** Is tried if the API server lacks the type's own version. */
+  readonly olderVersion?: string;
   readonly pageSize?: number;
   readonly timings?: Partial<typeof DEFAULT_TIMINGS>;
 }
@@ -64,6 +68,7 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
   readonly #timings: typeof DEFAULT_TIMINGS;
   readonly #selection: Selection;
   readonly #stopping = new AbortController();
+  #type: ResourceType;
   #resolveSynced = (): void => {};
   #running: Promise<void> | undefined;
   /** Undefined until the first list. */
@@ -84,9 +89,15 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
     setMaxListeners(0, this.#stopping.signal);
     this.#client = client;
     this.#options = options;
+    this.#type = options.type;
     this.#selection = pick(options, ["namespace", "labelSelector", "fieldSelector"]);
     this.#timings = { ...DEFAULT_TIMINGS, ...options.timings };
     this.synced = new Promise((resolve) => void (this.#resolveSynced = resolve));
+  }
+
+  /** With the version that is being read. */
+  get type(): ResourceType {
+    return this.#type;
   }
 
   get isSynced(): boolean {
@@ -123,7 +134,7 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
    */
   async confirmAbsences(selection: Selection, isWanted = (_: T): boolean => true): Promise<void> {
     const { signal } = this.#stopping;
-    const { type } = this.#options;
+    const type = this.#type;
     const listed = await this.#client.list<Served<Raw>>(type, { ...selection, signal });
     const counts = (object: T | undefined): boolean => object !== undefined && isWanted(object);
     const keys = listed.filter((raw) => counts(this.#projected(raw))).map(({ metadata }) => keyOf(metadata));
@@ -173,6 +184,7 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
         // After a lost connection or throttling the watch can resume. Any other error may mean a bad version.
         if (!hasStatus(error, 0, 429)) this.#resourceVersion = undefined;
         this.#isVersionInDoubt = hasStatus(error, 0);
+        if (hasStatus(error, 404) && this.#switchVersion()) continue;
         if (this.#options.optional && hasStatus(error, 404)) {
           this.#swap(new Map(), { served: false });
           answerWaiters();
@@ -196,9 +208,16 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
     const request = { ...this.#selection, limit: 1, timeoutMs: VERSION_CHECK_TIMEOUT_MS, signal };
     const seen = this.#resourceVersion;
     this.#resourceVersion = undefined;
-    const page = await this.#client.listPage(this.#options.type, request);
+    const page = await this.#client.listPage(this.#type, request);
     if (Number(page.resourceVersion) >= Number(seen)) this.#resourceVersion = seen;
     this.#isVersionInDoubt = false;
+  }
+
+  /** False once no version is left to try. The next attempt then starts from the type's own. */
+  #switchVersion(): boolean {
+    const { type, olderVersion } = this.#options;
+    this.#type = olderVersion && this.#type === type ? { ...type, version: olderVersion } : type;
+    return this.#type !== type;
   }
 
   #noteAnswer(pauseMs = 0): void {
@@ -212,7 +231,8 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
 
   /** Changes the store only once every page has arrived. Returns the version to watch from. */
   async #relist(): Promise<string> {
-    const { type, pageSize = DEFAULT_PAGE_SIZE } = this.#options;
+    const type = this.#type;
+    const { pageSize = DEFAULT_PAGE_SIZE } = this.#options;
     const { signal } = this.#stopping;
     const request = { ...this.#selection, limit: pageSize, signal };
     const listed = new Map<string, T | undefined>();
@@ -231,7 +251,7 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
   }
 
   async #watch(timeoutSeconds: number, signal: AbortSignal): Promise<void> {
-    const { type } = this.#options;
+    const type = this.#type;
     const request = {
       ...this.#selection,
       resourceVersion: this.#resourceVersion ?? "",
@@ -268,8 +288,10 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
   #swap(listed: ReadonlyMap<string, T | undefined>, { served }: { served: boolean }): void {
     const keys = new Set([...this.objects.keys(), ...listed.keys()]);
     const changes = [...keys].flatMap((key) => this.#put(key, listed.get(key)));
+    const wasServed = this.#served;
     this.#served = served;
     this.#resolveSynced();
+    if (served !== wasServed) this.#options.onServed?.();
     this.#notify(changes);
   }
 

@@ -23,7 +23,7 @@ export const textMapSchema = z.custom<TextMap>(
   "Expected a map of strings",
 );
 
-/** Starts with `namespace/`, and is unique across sources. An Ingress's is `namespace/name`. */
+/** Unique across sources. An Ingress's is `namespace/name`, and any other starts with `namespace/kind/name`. */
 export type MemberId = string;
 export type Tags = Readonly<Record<string, string>>;
 export type Scheme = "internal" | "internet-facing";
@@ -90,7 +90,12 @@ export interface SecurityGroupSpec extends Resource {
   readonly description: string;
   /** TCP. A source is a canonical CIDR or a prefix list id. */
   readonly inbound: readonly { readonly port: number; readonly source: string }[];
+  /** The CIDRs that may send the ICMP messages of path MTU discovery. */
+  readonly icmpSources?: readonly string[];
 }
+
+/** No Service can have this name. Its target group stays empty, so that its share of the requests gets 503. */
+export const NO_SERVICE = "(unresolved)";
 
 /** Where a target group's targets come from. */
 export const backendSchema = z.object({
@@ -101,6 +106,8 @@ export const backendSchema = z.object({
   targetType: z.enum(["instance", "ip"]),
   ipAddressType: z.enum(["ipv4", "ipv6"]),
   nodeLabels: textMapSchema,
+  /** Narrows the nodes further. */
+  nodeExpressions: z.array(z.object({ key: text, operator: text, values: texts.optional() })).optional(),
   /** Other clusters register targets too, and those must stay. Absent means false. */
   multiCluster: z.boolean().optional(),
 });

@@ -8,6 +8,7 @@ import type {
   MemberId,
   Redirect,
   RuleSpec,
+  Tags,
   TargetGroupSpec,
 } from "./alb.ts";
 import type { Diagnostic } from "./diagnostic.ts";
@@ -28,7 +29,13 @@ export interface Contribution {
   readonly settings: MemberSettings;
   /** Settings that an operator imposes. Only the first member's count, and they win over every member's `settings`. */
   readonly overrides?: MemberSettings;
+  /** By port, settings that count only on that listener. They replace the same keys of `settings`. */
+  readonly settingsByPort?: Readonly<Record<string, MemberSettings>>;
   readonly ports: readonly ListenPort[];
+  /** The member opens none of its `ports`. It is served on those that another member opens. */
+  readonly opensNoPort?: true;
+  /** Requests that match this, and no route up to its rank, get 404 in place of a later route's answer. */
+  readonly isolates?: Required<Pick<Route, "field" | "conditions" | "rank">>;
   /** The ARN of the member's certificate, if LBC requested that certificate. Albedo uses it and never deletes it. */
   readonly requestedCertificate?: string;
   /** Under `--certificate-discovery=best`, the hosts for which the member's certificates were discovered. */
@@ -75,7 +82,16 @@ export interface Answer {
 export interface Route extends Answer, Pick<RuleSpec, "conditions" | "transforms"> {
   /** The path's field in the member. */
   readonly field: Diagnostic["field"];
+  /** Orders the routes of all members together, lowest first. Without ranks, the members' order decides. */
+  readonly rank?: Rank;
+  /** Present if the route is on only some of its member's ports. */
+  readonly ports?: readonly number[];
+  /** Present if its rules get these in place of the member's tags. */
+  readonly tags?: Tags;
 }
+
+/** Compared item by item. */
+export type Rank = readonly (string | number)[];
 
 /** A target group without default attributes and default tags, which are added later so that a change of flags applies to recorded versions too. */
 export interface DeclaredTargetGroup extends Omit<TargetGroupSpec, "askedBy" | "attributes"> {
@@ -106,6 +122,30 @@ export const CLOSED = {
 
 export function inGroupOrder<T extends Pick<Contribution, "member" | "order">>(members: Iterable<T>): T[] {
   return [...members].sort((a, b) => a.order - b.order || compare(a.member, b.member));
+}
+
+export function compareRanks(one: Rank, other: Rank): number {
+  const at = one.findIndex((item, index) => item !== other[index]);
+  if (at < 0 || at >= other.length) return one.length - other.length;
+  return (one[at] as string | number) < (other[at] as string | number) ? -1 : 1;
+}
+
+/** Routes with no rank keep their order, behind any that have one. */
+export function inRankOrder<T extends Pick<Route, "rank">>(routes: readonly T[]): readonly T[] {
+  if (!routes.some(({ rank }) => rank)) return routes;
+  return routes.toSorted((a, b) => compareRanks(a.rank ?? [Infinity], b.rank ?? [Infinity]));
+}
+
+/** The version with only the routes and settings that it has on one listener. */
+export function versionOn(port: number, version: Contribution): Contribution {
+  const { settings, settingsByPort, rules } = version;
+  if (!settingsByPort && !rules.some(({ ports }) => ports)) return version;
+  return {
+    ...version,
+    settings: { ...settings, ...settingsByPort?.[port] },
+    settingsByPort: undefined,
+    rules: rules.filter(({ ports }) => ports?.includes(port) ?? true),
+  };
 }
 
 /** Compares as JSON does, since a recorded version has lost its undefined properties and the order of its keys. */
@@ -144,14 +184,16 @@ function admitsAnyone(authentication: Answer["authentication"]): boolean {
 }
 
 /** The attribute and tag keys, and the ARNs, ids, names and CIDRs, that a version's shared settings name. */
-export function namedIn({ settings, overrides = {} }: Contribution): string[] {
-  return [...entriesOf(settings), ...entriesOf(overrides)].flatMap(([, { value }]) => {
-    if (typeof value === "object" && !Array.isArray(value)) return Object.keys(value);
-    const items: unknown[] = [value].flat();
-    return items
-      .map((item) => (typeof item === "object" && item && "trustStore" in item ? item.trustStore : item))
-      .filter((item) => typeof item === "string");
-  });
+export function namedIn({ settings, overrides = {}, settingsByPort = {} }: Contribution): string[] {
+  return [settings, overrides, ...Object.values(settingsByPort)]
+    .flatMap(entriesOf)
+    .flatMap(([, { value }]) => {
+      if (typeof value === "object" && !Array.isArray(value)) return Object.keys(value);
+      const items: unknown[] = [value].flat();
+      return items
+        .map((item) => (typeof item === "object" && item && "trustStore" in item ? item.trustStore : item))
+        .filter((item) => typeof item === "string");
+    });
 }
 
 /** The redirect with AWS's placeholder for each part that is copied from the request. */

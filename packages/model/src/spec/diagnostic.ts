@@ -1,5 +1,6 @@
 import { withFields } from "./collections.ts";
 import type { MemberId } from "./alb.ts";
+import { describeMember } from "./member.ts";
 import { visible } from "./text.ts";
 
 export interface Diagnostic {
@@ -32,14 +33,14 @@ export interface Hold {
 export type Problem = Pick<Diagnostic, "code" | "field" | "message" | "fix" | "effect" | "recheck"> &
   Partial<Pick<Diagnostic, "object">>;
 
-/** `kind` is the member's Kubernetes kind. */
+/** `kind` is the member's Kubernetes kind, unless its id tells that. */
 export function diagnose(
   kind: string,
   severity: Diagnostic["severity"],
   id: MemberId,
   problem: Problem,
 ): Diagnostic {
-  return withFields(problem, { severity, ingress: id, object: problem.object ?? `${kind} ${id}` });
+  return withFields(problem, { severity, ingress: id, object: problem.object ?? describeMember(id, kind) });
 }
 
 export function formatDiagnostic({ object, field, message, fix, effect }: Diagnostic): string {

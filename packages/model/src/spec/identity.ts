@@ -14,6 +14,19 @@ export interface Ownership {
   readonly resourceTag: string;
   /** Whether the source could have given a target group this resource tag. */
   readonly isTargetGroupId: (id: string) => boolean;
+  /** If present, the stack that a tag calls `namespace/name` has the id `namespace/kind/name`. */
+  readonly stackKind?: string;
+}
+
+/** The id of the stack that the tags name, if they name one of this source. */
+export function stackIdOf({ stackTag, stackKind }: Ownership, tags: Tags): string | undefined {
+  const value = tags[stackTag];
+  return value && stackKind ? value.replace("/", `/${stackKind}/`) : value;
+}
+
+/** The inverse of `stackIdOf`. */
+export function stackTagOf({ stackKind }: Ownership, stackId: string): string {
+  return stackKind ? stackId.replace(`/${stackKind}/`, "/") : stackId;
 }
 
 export const RESOURCE_ID = { loadBalancer: "LoadBalancer", securityGroup: "ManagedLBSecurityGroup" } as const;
@@ -21,12 +34,17 @@ export const RESOURCE_ID = { loadBalancer: "LoadBalancer", securityGroup: "Manag
 export const LONGEST_TAG_VALUE = 256;
 
 export function trackingTags(
-  { stackTag, resourceTag }: Ownership,
+  ownership: Ownership,
   clusterName: string,
   stackId: string,
   resourceId: string,
 ): Tags {
-  return { [TAG.cluster]: clusterName, [stackTag]: stackId, [resourceTag]: resourceId };
+  const { stackTag, resourceTag } = ownership;
+  return {
+    [TAG.cluster]: clusterName,
+    [stackTag]: stackTagOf(ownership, stackId),
+    [resourceTag]: resourceId,
+  };
 }
 
 /** The tag keys that only Albedo may set. */

@@ -28,6 +28,8 @@ export type ImportProblem = Pick<Problem, "code" | "message" | "fix" | "effect">
 export interface ImportState {
   /** The certificate to serve. Absent until the first import. */
   readonly current?: ImportedCertificate;
+  /** The Secret is usable, and its first import has not ended yet. */
+  readonly isUnderWay?: boolean;
   /** The earlier certificates that `current` could not renew in place, and that have not expired. */
   readonly replaced: readonly ImportedCertificate[];
   /** Why `current` is absent, or is not the certificate in the Secret. */

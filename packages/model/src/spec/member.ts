@@ -17,6 +17,8 @@ export interface Member {
   readonly uid: string;
   readonly namespace: string;
   readonly state: MemberState;
+  /** A `deleted` member that has no finalizer. Only the record tells of it, and forgets it once it can be released. */
+  readonly isGone?: true;
   /** Why the state is `unclear`. */
   readonly problem?: Problem;
   /** The stack that a `moving` member asks for. Absent if the member now belongs to another controller. */
@@ -50,4 +52,21 @@ export interface Member {
 
 export function namespaceOf(id: MemberId): string {
   return id.slice(0, id.indexOf("/"));
+}
+
+/** Only an Ingress's id lacks its kind, which is then `fallback`. */
+export function kindOfMember(id: MemberId, fallback = "Ingress"): string {
+  const [, kind, name] = id.split("/");
+  return kind !== undefined && name !== undefined ? kind : fallback;
+}
+
+/** The member's Kubernetes object, such as `HTTPRoute shop/web`. */
+export function describeMember(id: MemberId, fallbackKind?: string): string {
+  const [namespace, second, name = second] = id.split("/");
+  return `${kindOfMember(id, fallbackKind)} ${namespace}/${name}`;
+}
+
+/** Such as `group shop` or `Gateway shop/web`. */
+export function describeStack(id: string): string {
+  return kindOfMember(id, "") === "" ? `group ${id}` : describeMember(id);
 }

@@ -38,6 +38,8 @@ export interface ServicePort {
   readonly port: number;
   readonly targetPort: number | string;
   readonly nodePort?: number;
+  /** Its appProtocol is HTTP/2 without TLS. */
+  readonly isH2c?: true;
 }
 
 export interface EndpointSlice extends Namespaced {
@@ -118,7 +120,13 @@ export interface RawService extends RawObject {
     type?: string;
     selector?: TextMap;
     externalName?: string;
-    ports?: readonly { name?: string; port: number; targetPort?: number | string; nodePort?: number }[];
+    ports?: readonly {
+      name?: string;
+      port: number;
+      targetPort?: number | string;
+      nodePort?: number;
+      appProtocol?: string;
+    }[];
     ipFamilies?: readonly string[];
     externalTrafficPolicy?: string;
   };

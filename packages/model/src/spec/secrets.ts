@@ -1,6 +1,6 @@
 // The Secrets that hold OIDC credentials or a certificate. A build is never told a client secret or a private key.
 
-import { namespaced, type Namespaced, type RawObject } from "./objects.ts";
+import { keyOf, namespaced, type Namespaced, type RawObject } from "./objects.ts";
 import type { TextMap } from "./text.ts";
 import { TlsFiles } from "./tls-secret.ts";
 
@@ -48,3 +48,13 @@ export function summariseSecret(secret: Secret | undefined): SecretLookup {
 
 /** The Secret, why it cannot be read, or undefined when it does not exist. */
 export type SecretReading = Secret | { readonly error: string; readonly isForbidden?: boolean } | undefined;
+
+export type SecretNamed = (namespace: string, name: string) => SecretLookup;
+
+/** `readings` are by `namespace/name`. */
+export function secretLookupIn(readings: ReadonlyMap<string, SecretReading>): SecretNamed {
+  return (namespace, name) => {
+    const reading = readings.get(keyOf({ namespace, name }));
+    return reading && "error" in reading ? reading : summariseSecret(reading);
+  };
+}

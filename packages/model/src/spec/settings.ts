@@ -60,7 +60,7 @@ export interface Settings {
   readonly retireGrace: number | "manual";
 }
 
-/** LBC's feature gates that apply here, by LBC's names. They have LBC's defaults, except for the last. */
+/** LBC's feature gates that apply here, by LBC's names. They have LBC's defaults, except for the last two. */
 const defaultFeatureGates = {
   ListenerRulesTagging: true,
   WeightedTargetGroups: true,
@@ -73,6 +73,7 @@ const defaultFeatureGates = {
   EnhancedDefaultBehavior: false,
   EnableDefaultTagsLowPriority: false,
   EnableRGTAPI: true,
+  ALBGatewayAPI: false,
 };
 
 export type FeatureGates = Readonly<typeof defaultFeatureGates>;

@@ -53,6 +53,7 @@ const rules = {
   manageBackendRules: rule("group", mustAgree, (flags) => flags.manageBackendSecurityGroupRules),
   customerOwnedIpv4Pool: rule<string | undefined>("group", mustAgree, unset),
   ipamPool: rule<string | undefined>("group", mustAgreeUnlessEmpty, unset),
+  allowsIcmp: rule("group", mustAgree, () => false),
   attributes: rule("group", byKey, noKeys),
   unmanagedAttributes: rule("group", union, noItems),
   capacity: rule("group", byKey, noKeys),

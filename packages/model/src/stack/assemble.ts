@@ -1,3 +1,4 @@
+import { uniq } from "es-toolkit";
 import { partsOf } from "../routing/split.ts";
 import type {
   AlbSpec,
@@ -79,7 +80,10 @@ export function assemble(
   return {
     loadBalancer: {
       ...resourceOf(merged, context),
-      name: read("loadBalancerName") ?? loadBalancerName(settings.clusterName, stack.id, scheme),
+      name:
+        read("loadBalancerName") ??
+        stack.names?.loadBalancer(scheme) ??
+        loadBalancerName(settings.clusterName, stack.id, scheme),
       scheme,
       ipAddressType,
       subnets: subnets.ids,
@@ -147,18 +151,22 @@ export function securityOf(
 function securityGroupOf(merged: Merged, context: Context): SecurityGroupSpec {
   const { settings, stack } = context;
   const leaving = merged.members.filter(({ closedPorts }) => closedPorts);
+  const orEveryone = (named: readonly string[] | undefined): readonly string[] =>
+    (named ?? ["0.0.0.0/0", "::/0"]).filter((source) => merged.ipAddressType !== "ipv4" || !isIpv6(source));
+  const inbound = merged.listeners.flatMap(({ port, read }) => {
+    const former = leaving.filter(({ closedPorts }) => closedPorts?.includes(port));
+    const named = [read, sharedBy(former, settings).read]
+      .map(allowedSources)
+      .find(({ length }) => length > 0);
+    return orEveryone(named).map((source) => ({ port, source }));
+  });
+  const cidrs = (): string[] => uniq(inbound.map(({ source }) => source).filter((it) => it.includes("/")));
   return {
     ...resourceOf(merged, context),
     ...managedSecurityGroup(settings.clusterName, stack.id),
-    inbound: merged.listeners.flatMap(({ port, read }) => {
-      const former = leaving.filter(({ closedPorts }) => closedPorts?.includes(port));
-      const named = [read, sharedBy(former, settings).read]
-        .map(allowedSources)
-        .find(({ length }) => length > 0);
-      return (named ?? ["0.0.0.0/0", "::/0"])
-        .filter((source) => merged.ipAddressType !== "ipv4" || !isIpv6(source))
-        .map((source) => ({ port, source }));
-    }),
+    ...(stack.names && { name: stack.names.securityGroup }),
+    inbound,
+    ...(merged.read("allowsIcmp") && { icmpSources: cidrs() }),
   };
 }
 
@@ -203,8 +211,11 @@ function listenerOf(
           declared: read(attributesKeyOf(listener)),
           unmanaged,
         }),
-    rules: routes.flatMap(({ member, conditions, actions, transforms, isForOwnedHost }) => {
-      const resource = { askedBy: [member], tags: tags.get(member) ?? settings.defaultTags };
+    rules: routes.flatMap(({ member, conditions, actions, transforms, isForOwnedHost, tags: own }) => {
+      const resource = {
+        askedBy: [member],
+        tags: own ? withDefaultTags(own, settings) : (tags.get(member) ?? settings.defaultTags),
+      };
       return partsOf(conditions).map((part) => ({
         ...resource,
         conditions: part,

@@ -1,6 +1,7 @@
 // A blocker is a rule that answers 503. When a member adds authentication in a version that is refused, its recorded
 // version would keep serving those paths to anyone. Blockers close the paths until the new version is accepted.
 
+import { pick } from "es-toolkit";
 import { UNAUTHENTICATED, type Answer, type ListenerRoutes, type Route } from "../spec/contribution.ts";
 import type { ListenPort } from "../spec/ports.ts";
 import { keyOfMatch } from "../routing/matches.ts";
@@ -42,7 +43,7 @@ export function withBlockers(
     const goesFirst = (each: { readonly rank: number }, index: number): boolean =>
       each.rank < rank && (cover < 0 || index < cover);
     for (const first of behind.filter(goesFirst)) rules.push(first.route);
-    rules.push(behind[cover]?.route ?? { field: route.field, conditions: route.conditions, ...BLOCKER });
+    rules.push(behind[cover]?.route ?? { ...pick(route, ["field", "conditions", "rank"]), ...BLOCKER });
     behind = behind.filter((each, index) => index !== cover && !goesFirst(each, index));
   }
 

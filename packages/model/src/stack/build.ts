@@ -8,7 +8,7 @@ import { groupBy, uniqueBy, withFields } from "../spec/collections.ts";
 import type { Accepted } from "../spec/contribution.ts";
 import { formatDiagnostic, type Diagnostic, type Hold } from "../spec/diagnostic.ts";
 import type { FactName } from "../spec/facts.ts";
-import type { Member } from "../spec/member.ts";
+import { kindOfMember, type Member } from "../spec/member.ts";
 import type { Settings } from "../spec/settings.ts";
 import { compare, lookUp } from "../spec/text.ts";
 import type { Versions } from "./admit.ts";
@@ -85,7 +85,9 @@ function decide(resolver: Resolver, context: Context): Outcome & Pick<Build, "in
 
   // Anyone can copy a stack's finalizer onto an object. Deleting that object must not delete an orphaned ALB.
   const mayRemove = ({ id }: Member): boolean =>
-    live.length === 0 || id === stack.id || [served, newcomers, owners].some((ids) => ids?.has(id));
+    id === stack.id ||
+    (stack.parent === undefined &&
+      (live.length === 0 || [served, newcomers, owners].some((ids) => ids?.has(id))));
   const isEmpty = leaving.some(mayRemove) && [...ofStaying.results.values()].every((it) => it === "refused");
   if (!isEmpty) return { ...outcome, intent: "leave" };
   if (!live.some(({ deletionProtected }) => deletionProtected)) return { ...outcome, intent: "remove" };
@@ -101,7 +103,9 @@ function decide(resolver: Resolver, context: Context): Outcome & Pick<Build, "in
     findings: [
       ...outcome.findings,
       ...kept.findings,
-      ...deleted.map(({ id }) => protectionHold(id, kept.inForce, resolver, context)),
+      ...deleted
+        .filter(({ id }) => id === (stack.parent ?? id))
+        .map(({ id }) => protectionHold(id, kept.inForce, resolver, context)),
     ],
     results: new Map([...outcome.results, ...kept.results]),
   };
@@ -134,7 +138,10 @@ function protectionHold(id: MemberId, inForce: Versions, resolver: Resolver, con
   const remedy = isUnmanaged(DELETION_PROTECTION, unmanagedBy([...inForce.values()], context.settings))
     ? "switch the protection off in AWS. Albedo does not manage that attribute here."
     : resolver.howToUnprotect(id, inForce.get(id));
-  const reason = `This is the last ${context.words.kind} of an ALB that has deletion protection, so both stay.`;
+  const reason =
+    id === context.stack.parent
+      ? `The ALB of this ${kindOfMember(id)} has deletion protection, so both stay.`
+      : `This is the last ${context.words.kind} of an ALB that has deletion protection, so both stay.`;
   return { ingress: id, message: `${reason} To delete them, ${remedy}` };
 }
 
@@ -155,7 +162,7 @@ function withEffect(
     return diagnostic;
   const effect = {
     retained: "Its last accepted version stays in force.",
-    refused: `This ${kind} is not served until that is fixed.`,
+    refused: `This ${kindOfMember(diagnostic.ingress, kind)} is not served until that is fixed.`,
     unrecorded: "What it may already have in AWS is kept.",
   }[result];
   return withFields(diagnostic, { effect: compact([effect, diagnostic.effect]).join(" ") });

@@ -11,7 +11,10 @@ import type { ReadSetting, SettingKey } from "../spec/shared-settings.ts";
 import { hostsOf } from "./attached/hosts.ts";
 
 export function certificatesOf(version: Contribution | undefined): readonly string[] {
-  return version?.settings.certificates?.value ?? [];
+  const { settings, settingsByPort } = version ?? {};
+  const own = settings?.certificates?.value ?? [];
+  if (!settingsByPort) return own;
+  return uniq([...own, ...Object.values(settingsByPort).flatMap((it) => it.certificates?.value ?? [])]);
 }
 
 /**

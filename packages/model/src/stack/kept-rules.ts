@@ -29,7 +29,8 @@ export const keptRulesOn = rememberWeakly((listener: Listener): readonly KeptRul
   // Where hosts are owned, one namespace's redirect must not make another's rule disappear.
   const redirectsOf = memoize((_namespace: string) => new Redirects<OwnedRoute>());
   return listener.members.map((version) => {
-    if (version.isChallenge) return keptWhole(version);
+    // No redirect takes the requests of a challenge, and LBC drops no rule where ranks decide the order.
+    if (version.isChallenge || version.rules[0]?.rank) return keptWhole(version);
     const redirects = redirectsOf(listener.hosts ? namespaceOf(version.member) : "");
     const rules: Route[] = [];
     const dropped: KeptRules["dropped"][number][] = [];
@@ -51,7 +52,6 @@ export const keptRulesOn = rememberWeakly((listener: Listener): readonly KeptRul
   });
 });
 
-/** No redirect takes the requests of a challenge. */
 function keptWhole(version: Contribution): KeptRules {
   return { version, rules: version.rules, dropped: [] };
 }

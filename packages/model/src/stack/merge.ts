@@ -3,7 +3,12 @@
 import type { LoadBalancerSpec } from "../spec/alb.ts";
 import type { Attached } from "../spec/attachment.ts";
 import { uniqueBy } from "../spec/collections.ts";
-import { inGroupOrder, type Contribution, type DeclaredTargetGroup } from "../spec/contribution.ts";
+import {
+  inGroupOrder,
+  versionOn,
+  type Contribution,
+  type DeclaredTargetGroup,
+} from "../spec/contribution.ts";
 import type { Lookup } from "../spec/facts.ts";
 import { hasHttpsPort, hasListener, hasPort, isHttps, type ListenPort } from "../spec/ports.ts";
 import type { Settings } from "../spec/settings.ts";
@@ -47,14 +52,14 @@ export interface Listener extends ListenPort, SharedResource {
   readonly hosts?: HostOwners;
 }
 
-/** The members that share a resource, in group order, and their merged settings. */
+/** The members that share a resource, in group order, and their merged settings. A listener has each as `versionOn` gives it. */
 export interface SharedResource {
   readonly members: readonly Contribution[];
   readonly read: ReadSetting;
 }
 
 export function merge(contributions: Iterable<Contribution>, context: Context): Merged {
-  const { settings, live, attached } = context;
+  const { settings, live, attached, stack } = context;
   const real = inGroupOrder(contributions);
   const group = sharedBy([...real, ...context.assumed.map((it) => limitedTo(real, it))], settings);
   const { members, read } = group;
@@ -72,12 +77,14 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
 
   const hosts = hostOwnersOf(real, context);
   const redirectPort = read("sslRedirect");
-  const ports = members.flatMap((member) => member.ports);
+  const ports = members.flatMap((member) => (member.opensNoPort ? [] : member.ports));
   const listeners = uniqueBy(ports, ({ port }) => port)
     .filter((listener) => isUsable(listener, context))
     .sort((a, b) => a.port - b.port)
     .map((listener) => {
-      const listening = members.filter((member) => hasPort(member.ports, listener.port));
+      const listening = members
+        .filter((it) => it.member === stack.parent || hasPort(it.ports, listener.port))
+        .map((version) => versionOn(listener.port, version));
       const untrusted = isHttps(listener) ? untrustedCertificatesOf(listening, hosts, context) : [];
       const allowed = withoutOverruled(listening, untrusted);
       const shared = withoutNeedless(sharedBy(allowed, settings).read, allowed, listener.port, context);

@@ -1,15 +1,19 @@
 // What each listener does with requests: its members' routes in order, with blockers where they are needed.
 
+import { reachesOverlap, reachOf } from "../routing/reach.ts";
 import type { Action, MemberId, Redirect } from "../spec/alb.ts";
 import { groupBy, rememberWeakly, withFields } from "../spec/collections.ts";
 import {
   CLOSED,
+  compareRanks,
   hasAuthentication,
   inGroupOrder,
+  inRankOrder,
   NEEDS_HTTPS,
   NOT_FOUND,
   targetsIn,
   UNAUTHENTICATED,
+  versionOn,
   type Answer,
   type Contribution,
   type ListenerRoutes,
@@ -132,10 +136,10 @@ function placeRoutesOn(
     ),
     ({ before }) => before?.conditions,
   );
-  const routes: PlacedRoute[] = [];
+  const byMember: PlacedRoute[] = [];
   for (const { own, rules } of placements)
-    for (const route of rules) routes.push(...(moved.get(route.conditions) ?? []), placed(route, own));
-  routes.push(...(moved.get(undefined) ?? []));
+    for (const route of rules) byMember.push(...(moved.get(route.conditions) ?? []), placed(route, own));
+  const routes = inRankOrder([...byMember, ...(moved.get(undefined) ?? [])]);
   // A blocker becomes the default action only if no version in force has a default backend.
   // Where hosts are owned it would take their requests, and the 404 closes the path just as well.
   const last = placements.find(({ own, defaultBackend }) =>
@@ -147,12 +151,28 @@ function placeRoutesOn(
       : [NOT_FOUND];
   const lackingRoom = placements.filter(({ isIncomplete }) => isIncomplete).map(({ own }) => own.member);
   const routed = { listener, routes, defaultActions, lackingRoom };
-  if (!listener.hosts) return routed;
+  if (!listener.hosts) return { ...routed, routes: withIsolation(routes, listener) };
   const fallback =
     last?.defaultBackend && !listener.attached
       ? placed({ ...last.defaultBackend, field: [], conditions: [] }, last.own)
       : undefined;
-  return { ...routed, ...enforceOwnership(routes, fallback, listener, listener.hosts) };
+  const enforced = enforceOwnership(routes, fallback, listener, listener.hosts);
+  return { ...routed, ...enforced, routes: withIsolation(enforced.routes, listener) };
+}
+
+/** Adds the 404 of each member that `isolates` requests, if a later route could otherwise get some of them. */
+function withIsolation(routes: readonly PlacedRoute[], { members }: Listener): readonly PlacedRoute[] {
+  return members.reduce((all, { member, isolates }) => {
+    if (!isolates) return all;
+    const at = all.findLastIndex(({ rank }) => rank && compareRanks(rank, isolates.rank) <= 0) + 1;
+    const reach = reachOf(isolates.conditions);
+    const isNeeded = all
+      .slice(at)
+      .some(({ action, conditions }) => action !== NOT_FOUND && reachesOverlap(reach, reachOf(conditions)));
+    return isNeeded
+      ? all.toSpliced(at, 0, { ...isolates, member, action: NOT_FOUND, actions: [NOT_FOUND] })
+      : all;
+  }, routes);
 }
 
 /** `blocked` are the drafts for which blockers were added. */
@@ -174,7 +194,7 @@ function memberRoutesOn(
     const { member, order, ports } = draft;
     if (!byMember.has(member) && !hasHttpsPort(ports, listener.port)) continue;
     const before = byMember.get(member) ?? { member, order, rules: [], unreachable: new Set<string>() };
-    const after = { ...before, ...withBlockers(before, draft, listener) };
+    const after = { ...before, ...withBlockers(before, versionOn(listener.port, draft), listener) };
     byMember.set(member, after);
     if (after.rules.length > before.rules.length || after.defaultBackend !== before.defaultBackend)
       blocked.push(draft);

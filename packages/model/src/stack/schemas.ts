@@ -11,6 +11,7 @@ import {
   portSchema,
   protocolSchema,
   targetGroupSchema,
+  textMapSchema,
   transformSchema,
   type Condition,
   type RuleSpec,
@@ -27,11 +28,18 @@ const answer = z.object({
   authentication: z.union([authenticationSchema, z.literal("unavailable")]).optional(),
 });
 
+const textsAndNumbers = z.array(z.union([z.string(), z.int()]));
+
 const route = answer.extend({
-  field: z.array(z.union([z.string(), z.int()])),
+  field: textsAndNumbers,
   conditions: z.array(conditionSchema).refine(isDeployable, "A rule's conditions do not fit an ALB"),
   transforms: z.array(transform).optional(),
+  rank: textsAndNumbers.optional(),
+  ports: z.array(portSchema).optional(),
+  tags: textMapSchema.optional(),
 });
+
+export const isolatesSchema = route.pick({ field: true, conditions: true }).extend({ rank: textsAndNumbers });
 
 /** The fields of a `Contribution` that say where requests go. Refine the whole with `holdsItsTargets`. */
 export const routingFields = {
@@ -40,7 +48,7 @@ export const routingFields = {
   targetGroups: z.array(targetGroupSchema),
 };
 
-export const portsSchema = z.array(z.object({ port: portSchema, protocol: protocolSchema })).min(1);
+export const portsSchema = z.array(z.object({ port: portSchema, protocol: protocolSchema }));
 
 export const tlsSchema = z.object({
   secrets: z.array(z.string()),

@@ -63,7 +63,8 @@ function awaitedApprovals(token: string, { stack, served, accepted, settings }: 
   const deleted = new Set(stack.members.filter(({ state }) => state === "deleted").map(({ id }) => id));
   const affected = uniq([...served, ...Object.keys(accepted)]).filter((id) => !deleted.has(id));
   // If the ALB serves nobody, as an orphan does, its new members decide.
-  const deciders = affected.length > 0 ? affected : stack.members.map(({ id }) => id);
+  const members = affected.length > 0 ? affected : stack.members.map(({ id }) => id);
+  const deciders = stack.parent === undefined ? members : [stack.parent];
   const approvers = stack.members.filter(
     ({ id, requests }) => requests.approvals.includes(token) && deciders.includes(id),
   );

@@ -71,7 +71,8 @@ export function serve(
   given: Context,
   disproved: readonly Expectation[] = [],
 ): Outcome {
-  const recorded = new Map(vanished.map((version) => [version.member, version]));
+  const confined = (version: Contribution): Contribution => resolver.confine?.(version) ?? version;
+  const recorded = new Map(vanished.map((version) => [version.member, confined(version)]));
   const reliedOn = new Set<Expectation>();
   const expects: Expects = (expectation) => {
     if (!disproved.includes(expectation) && resolver.expects(expectation)) reliedOn.add(expectation);
@@ -81,7 +82,8 @@ export function serve(
     const { id, uid } = member;
     const entry = lookUp(given.accepted, id);
     // Albedo removes an entry when it releases the member. So another UID means a restore from a backup.
-    const version = entry && entry.uid !== uid ? { ...entry, uid } : entry;
+    const restored = entry && entry.uid !== uid ? { ...entry, uid } : entry;
+    const version = restored && confined(restored);
     if (version) recorded.set(id, version);
     return offerOf(member, version, () => resolver.resolve(id, version, expects), given);
   });
@@ -91,7 +93,9 @@ export function serve(
   const { context, inForce, findings, unrecorded, guards } = admitAll(recorded, offers, given);
   const known =
     unrecorded.length > 0 ? withoutContested([...inForce.values()], unrecorded, resolver) : undefined;
-  const merged = inForce.size > 0 ? merge(known?.members ?? inForce.values(), context) : undefined;
+  const { parent } = context.stack;
+  const canServe = parent === undefined ? inForce.size > 0 : inForce.has(parent);
+  const merged = canServe ? merge(known?.members ?? inForce.values(), context) : undefined;
   const absent = [...reliedOn].filter((it) => !(merged && IS_IN_FORCE[it](merged.read)));
   if (absent.length > 0) return serve(members, vanished, resolver, given, [...disproved, ...absent]);
 

@@ -7,7 +7,7 @@ import type { BuildState } from "./context.ts";
 type Candidate = Pick<Member, "id" | "hostnames">;
 
 interface Evidence extends Pick<BuildState, "accepted" | "owners" | "newcomers"> {
-  readonly stack: { readonly id: string; readonly members: readonly Candidate[] };
+  readonly stack: { readonly id: string; readonly parent?: MemberId; readonly members: readonly Candidate[] };
   readonly live: readonly { readonly hostname: string }[];
 }
 
@@ -17,7 +17,9 @@ export function servedIn({ stack, accepted, live, owners, newcomers }: Evidence)
   const isServed = ({ id, hostnames }: Candidate): boolean => {
     if (Object.hasOwn(accepted, id)) return true;
     if (live.length === 0 || newcomers?.has(id)) return false;
-    return id === stack.id || owners?.has(id) || hostnames.some((hostname) => liveHostnames.has(hostname));
+    if (id === stack.id || owners?.has(id)) return true;
+    // Every member has its parent's hostnames, so those prove nothing.
+    return stack.parent === undefined && hostnames.some((hostname) => liveHostnames.has(hostname));
   };
   return new Set(stack.members.filter(isServed).map(({ id }) => id));
 }

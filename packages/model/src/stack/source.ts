@@ -1,7 +1,7 @@
 // All that the model and the deployer know of a Kubernetes API, such as Ingress.
 
 import { isPlainObject } from "es-toolkit";
-import type { Backend, MemberId } from "../spec/alb.ts";
+import type { Backend, MemberId, Scheme } from "../spec/alb.ts";
 import type { Attachment } from "../spec/attachment.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
 import type { Diagnostic, Hold } from "../spec/diagnostic.ts";
@@ -18,6 +18,8 @@ import type { Outcome } from "./serve.ts";
 
 export interface Source {
   readonly ownership: Ownership;
+  /** The label of the ConfigMaps that hold its stacks' records. */
+  readonly recordLabel: string;
   readonly words: Words;
   /** Reads one version from the record. Undefined if this release cannot read it. */
   decode(stored: unknown): Contribution | undefined;
@@ -42,7 +44,7 @@ export type Topic =
 
 /** The source's terms, for the model's messages. */
 export interface Words {
-  /** The members' Kubernetes kind. */
+  /** The members' Kubernetes kind. If they have several, a word for most of them. */
   readonly kind: string;
   /** The codes of the errors about a setting that is wrong, and about one that differs between members. */
   readonly invalidCode: string;
@@ -65,6 +67,13 @@ export interface Stack {
   /** Unique across sources. */
   readonly id: string;
   readonly members: readonly Member[];
+  /**
+   * The member that stands for the load balancer itself, if one does. Its settings count on every listener, and nothing is
+   * served without it. It alone may pause the load balancer, approve its replacement, or have it deleted.
+   */
+  readonly parent?: MemberId;
+  /** The names of new resources. By default they follow from `id`. */
+  readonly names?: { loadBalancer(scheme: Scheme): string; readonly securityGroup: string };
   /** The ACME challenges for the members' hosts. */
   readonly challenges?: readonly Challenge[];
   /** The approval tokens that an operator has given for all members at once. */
@@ -86,6 +95,8 @@ export interface Stack {
   approvalCommand(member: MemberId, token: string): string;
   /** The command by which an operator approves this member's held change for all members. */
   operatorApprovalCommand(member: MemberId, token: string): string;
+  /** Whether the member still has the right to send requests to this backend. By default it has. */
+  mayForward?(member: MemberId, backend: Backend): boolean;
   /** The members that name a backend which a target group with this id could stand for. */
   possibleOwnersOf(targetGroupId: string): readonly MemberId[];
   /** The backend of an invalid member's target group. Undefined if its targets cannot be told without a valid version. */
@@ -99,6 +110,8 @@ export interface Stack {
 export interface Resolver {
   /** `expects` tells whether the ALB is expected to have a setting, which a sibling may be the one to ask for. */
   resolve(member: MemberId, recorded: Contribution | undefined, expects: Expects): Resolved;
+  /** A recorded version without what its member no longer has the right to. Gives the version itself if that is nothing. */
+  confine?(version: Contribution): Contribution;
   /** Whether any member, valid or not, asks for the setting. */
   readonly expects: Expects;
   /** The values that these invalid members give for a setting, or "unreadable" if one of the values cannot be read. */

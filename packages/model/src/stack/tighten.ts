@@ -60,6 +60,7 @@ export function tightenOnWholeAlb(inRecord: Contribution, draft: Contribution, c
     ...tightenRoutes(recorded, draft),
     ports: [...kept, ...added].sort((a, b) => a.port - b.port),
     ...(added.length > 0 && draft.tls && { tls: draft.tls }),
+    ...(draft.settingsByPort && { settingsByPort: withPortGuards(recorded, draft) }),
     settings: {
       ...recorded.settings,
       ...guardsAmong(draft.settings, ["sslRedirect", "sslPolicy", "webAcl", "namedWebAcl", "shield"]),
@@ -283,4 +284,13 @@ function isGuard(answer: Answer | Route): boolean {
 
 function hasSourceCondition({ conditions }: Route): boolean {
   return conditions.some(({ field }) => field === "source-ip");
+}
+
+/** A port that the recorded version says nothing of gets all of the draft's settings, as it may be opened meanwhile. */
+function withPortGuards(recorded: Contribution, draft: Contribution): Contribution["settingsByPort"] {
+  const tightened = Object.entries(draft.settingsByPort ?? {}).map(([port, wanted]) => {
+    const before = recorded.settingsByPort?.[port];
+    return [port, before ? { ...before, ...guardsAmong(wanted, ["sslPolicy"]) } : wanted] as const;
+  });
+  return { ...recorded.settingsByPort, ...Object.fromEntries(tightened) };
 }

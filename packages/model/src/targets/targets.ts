@@ -8,15 +8,10 @@ import {
   type Service,
   type ServicePort,
 } from "../spec/objects.ts";
-import { selects, type LabelSelector } from "../spec/selector.ts";
+import { selects } from "../spec/selector.ts";
 import type { Backend } from "../spec/alb.ts";
 import { rememberWeakly } from "../spec/collections.ts";
 import { compare } from "../spec/text.ts";
-
-export interface TargetSelection extends Backend {
-  /** Narrows the nodes further. Only a TargetGroupBinding can have these. */
-  readonly nodeExpressions?: LabelSelector["matchExpressions"];
-}
 
 export interface Target {
   /** An address, or an instance id. */
@@ -48,11 +43,7 @@ interface Candidate {
   readonly ready: Node["ready"];
 }
 
-export function targetsOf(
-  backend: TargetSelection,
-  cluster: TargetSources,
-  { failsOpen = true } = {},
-): Target[] {
+export function targetsOf(backend: Backend, cluster: TargetSources, { failsOpen = true } = {}): Target[] {
   const service = cluster.service(backend.namespace, backend.service);
   const port = service && portOf(service, backend.port);
   if (service === undefined || port === undefined) return [];
@@ -72,7 +63,7 @@ export function targetsOf(
 }
 
 function nodesOf(
-  backend: TargetSelection,
+  backend: Backend,
   service: Service,
   { nodePort }: ServicePort,
   cluster: TargetSources,

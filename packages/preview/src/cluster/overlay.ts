@@ -1,6 +1,6 @@
 // Works out what the API server would store if an object from a file were applied.
 import { randomUUID } from "node:crypto";
-import { lbcTypes } from "@albedo/controller";
+import { gatewayTypes, lbcTypes } from "@albedo/controller";
 import { types, type ResourceType } from "@albedo/kube";
 import { keyOf, type RawObject, type RawService } from "@albedo/model";
 
@@ -34,6 +34,7 @@ export const OVERLAID: readonly ResourceType[] = [
   types.secret,
   types.service,
   lbcTypes.targetGroupBinding,
+  ...Object.values(gatewayTypes),
 ];
 
 /** Inside the default range, and far from the ports that people choose by hand. */

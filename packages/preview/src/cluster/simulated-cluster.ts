@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { Clock } from "@albedo/clock";
-import { lbcTypes } from "@albedo/controller";
+import { gatewayTypes, lbcTypes } from "@albedo/controller";
 import {
   apiVersionOf,
   types,
@@ -30,7 +30,7 @@ export interface Edits {
 }
 
 /** The types that passes patch. Only these are stored here, because a large cluster's pods would not fit in memory. */
-const PATCHED = [types.ingress, lbcTypes.targetGroupBinding];
+const PATCHED = [types.ingress, gatewayTypes.Gateway, lbcTypes.targetGroupBinding];
 
 /**
  * The cluster as it was when it was listed, with objects from files laid over it.

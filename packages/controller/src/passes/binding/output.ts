@@ -8,14 +8,14 @@ import {
   type BindingSpec,
   type TargetGroupBinding,
 } from "@albedo/model";
-import { warnIngresses, type Context } from "../context.ts";
+import { warnMembers, type Context } from "../context.ts";
 
 export async function createOutput(context: Context, key: string): Promise<void> {
-  const { bindings, results, settings } = context;
+  const { bindings, stacks, results, settings } = context;
   const source = results.groupSourceNamed(key);
   if (!source?.stackId || !bindings.isInstalled) return;
   const ref = bindings.refOf(source);
-  const metadata = outputMetadata(source.stackId, settings);
+  const metadata = outputMetadata(source.stackId, settings, stacks.bindingMetadataOf(source.stackId));
   const spec = specOf(context, source);
   if (keyOf(ref) === key && metadata && spec)
     await warnOnFailure(context, source, bindings.create({ ...ref, ...metadata }, spec));
@@ -59,7 +59,7 @@ export async function warnOnFailure(
     const effect = context.settings.besideLbc
       ? "LBC needs that object to keep the backend's targets current."
       : "Traffic is not affected, but Argo Rollouts and LBC read that object.";
-    warnIngresses(context, source, "BindingNotWritten", `${error.message}. ${effect}`);
+    warnMembers(context, source, "BindingNotWritten", `${error.message}. ${effect}`);
     throw error;
   });
 }

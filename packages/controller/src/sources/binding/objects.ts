@@ -3,6 +3,7 @@ import type { TargetSource } from "@albedo/deployer";
 import { hasStatus, isTerminating, type KubeClient, type ObjectRef, type Reflector } from "@albedo/kube";
 import {
   BINDING_FINALIZER,
+  bindingAsSeenBy,
   CHECKPOINT_ANNOTATIONS,
   keyOf,
   labelledGroupOf,
@@ -10,6 +11,7 @@ import {
   type BindingSpec,
   type BindingStatus,
   type RawTargetGroupBinding,
+  type Settings,
   type TargetGroupBinding,
 } from "@albedo/model";
 import type { Watches } from "../../state/watches.ts";
@@ -37,18 +39,24 @@ interface Edit {
 export class BindingObjects {
   readonly #client: KubeClient;
   readonly #scope: Scope;
+  readonly #settings: Settings;
   readonly #reflector: Reflector<RawTargetGroupBinding, TargetGroupBinding, "arn" | "group">;
   /** The UIDs that this process has deleted, until the watch reports the deletion. */
   readonly #deleted = new Set<string>();
 
-  constructor(client: KubeClient, watches: Watches, options: Scope & { recheckMs: number }) {
+  constructor(
+    client: KubeClient,
+    watches: Watches,
+    options: Scope & { recheckMs: number; settings: Settings },
+  ) {
     this.#client = client;
     this.#scope = options;
+    this.#settings = options.settings;
     this.#reflector = watches.add({
       type: TYPE,
       optional: true,
       timings: { recheckMs: Math.min(options.recheckMs, LONGEST_RECHECK_MS) },
-      project: projectTargetGroupBinding,
+      project: (raw: RawTargetGroupBinding) => this.project(raw),
       indexes: {
         arn: ({ spec }) => (spec.targetGroupARN ? [spec.targetGroupARN] : []),
         group: (binding) => [labelledGroupOf(binding) ?? []].flat(),
@@ -58,6 +66,10 @@ export class BindingObjects {
         watches.observer?.binding?.(keyOf(changed), before, after);
       },
     });
+  }
+
+  project(raw: RawTargetGroupBinding): TargetGroupBinding {
+    return bindingAsSeenBy(this.#settings, projectTargetGroupBinding(raw));
   }
 
   /** Whether the CRD is installed. */
@@ -132,7 +144,7 @@ export class BindingObjects {
         if (!hasStatus(error, 404, 409) || attempt >= CONFLICT_ATTEMPTS) throw error;
       }
       const raw = await this.#client.get<RawTargetGroupBinding>(TYPE, seen);
-      binding = projectTargetGroupBinding(raw ?? {});
+      binding = this.project(raw ?? {});
       if (binding.uid !== seen.uid || binding.generation !== seen.generation) return false;
     }
   }

@@ -23,6 +23,12 @@ interface Inputs {
   readonly settings: model.Settings;
 }
 
+interface OtherClasses {
+  classes(): readonly model.GatewayClass[];
+  /** Called when an IngressClass or a namespace has changed. */
+  onChange(): void;
+}
+
 /** The cluster's Ingresses and their classes, sorted into groups. */
 export class IngressObjects {
   /** --watch-namespace. */
@@ -39,23 +45,24 @@ export class IngressObjects {
   #reportedByOthers: ReadonlySet<string> = new Set();
   #groupIds = new Map<string, string[]>();
   #isStale = true;
+  #otherClasses: OtherClasses | undefined;
 
   constructor(inputs: Inputs, namespace: string | undefined) {
     this.namespace = namespace;
     this.#inputs = inputs;
     const { watches } = inputs;
     const onChange = (): void => {
-      if (!this.#isStale) void nextTurn().then(() => this.#regroup());
-      this.#isStale = true;
+      this.noteClassChange();
+      this.#otherClasses?.onChange();
     };
     this.#ingresses = watches.add({
       type: types.ingress,
       namespace,
       project: watchedIngress,
       indexes: { service: ({ ingress }) => model.servicesOf(ingress), namespace: namespaceOf },
-      onChange(changed, before, after) {
-        if (!isDeepStrictEqual(before?.ingress, after?.ingress)) onChange();
-        if (before?.status !== after?.status) watches.observer?.statusAnnotation?.(model.keyOf(changed));
+      onChange: (changed, before, after) => {
+        if (!isDeepStrictEqual(before?.ingress, after?.ingress)) this.#noteChange();
+        if (before?.status !== after?.status) watches.observer?.status?.(model.keyOf(changed));
       },
     });
     this.#classes = watches.add({ type: types.ingressClass, project: model.projectIngressClass, onChange });
@@ -66,6 +73,15 @@ export class IngressObjects {
       project: model.projectIngressClassParams,
       onChange,
     });
+  }
+
+  /** Rules about hosts, and the labels of namespaces, count for every source. */
+  shareClassesWith(other: OtherClasses): void {
+    this.#otherClasses = other;
+  }
+
+  noteClassChange(): void {
+    this.#noteChange();
   }
 
   get(key: string): WatchedIngress | undefined {
@@ -84,11 +100,13 @@ export class IngressObjects {
     ingressClasses: model.IngressClass[];
     ingressClassParams: model.IngressClassParams[];
     namespaces: model.Namespace[];
+    gatewayClasses: readonly model.GatewayClass[];
   } {
     return {
       ingressClasses: this.#classes.list(),
       ingressClassParams: this.#parameters.list(),
       namespaces: this.#namespaces.list(),
+      gatewayClasses: this.#otherClasses?.classes() ?? [],
     };
   }
 
@@ -160,6 +178,11 @@ export class IngressObjects {
     for (const namespace of new Set(unconfirmed.map((it) => it.namespace)))
       await view.confirmMissingServices(namespace);
     for (const ingress of ingresses) this.#confirmed.add(ingress);
+  }
+
+  #noteChange(): void {
+    if (!this.#isStale) void nextTurn().then(() => this.#regroup());
+    this.#isStale = true;
   }
 
   // One edit can affect groups that it does not name, so all groups are worked out again and compared.

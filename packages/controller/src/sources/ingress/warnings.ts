@@ -5,20 +5,13 @@ import { nextTurn } from "@albedo/clock";
 import { awaitTurn } from "@albedo/deployer";
 import * as model from "@albedo/model";
 import type { AdmissionRequest, Advice } from "@albedo/kube";
-import type { Records } from "../../state/records.ts";
 import type { Inputs, PodBackends } from "../pod-backends.ts";
 
 /** The API server cuts warnings short once they pass 4,096 characters in all. */
 const MOST_WARNINGS = 8;
 
 export async function warnAboutIngress(
-  {
-    view,
-    ingresses,
-    records,
-    podBackends,
-    settings,
-  }: Inputs & { readonly podBackends: PodBackends; readonly records: Records },
+  { view, ingresses, records, podBackends, settings }: Inputs & { readonly podBackends: PodBackends },
   { namespace, object, oldObject }: AdmissionRequest<model.RawIngress>,
 ): Promise<Advice> {
   const incoming = model.projectIngress(object);

@@ -11,11 +11,7 @@ import {
   type Settings,
 } from "@albedo/model";
 import type { V1Ingress } from "@kubernetes/client-node";
-import { difference, isEqual, union, uniq } from "es-toolkit";
-
-const CONFLICT_ATTEMPTS = 5;
-
-type FinalizerChange = Partial<Record<"add" | "remove", readonly string[]>>;
+import { editObject, finalizerPatch, type FinalizerChange } from "../edit.ts";
 
 /** The writes to Ingresses. Each is tied to the UID, so none can land on a newer object of the same name. */
 export class IngressWriter {
@@ -30,8 +26,8 @@ export class IngressWriter {
 
   /** Writes only if the watch shows a difference. To add one fails if the Ingress has gone, since nothing would clean up after it. */
   async editFinalizers(ingress: Ingress, change: FinalizerChange): Promise<void> {
-    if (!patchFor(ingress.finalizers, change)) return;
-    const exists = await this.#edit(ingress, ({ metadata }) => patchFor(metadata?.finalizers, change));
+    if (!finalizerPatch(ingress.finalizers, change)) return;
+    const exists = await this.#edit(ingress, ({ metadata }) => finalizerPatch(metadata?.finalizers, change));
     if (!exists && change.add) throw new Error(`Ingress ${keyOf(ingress)} has been deleted.`);
   }
 
@@ -40,7 +36,7 @@ export class IngressWriter {
     const remove = MANAGERS.map((manager) => finalizerOf(manager, groupId));
     const annotations = isLast ? { [STATUS_ANNOTATION]: null } : undefined;
     await this.#edit(ingress, ({ metadata }) => {
-      const patch = patchFor(metadata?.finalizers, { remove });
+      const patch = finalizerPatch(metadata?.finalizers, { remove });
       return patch && { metadata: { ...patch.metadata, annotations } };
     });
   }
@@ -50,7 +46,7 @@ export class IngressWriter {
     const changed = new Error(`Ingress ${keyOf(ingress)} has changed meanwhile.`);
     const exists = await this.#edit(ingress, (current) => {
       if (!isDeepStrictEqual(projectIngress(current as RawIngress), ingress)) throw changed;
-      return patchFor(current.metadata?.finalizers, { remove: [finalizer] });
+      return finalizerPatch(current.metadata?.finalizers, { remove: [finalizer] });
     });
     if (!exists) throw changed;
   }
@@ -116,37 +112,9 @@ export class IngressWriter {
     await this.#client.patch(types.ingress, ingress, { metadata }).catch(ignoreGone);
   }
 
-  /** A merge patch replaces a whole list, so the Ingress is read afresh first. False if the Ingress is gone. */
-  async #edit(
-    ingress: Ingress,
-    edit: (current: Wire<V1Ingress>) => { metadata?: object; status?: object } | undefined,
-  ): Promise<boolean> {
-    for (let attempt = 1; ; attempt++) {
-      const current = await this.#client.get<Wire<V1Ingress>>(types.ingress, ingress);
-      if (current?.metadata?.uid !== ingress.uid) return false;
-      const change = edit(current);
-      if (!change) return true;
-      const patch = {
-        ...change,
-        metadata: { ...change.metadata, resourceVersion: current.metadata.resourceVersion },
-      };
-      try {
-        await this.#client.patch(types.ingress, ingress, patch, change.status && { subresource: "status" });
-        return true;
-      } catch (error) {
-        if (!hasStatus(error, 404, 409) || attempt >= CONFLICT_ATTEMPTS) throw error;
-      }
-    }
+  #edit(ingress: Ingress, edit: Parameters<typeof editObject<Wire<V1Ingress>>>[3]): Promise<boolean> {
+    return editObject(this.#client, types.ingress, ingress, edit);
   }
-}
-
-/** Undefined if the finalizers are as they should be. */
-function patchFor(
-  current: readonly string[] | undefined,
-  { add = [], remove = [] }: FinalizerChange,
-): { metadata: { finalizers: string[] } } | undefined {
-  const finalizers = difference(union(current ?? [], add), remove);
-  return isEqual(finalizers, uniq(current ?? [])) ? undefined : { metadata: { finalizers } };
 }
 
 /** A patch that names another UID is refused as a conflict, or as a change to an immutable field. */

@@ -1,6 +1,6 @@
 // Under a mistyped --cluster-name no ALB bears this cluster's tag, so every stack would get a second ALB and a new
 // hostname. The members' addresses show that. A restore into a cluster with a new name looks the same, so it is a hold.
-import { TAG, tokenFor, type Hold, type Member, type MemberId } from "@albedo/model";
+import { stackIdOf, TAG, tokenFor, type Hold, type Member, type MemberId } from "@albedo/model";
 import { loadBalancers } from "../../cache/inventory.ts";
 import type { AwsReader } from "../../cache/snapshot.ts";
 import { elbTags } from "../../cache/tags.ts";
@@ -25,8 +25,8 @@ export function otherClusterOf(input: PlanInput, aws: AwsReader): OtherCluster |
   const byHostname = new Map(aws.require(loadBalancers, aws.vpcId).map((it) => [it.hostname, it]));
   const served = members.flatMap((member) => {
     const alb = byHostname.get(member.hostnames[0]?.toLowerCase() ?? "");
-    const { [TAG.cluster]: clusterName, [stack.source.ownership.stackTag]: stackId } =
-      (alb && aws.peek(elbTags, alb.handle)) ?? {};
+    const tags = (alb && aws.peek(elbTags, alb.handle)) ?? {};
+    const [clusterName, stackId] = [tags[TAG.cluster], stackIdOf(stack.source.ownership, tags)];
     const isOthers = alb && stackId && clusterName && clusterName !== settings.clusterName;
     return isOthers ? [{ member, name: alb.name, clusterName, stackId }] : [];
   });

@@ -1,5 +1,5 @@
 // A pause freezes the ALB, so that a person can change it by hand. An annotation or a tag on the ALB asks for one.
-import { PAUSED, type Hold, type MemberId, type Tags } from "@albedo/model";
+import { describeMember, kindOfMember, PAUSED, type Hold, type MemberId, type Tags } from "@albedo/model";
 import { servingLoadBalancers } from "../../cache/discovery.ts";
 import type { AwsReader } from "../../cache/snapshot.ts";
 import { elbTags } from "../../cache/tags.ts";
@@ -25,7 +25,7 @@ export function pauseOf(
   served: ReadonlySet<MemberId>,
   tagsSince: number,
 ): Pause {
-  const { members, source, challenges = [] } = input.stack;
+  const { members, source, parent, challenges = [] } = input.stack;
   const everyone = new Set([...members.map(({ id }) => id), ...challenges.map(({ askedBy }) => askedBy)]);
   const pausing = (reason: string): Pause => ({
     reason,
@@ -39,10 +39,12 @@ export function pauseOf(
 
   const asking = members.filter(({ requests }) => requests.pause);
   const isUnanimous = asking.length === members.length && served.size === 0;
-  const pauser = asking.find(({ id, limits }) => !limits?.settings && (isUnanimous || served.has(id)));
+  const pauser = asking.find(({ id, limits }) =>
+    parent === undefined ? !limits?.settings && (isUnanimous || served.has(id)) : id === parent,
+  );
   if (pauser)
     return pausing(
-      `The annotation ${PAUSED} on ${pauser.id} pauses this ALB. ${EFFECT} Remove it to resume.`,
+      `The annotation ${PAUSED} on ${parent === undefined ? pauser.id : describeMember(parent)} pauses this ALB. ${EFFECT} Remove it to resume.`,
     );
 
   const tagged = servingLoadBalancers(aws.owned).find(({ handle }) =>
@@ -61,11 +63,11 @@ export function pauseOf(
   // A member that the ALB does not serve may not pause it. It is kept out, or else joining would give it that right.
   // A member that may not change the ALB for others pauses only itself.
   const holds = asking.flatMap(({ id, state, limits }) => {
-    const { kind } = source.words;
-    const message =
-      limits?.settings && served.has(id)
-        ? `The annotation ${PAUSED} pauses only this ${kind}, because of ${limits.settings.origin}. Remove it to resume.`
-        : `The annotation ${PAUSED} keeps this ${kind} from being added to its ALB. Remove it to go ahead.`;
+    const kind = kindOfMember(id, source.words.kind);
+    const cause = limits?.settings ? `, because of ${limits.settings.origin}` : "";
+    const message = served.has(id)
+      ? `The annotation ${PAUSED} pauses only this ${kind}${cause}. Remove it to resume.`
+      : `The annotation ${PAUSED} keeps this ${kind} from being added to its ALB. Remove it to go ahead.`;
     return state === "active" ? [{ ingress: id, message }] : [];
   });
   return { holds };

@@ -5,6 +5,7 @@ import type { Plan, Step } from "@albedo/engine";
 import {
   containsSource,
   keyOfConditions,
+  NO_SERVICE,
   NOWHERE,
   overlapsWith,
   quotaUse,
@@ -190,13 +191,15 @@ function cutoversIn(
   changing: ReadonlySet<MemberId>,
 ): Cutover[] {
   // A sibling's edit can give a member its first rules, as when ssl-redirect is removed.
-  const candidates = spec.targetGroups.filter(
-    (it) =>
-      isSwitching(build.compaction) ||
-      it.askedBy.some((key) => changing.has(key)) ||
-      !keptTargetGroupArn(plan, it.id) ||
-      wasRunning(context, timerOf(it)),
-  );
+  const candidates = spec.targetGroups
+    .filter(({ backend }) => backend.service !== NO_SERVICE)
+    .filter(
+      (it) =>
+        isSwitching(build.compaction) ||
+        it.askedBy.some((key) => changing.has(key)) ||
+        !keptTargetGroupArn(plan, it.id) ||
+        wasRunning(context, timerOf(it)),
+    );
   if (!current || candidates.length === 0) return [];
   const ids = new Map(spec.targetGroups.map(({ id }) => [keptTargetGroupArn(plan, id), id]));
   const old = oldListenersOf(context, aws, current.handle, (arn) => ids.get(arn));
@@ -223,7 +226,7 @@ function cutoversIn(
       const earlier = awaitedByEarlierRules(rule, listener, cutovers);
       if (targetGroups.length + earlier.length === 0) continue;
       const answers = answersTo(position);
-      if (answers.parts.some((part) => isForbidden(part, build))) continue;
+      if (answers.parts.some((part) => isForbidden(part, build) || isWithdrawn(context, part.old))) continue;
       if (earlier.length > 0 && mayStayWithOwner(rule, answers)) {
         const probed = spec.targetGroups.filter(({ id }) => serving.includes(id));
         cutovers.push({
@@ -248,6 +251,14 @@ function cutoversIn(
 /** Whether another namespace answers these requests now, and must stop at once because their host has an owner. */
 function isForbidden({ conditions, old }: OldAnswers["parts"][number], { hosts }: Draft["build"]): boolean {
   return hosts?.isEnforced === true && old.owners().some((member) => !hosts.permitsAll(member, conditions));
+}
+
+/** Whether the rule forwards to a backend that its member has lost the right to use. */
+function isWithdrawn({ stack, owners }: PlanContext, { targetGroups }: OldRule): boolean {
+  return targetGroups.some((arn) => {
+    const backend = stack.mayForward && owners.backendOf(arn);
+    return backend && owners.ofTargetGroup(arn).some((member) => !stack.mayForward?.(member, backend));
+  });
 }
 
 /** Whether a backend of an attached ALB's owner may be getting some of these requests now. */

@@ -1,11 +1,14 @@
 // The TargetGroupBinding that LBC would keep for an Ingress's target group. Albedo writes it and never obeys it:
 // Argo Rollouts reads it, and so does LBC after a rollback.
 
-import { isEqual, isPlainObject, pick, uniq } from "es-toolkit";
+import { isEqual, isPlainObject, omit, pick, uniq } from "es-toolkit";
 import type { Backend } from "../../spec/alb.ts";
+import { stackIdOf, stackTagOf } from "../../spec/identity.ts";
 import { portOf, type Service } from "../../spec/objects.ts";
 import type { Settings } from "../../spec/settings.ts";
 import type { TextMap } from "../../spec/text.ts";
+import { servesGateways } from "../gateway/groups.ts";
+import { GATEWAY_OWNERSHIP, isGatewayStack } from "../gateway/identity.ts";
 import { INGRESS_OWNERSHIP } from "../ingress/identity.ts";
 import {
   BINDING_FINALIZER,
@@ -17,31 +20,55 @@ import {
 } from "./binding.ts";
 
 const STACK_LABEL = INGRESS_OWNERSHIP.stackTag;
-const NAMESPACE_LABEL = `${STACK_LABEL}-namespace`;
-const NAME_LABEL = `${STACK_LABEL}-name`;
 const LONGEST_LABEL = 63;
 
-/** Undefined for an Ingress whose name is too long for a label. LBC cannot serve such an Ingress at all. */
+/** Undefined for an Ingress or a Gateway whose name is too long for a label. LBC cannot serve such an object at all. */
 export function stackLabels(groupId: string): TextMap | undefined {
-  const [first = "", second] = groupId.split("/");
+  const ownership = isGatewayStack(groupId) ? GATEWAY_OWNERSHIP : INGRESS_OWNERSHIP;
+  const [first = "", second] = stackTagOf(ownership, groupId).split("/");
   if (second === undefined) return { [STACK_LABEL]: first };
-  return second.length > LONGEST_LABEL ? undefined : { [NAMESPACE_LABEL]: first, [NAME_LABEL]: second };
+  const { stackTag } = ownership;
+  return second.length > LONGEST_LABEL
+    ? undefined
+    : { [`${stackTag}-namespace`]: first, [`${stackTag}-name`]: second };
+}
+
+/**
+ * While Gateways are off, their bindings count as a user's, so that their targets keep following pods. In a cluster
+ * that is split by class, another Albedo may be serving those Gateways.
+ */
+export function bindingAsSeenBy(settings: Settings, binding: TargetGroupBinding): TargetGroupBinding {
+  const key = `${GATEWAY_OWNERSHIP.stackTag}-name`;
+  if (!(key in binding.labels) || servesGateways(settings) || settings.watchIngressClasses) return binding;
+  return { ...binding, labels: omit(binding.labels, [key]) };
 }
 
 /** The metadata of a new binding, or undefined for no binding. Beside LBC one is always needed, and LBC adds the finalizer. */
 export function outputMetadata(
   groupId: string,
   { besideLbc }: Pick<Settings, "besideLbc">,
+  added: { readonly labels?: TextMap; readonly annotations?: TextMap } = {},
 ): object | undefined {
   const labels = stackLabels(groupId);
-  if (!besideLbc) return labels && { labels, finalizers: [BINDING_FINALIZER] };
+  if (!besideLbc)
+    return (
+      labels && {
+        annotations: added.annotations,
+        labels: { ...added.labels, ...labels },
+        finalizers: [BINDING_FINALIZER],
+      }
+    );
   return labels ? { labels } : { annotations: { [GROUP_ANNOTATION]: groupId } };
 }
 
 /** The group that the labels name. Anyone can copy a label, so this alone proves nothing. */
 export function labelledGroupOf({ labels, annotatedGroup }: TargetGroupBinding): string | undefined {
-  const { [STACK_LABEL]: stack, [NAMESPACE_LABEL]: namespace, [NAME_LABEL]: name } = labels;
-  return stack || (namespace && name ? `${namespace}/${name}` : annotatedGroup);
+  const named = [INGRESS_OWNERSHIP, GATEWAY_OWNERSHIP].map((ownership) => {
+    const { stackTag } = ownership;
+    const [namespace, name] = [labels[`${stackTag}-namespace`], labels[`${stackTag}-name`]];
+    return namespace && name && stackIdOf(ownership, { [stackTag]: `${namespace}/${name}` });
+  });
+  return labels[STACK_LABEL] || named.find(Boolean) || annotatedGroup;
 }
 
 /** Whether a controller created the binding for an Ingress. This uses only the binding, as its target group may be gone. */
@@ -79,6 +106,10 @@ export function outputSpec(bound: Bound, service: Service | undefined): BindingS
         },
       ],
     }));
+  const nodeSelector = {
+    ...(Object.keys(backend.nodeLabels).length > 0 && { matchLabels: backend.nodeLabels }),
+    ...(backend.nodeExpressions && { matchExpressions: backend.nodeExpressions }),
+  };
   return {
     targetGroupARN: arn,
     targetType: backend.targetType,
@@ -86,7 +117,7 @@ export function outputSpec(bound: Bound, service: Service | undefined): BindingS
     ipAddressType: backend.ipAddressType,
     vpcID: vpcId,
     serviceRef: { name: backend.service, port: backend.port },
-    ...(Object.keys(backend.nodeLabels).length > 0 && { nodeSelector: { matchLabels: backend.nodeLabels } }),
+    ...(Object.keys(nodeSelector).length > 0 && { nodeSelector }),
     ...(backend.multiCluster && { multiClusterTargetGroup: true }),
     ...(ingress.length > 0 && { networking: { ingress } }),
   };

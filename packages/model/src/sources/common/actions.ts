@@ -40,7 +40,7 @@ export type DeclaredTarget = { readonly weight?: number } & (
   | { readonly name: string }
 );
 
-const MOST_TARGETS = 5;
+export const MOST_TARGETS = 5;
 const LONGEST_REDIRECT_PART = 128;
 
 const outside = {
@@ -123,6 +123,8 @@ const redirectPort: Parser<string> = (text) =>
 const redirectStatus: Parser<Redirect["statusCode"]> = (text) =>
   oneOf("HTTP_301", "HTTP_302")(text.replace(/^30[12]$/, "HTTP_$&"));
 
+export const redirectQuery = scalar(redirectPart("#{protocol}", "#{host}", "#{port}", "#{path}", "#{query}"));
+
 const redirect = fields({
   statusCode: scalar(redirectStatus),
   protocol: omissible(scalar(oneOf("HTTP", "HTTPS", "#{protocol}"))),
@@ -133,10 +135,10 @@ const redirect = fields({
       refine(matching(/^\//, "a path that starts with /"), redirectPart("#{host}", "#{port}", "#{path}")),
     ),
   ),
-  query: optional(scalar(redirectPart("#{protocol}", "#{host}", "#{port}", "#{path}", "#{query}"))),
+  query: optional(redirectQuery),
 });
 
-const fixedResponse = convert(
+export const fixedResponse = convert(
   fields({
     statusCode: scalar(matching(/^[245]\d\d$/, "a 2xx, 4xx or 5xx status")),
     contentType: omissible(

@@ -71,16 +71,16 @@ export function pathPattern(path: string): Parsed<string> {
   return { error: `the pattern ${quote(path)} has over ${LONGEST_VALUE} characters`, fix: "Shorten it." };
 }
 
-function sourceNetwork(text: string): Parsed<string> {
+export function sourceNetwork(text: string): Parsed<string> {
   const network = cidr(text);
   if ("error" in network) return network;
   // A rule keeps the network as it is written, unlike a security group.
   return network.value === "255.255.255.255/32" ? { error: `AWS refuses ${text}` } : { value: text };
 }
 
-const printable = matching(/^[ -~]{1,128}$/, "1 to 128 printable ASCII characters");
-const method = matching(/^[A-Z_-]{1,40}$/, "a method in capitals");
-const headerName = matching(
+export const printable = matching(/^[ -~]{1,128}$/, "1 to 128 printable ASCII characters");
+export const httpMethod = matching(/^[A-Z_-]{1,40}$/, "a method in capitals");
+export const headerName = matching(
   /^(?!host$)[\w!#$%&'+.^`|~-]{1,40}$/i,
   "a header name of up to 40 characters, other than Host",
 );
@@ -118,7 +118,7 @@ const condition: Shape<Condition> = variant("field", {
   "host-header": under("hostHeaderConfig", patterns(hostPattern)),
   "path-pattern": under("pathPatternConfig", patterns(pathPattern)),
   "http-header": under("httpHeaderConfig", header),
-  "http-request-method": under("httpRequestMethodConfig", values(scalar(method))),
+  "http-request-method": under("httpRequestMethodConfig", values(scalar(httpMethod))),
   "query-string": under("queryStringConfig", values(queryPair)),
   "source-ip": under("sourceIPConfig", values(scalar(sourceNetwork))),
 });

@@ -22,18 +22,22 @@ const MOST_WARNINGS = 5;
 /** A string, a bracket, or a comma with nothing after it. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|[[\]{}]|,(?=\s*(?:[\]}]|$))/gs;
 
-class Refusal extends Error {
+export class Refusal extends Error {
+  readonly path: string;
+  readonly flaw: string;
   readonly fix: string | undefined;
 
-  constructor(message: string, fix: string | undefined) {
-    super(message);
+  constructor(path: string, flaw: string, fix: string | undefined) {
+    super(`${path || "it"} ${flaw}`);
+    this.path = path;
+    this.flaw = flaw;
     this.fix = fix;
   }
 }
 
 /** `flaw` completes a sentence about the value at this place. */
 export function refuse({ path }: Place, flaw: string, fix?: string): never {
-  throw new Refusal(`${path || "it"} ${flaw}`, fix);
+  throw new Refusal(path, flaw, fix);
 }
 
 export function readJson(text: string): Parsed<unknown> {
@@ -80,7 +84,7 @@ export function scalar<T>(parser: Parser<T>): Shape<T> {
   };
 }
 
-const anyText: Shape<string> = scalar((value) => ({ value }));
+export const anyText: Shape<string> = scalar((value) => ({ value }));
 
 export const someText: Shape<string> = (value, place) => anyText(value, place) || refuse(place, "is empty");
 
@@ -118,10 +122,14 @@ export function listOf<T>(item: Shape<T>, { least = 0, most = Infinity } = {}): 
 }
 
 /** An object whose keys are the user's own, so that their case counts. */
-export const textMap: Shape<TextMap> = (value, place) =>
-  Object.fromEntries(
-    entriesOf(value, place).map(([key, each]) => [key, anyText(each, inside(place, quote(key)))]),
-  );
+export function mapOf<T>(item: Shape<T>): Shape<Readonly<Record<string, T>>> {
+  return (value, place) =>
+    Object.fromEntries(
+      entriesOf(value, place).map(([key, each]) => [key, item(each, inside(place, quote(key)))]),
+    );
+}
+
+export const textMap: Shape<TextMap> = mapOf(anyText);
 
 /** An absent field is left out of the result. */
 export function fields<Shapes extends Record<string, Shape<unknown>>>(shapes: Shapes): Shape<Fields<Shapes>> {

@@ -73,7 +73,16 @@ const IN_PROGRESS = "InProgress";
 const NORMAL_CODES = new Set([IN_PROGRESS, "Staged", "Retiring", AWAITS_CERTIFICATE]);
 const MOST_PROBLEMS_LISTED = 20;
 /** Warnings that mean a path is answering 503, or a certificate is missing or not being renewed. */
-const OUTAGE_CODES = new Set(["ServiceNotFound", "ActionNotFound", UNUSABLE_SECRET, IMPORT_FAILED]);
+const OUTAGE_CODES = new Set([
+  "ServiceNotFound",
+  "ActionNotFound",
+  "BackendNotFound",
+  "InvalidKind",
+  "RefNotPermitted",
+  "InvalidCertificateRef",
+  UNUSABLE_SECRET,
+  IMPORT_FAILED,
+]);
 
 /** The state is the most serious one that has a reason. With no reason at all, the member is `Ready`. */
 export function statusOf(key: string, input: StatusInput): Status {

@@ -1,7 +1,7 @@
 // Parsers for AWS's values that every source reads.
 
 import { NO_WEB_ACL } from "../../spec/shared-settings.ts";
-import { matching, type Parsed, type Parser } from "../../spec/syntax.ts";
+import { matching, portNumber, type Parsed, type Parser } from "../../spec/syntax.ts";
 import { quote } from "../../spec/text.ts";
 
 export const loadBalancerName = matching(
@@ -61,4 +61,9 @@ export const anyName: Parser<string> = (value) => ({ value });
 export function webAclArn(text: string): Parsed<string> {
   if (text === "" || text === NO_WEB_ACL) return { value: NO_WEB_ACL };
   return arn("a regional WAFv2 web ACL", /^wafv2:.*:regional\/webacl\//)(text);
+}
+
+export function healthCheckPort(text: string): Parsed<number | string> {
+  if (/^[+-]?\d+$/.test(text)) return portNumber(text);
+  return matching(/^[a-z0-9-]{1,63}$/, "traffic-port, a port number or the name of a Service port")(text);
 }

@@ -1,5 +1,6 @@
 // Whether an Ingress's class is Albedo's, and which parameters come with it.
 
+import type { Annotated } from "../../spec/objects.ts";
 import { uniq } from "es-toolkit";
 import { append } from "../../spec/collections.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
@@ -26,6 +27,8 @@ export interface ClassSources {
   readonly ingressClassParams?: Iterable<IngressClassParams>;
   /** Needed only where parameters have a namespace selector. */
   readonly namespaces?: Iterable<Namespace>;
+  /** Albedo's GatewayClasses. Their rules about hosts bind Ingresses too. */
+  readonly gatewayClasses?: readonly Annotated[];
 }
 
 export type Classification = Membership & {

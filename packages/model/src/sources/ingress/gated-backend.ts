@@ -1,6 +1,7 @@
 // Matches the target groups that Ingresses and TargetGroupBindings ask for with those that exist.
 
 import type { Backend } from "../../spec/alb.ts";
+import { describeMember } from "../../spec/member.ts";
 import { keyOf, portOf } from "../../spec/objects.ts";
 import {
   notBuilt,
@@ -61,5 +62,5 @@ function decideWithoutTargetGroup({ groupId, ingress, binding }: Claim, groupOf:
   const { report } = group;
   const isInvalid = report?.diagnostics.some((it) => it.ingress === ingress && it.severity === "error");
   const isSettled = report?.convergedAt !== undefined && report.seen.has(ingress);
-  return isInvalid || isSettled ? notServed(`Ingress ${ingress}`) : notBuilt(groupId);
+  return isInvalid || isSettled ? notServed(describeMember(ingress)) : notBuilt(groupId);
 }

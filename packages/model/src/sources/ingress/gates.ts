@@ -30,9 +30,17 @@ export interface NamespaceBackends {
   readonly services: readonly Service[];
   readonly ingresses: readonly Ingress[];
   readonly bindings: readonly TargetGroupBinding[];
+  /** Those of the Gateways' routes, which may be in other namespaces. */
+  readonly routeClaims?: readonly ServiceClaim[];
 }
 
-/** An Ingress's or a binding's request for an `ip` target group, which need not exist yet. */
+export interface ServiceClaim {
+  readonly service: string;
+  readonly port: number | string;
+  readonly claim: Claim;
+}
+
+/** A member's or a binding's request for an `ip` target group, which need not exist yet. */
 export type Claim = {
   readonly gate: string;
   /** The group is compacted, so the target group may be shared, and may get another name than the gate's. */
@@ -85,6 +93,8 @@ export function podBackendsOf(
     const groupId = looksLikeOutput(binding) ? labelledGroupOf(binding) : undefined;
     add(serviceRef.name, serviceRef.port, { gate: gateNamedAfter(binding.name), groupId, binding });
   }
+
+  for (const { service, port, claim } of inNamespace.routeClaims ?? []) add(service, port, claim);
 
   const keys = new Set(backends.map(({ service }) => keyOf(service)));
   const uses = new Map<string, number>();

@@ -152,7 +152,10 @@ export function assignGroups(
   const classApprovals = ingressClasses.flatMap((found) =>
     CONTROLLERS.includes(found.controller) ? approvalsOf(found, settings) : [],
   );
-  const hostRules = hostRulesOf(ingressClasses.filter(({ controller }) => CONTROLLERS.includes(controller)));
+  const hostRules = hostRulesOf([
+    ...ingressClasses.filter(({ controller }) => CONTROLLERS.includes(controller)),
+    ...(cluster.gatewayClasses ?? []),
+  ]);
   const classesOf = governingClasses(sources);
   const approved = classApprovals.length > 0 && { classApprovals };
   const groups = new Map<string, Group>(

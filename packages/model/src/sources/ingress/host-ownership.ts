@@ -4,14 +4,14 @@ import { uniq } from "es-toolkit";
 import { ownableHost } from "../../routing/hosts.ts";
 import { append, rememberWeakly } from "../../spec/collections.ts";
 import type { HostClaim, HostRules } from "../../spec/host-ownership.ts";
-import { keyOf } from "../../spec/objects.ts";
+import { keyOf, type Annotated } from "../../spec/objects.ts";
 import type { Parsed } from "../../spec/syntax.ts";
 import { namespacesGiven } from "../../stack/hosts/claims.ts";
 import { declared, textsOf } from "./annotations/read.ts";
 import { HOST_OWNERS, hostRows, SHARE_ALL_HOSTS, SHARE_HOSTS } from "./annotations/rows/hosts.ts";
 import { kubernetesHost } from "../common/conditions.ts";
 import type { Group } from "./groups.ts";
-import type { Ingress, IngressClass } from "./objects.ts";
+import type { Ingress } from "./objects.ts";
 
 /** An entry that cannot be read is reported elsewhere. The other entries still count, or one typo would free every host. */
 function entriesOf<T>(text: string | undefined, parseOne: (item: string) => Parsed<readonly T[]>): T[] {
@@ -21,13 +21,13 @@ function entriesOf<T>(text: string | undefined, parseOne: (item: string) => Pars
   });
 }
 
-const rulesOfClass = rememberWeakly((found: IngressClass): HostRules => ({
+const rulesOfClass = rememberWeakly((found: Annotated): HostRules => ({
   owners: entriesOf(textsOf(found)[HOST_OWNERS], hostRows[HOST_OWNERS].value),
   sharedWith: entriesOf(textsOf(found)[SHARE_ALL_HOSTS], hostRows[SHARE_ALL_HOSTS].value),
 }));
 
 /** All of Albedo's classes count for every group. Otherwise a tenant could take a host by picking another class. */
-export function hostRulesOf(classes: readonly IngressClass[]): HostRules | undefined {
+export function hostRulesOf(classes: readonly Annotated[]): HostRules | undefined {
   const all = classes.map(rulesOfClass).filter((it) => it.owners.length + it.sharedWith.length > 0);
   if (all.length <= 1) return all[0];
   return { owners: all.flatMap((it) => it.owners), sharedWith: uniq(all.flatMap((it) => it.sharedWith)) };
@@ -35,9 +35,11 @@ export function hostRulesOf(classes: readonly IngressClass[]): HostRules | undef
 
 /** The listed hosts that may be pointed at the group's ALB before their owners serve them. An Ingress's own ALB gets none. */
 export function protectedHostsOf({ id, classes = [] }: Group): string[] {
-  return id.includes("/")
-    ? []
-    : uniq(classes.flatMap((it) => rulesOfClass(it).owners.map(({ host }) => host)));
+  return id.includes("/") ? [] : uniq(classes.flatMap(listedHostsOf));
+}
+
+export function listedHostsOf(ofClass: Annotated): string[] {
+  return rulesOfClass(ofClass).owners.map(({ host }) => host);
 }
 
 function ownable(hosts: readonly (string | undefined)[]): string[] {

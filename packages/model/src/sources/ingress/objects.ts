@@ -140,11 +140,12 @@ export function projectService(raw: RawService): Service {
     type: raw.spec?.type ?? "ClusterIP",
     selector: raw.spec?.selector ?? undefined,
     ...(raw.spec?.type === "ExternalName" && { externalName: raw.spec.externalName }),
-    ports: (raw.spec?.ports ?? []).map(({ name, port, targetPort, nodePort }) => ({
+    ports: (raw.spec?.ports ?? []).map(({ name, port, targetPort, nodePort, appProtocol }) => ({
       name: name ?? "",
       port,
       targetPort: targetPort || port,
       nodePort: nodePort || undefined,
+      ...(appProtocol === "kubernetes.io/h2c" && { isH2c: true as const }),
     })),
     ipFamilies: raw.spec?.ipFamilies ?? [],
     externalTrafficPolicy: raw.spec?.externalTrafficPolicy === "Local" ? "Local" : "Cluster",

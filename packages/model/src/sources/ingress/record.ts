@@ -30,7 +30,7 @@ const fields = {
   order: z.int(),
   claims: storedSettings,
   overrides: storedSettings.optional(),
-  ports: portsSchema,
+  ports: portsSchema.min(1),
   requestedCertificate: z.string().optional(),
   discoveredFor: z.array(z.string()).optional(),
   tls: tlsSchema.optional(),

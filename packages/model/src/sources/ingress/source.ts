@@ -5,7 +5,7 @@ import type { MemberId } from "../../spec/alb.ts";
 import { COMPACT } from "../../spec/compaction.ts";
 import type { Member } from "../../spec/member.ts";
 import { keyOf } from "../../spec/objects.ts";
-import { summariseSecret, type SecretReading } from "../../spec/secrets.ts";
+import { secretLookupIn, type SecretReading } from "../../spec/secrets.ts";
 import type { Settings } from "../../spec/settings.ts";
 import type { SettingKey } from "../../spec/shared-settings.ts";
 import { buildStack, type Build } from "../../stack/build.ts";
@@ -23,7 +23,7 @@ import { joinedGroups } from "./finalizers.ts";
 import type { Group, IngressMember } from "./groups.ts";
 import { namedHostsOf, protectedHostsOf } from "./host-ownership.ts";
 import { INGRESS_OWNERSHIP } from "./identity.ts";
-import { approvalCommand, approvalsOf, classApprovalCommand, isPaused, retireGraceOf } from "./operations.ts";
+import { approvalCommand, classApprovalCommand, requestsOf } from "./operations.ts";
 import { howToUnprotect } from "./protection.ts";
 import { decode } from "./record.ts";
 import { recognisedBackend, serviceBehind } from "./references.ts";
@@ -37,6 +37,7 @@ import { INGRESS_WORDS } from "./words.ts";
 
 export const ingressSource: Source = {
   ownership: INGRESS_OWNERSHIP,
+  recordLabel: "albedo.ingress/record",
   words: INGRESS_WORDS,
   decode,
   settingOf,
@@ -48,11 +49,7 @@ interface Lookups extends Pick<GroupObjects, "settings" | "service"> {
 }
 
 export function stackOf(group: Group, { settings, service, secrets }: Lookups): Stack {
-  const secret: GroupObjects["secret"] = (namespace, name) => {
-    const reading = secrets.get(keyOf({ namespace, name }));
-    return reading && "error" in reading ? reading : summariseSecret(reading);
-  };
-  return stackFrom({ group, settings, service, secret });
+  return stackFrom({ group, settings, service, secret: secretLookupIn(secrets) });
 }
 
 /** Builds a group for a caller that deploys nothing, and so needs no stack. */
@@ -168,11 +165,6 @@ function memberOf(
       ingress.annotations[fullName("certificate-arn")]?.trim()) && {
       namesCertificates: true,
     }),
-    requests: {
-      pause: isPaused(ingress),
-      approvals: approvalsOf(ingress, settings),
-      retireGrace: retireGraceOf(ingress, settings),
-      refresh: ingress.annotations["albedo.ingress/refresh"],
-    },
+    requests: requestsOf(ingress, settings),
   };
 }

@@ -102,6 +102,8 @@ export function defaultCertificateOf(
   const isAsked = asksFor(first, owner, member);
   const present = certificates.find((arn) => arn === live?.listenerCertificates?.[port]?.defaultArn);
 
+  // Members that only discover certificates come and go under a parent, and must not change the default.
+  if (!isAsked && context.stack.parent !== undefined) return present ?? certificates.toSorted()[0];
   if (context.settings.certificateDiscovery === "best" && present !== undefined) {
     // A member that lists another certificate before the default asks for a new default.
     return isAsked && certificatesOf(owner).includes(present) ? first : present;

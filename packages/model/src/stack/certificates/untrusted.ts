@@ -47,10 +47,12 @@ export const servedHostsOf = rememberWeakly((version: Contribution): readonly st
 export function untrustedCertificatesOf(
   members: readonly Contribution[],
   hosts: HostOwners | undefined,
-  { imports, settings, stack: { hostRules }, attached }: Context,
+  { imports, settings, stack: { hostRules, parent }, attached }: Context,
 ): UntrustedCertificate[] {
   if (!imports) return [];
-  const held = members.flatMap((holder) =>
+  // The parent's namespace owns the listeners, and so may give any of their hosts a certificate.
+  const tenants = members.filter(({ member }) => namespaceOf(member) !== (parent && namespaceOf(parent)));
+  const held = tenants.flatMap((holder) =>
     certificatesOf(holder)
       .flatMap((arn) => imports.withArn(arn) ?? [])
       .filter((it) => !isTrusted(it, settings.trustedCertificateFingerprints))

@@ -1,14 +1,20 @@
+import { versionOn } from "../../spec/contribution.ts";
 import { hasPort } from "../../spec/ports.ts";
 import { sentence } from "../../spec/text.ts";
 import { lacksCertificate } from "../merge.ts";
 import type { Check } from "./check.ts";
 
-export const noCertificate: Check = ({ listeners }, { words }) => {
+export const noCertificate: Check = ({ listeners }, { words, stack }) => {
   // A listener whose member waits for an import is made once that certificate exists.
-  const lacking = listeners.filter((it) => lacksCertificate(it) && !it.members.some(({ tls }) => tls));
+  const lacking = listeners.filter(
+    (it) => lacksCertificate(it) && !it.members.some(({ tls, opensNoPort }) => tls && !opensNoPort),
+  );
   return lacking.map(({ port }) => ({
-    partOf: ({ ports, settings }) =>
-      hasPort(ports, port) ? (settings.certificates?.value.join() ?? "none") : "",
+    partOf(version) {
+      const { ports, settings, opensNoPort, member } = versionOn(port, version);
+      if (!hasPort(ports, port) && member !== stack.parent) return "";
+      return settings.certificates?.value.join() ?? (opensNoPort || member === stack.parent ? "" : "none");
+    },
     problem: {
       code: "CertificateNotFound",
       field: words.fieldOf("ports"),

@@ -23,6 +23,7 @@ import { withMergedRules } from "../compaction/rules.ts";
 import type { Context } from "../context.ts";
 import { lacksCertificate, type Merged } from "../merge.ts";
 import { albRuleCount, routesOn } from "../routing.ts";
+import { describeStack } from "../../spec/member.ts";
 import type { Topic } from "../source.ts";
 import type { Check, CheckFailure } from "./check.ts";
 import { sizeOf } from "./size.ts";
@@ -30,7 +31,7 @@ import { sizeOf } from "./size.ts";
 /** The parts of a spec that quotas count. */
 interface CountedParts {
   readonly loadBalancer: Pick<LoadBalancerSpec, "securityGroups" | "ipAddressType">;
-  readonly securityGroup?: Pick<SecurityGroupSpec, "inbound">;
+  readonly securityGroup?: Pick<SecurityGroupSpec, "inbound" | "icmpSources">;
   /** Present under compaction: the number of merged rules, and a key that is equal for target groups that are shared. */
   readonly compact?: { rules(): number; targetGroupKeys(): ReadonlyMap<string, string> };
   readonly listeners: readonly (Pick<
@@ -81,7 +82,9 @@ const OF_ALB: Readonly<Record<keyof Quotas, Counted>> = {
     fix: RAISE,
     // AWS exempts a default certificate, but each listener's list holds it again, and that entry is taken to count.
     used: ({ listeners }) => sum(listeners.map(({ certificates = [] }) => certificates.length)),
-    atMost: (version) => version.ports.length * itemsIn(version, "certificates"),
+    atMost: (version) =>
+      version.ports.length * itemsIn(version, "certificates") +
+      sum(Object.values(version.settingsByPort ?? {}).map((it) => it.certificates?.value.length ?? 0)),
   },
 };
 
@@ -147,8 +150,8 @@ export const quotasExceeded: Check = (merged, context) => {
   const bounds = merged.members.map(boundsOf);
   return NAMES.flatMap((name): CheckFailure[] => {
     const least = lowest[name] ?? Infinity;
-    // Host ownership adds rules that no single version accounts for.
-    const isBounded = name !== "rules" || !merged.hosts?.isEnforced;
+    // Host ownership adds rules that no single version accounts for. So does a parent, by its CIDRs and listeners.
+    const isBounded = stack.parent === undefined && (name !== "rules" || !merged.hosts?.isEnforced);
     if (isBounded && sum(bounds.map((bound) => bound[name])) <= least) return [];
     const { noun, topic = "spec", fix, used } = COUNTED[name];
     const countIn = (versions: Merged): number => used(countedPartsOf(versions, context));
@@ -163,7 +166,7 @@ export const quotasExceeded: Check = (merged, context) => {
         : byOwner[name]
           ? `the ${byOwner[name]} of its owner leave room for ${quota} in this account's quota`
           : `this account's quota is ${quota}`;
-    const message = `The ALB of group ${stack.id} would have ${count} ${noun}, and ${limit}.`;
+    const message = `The ALB of ${describeStack(stack.id)} would have ${count} ${noun}, and ${limit}.`;
     const field = words.fieldOf(topic);
     const usual = fix(words.kind);
     const problem = { code: "QuotaExceeded", field, message, fix: usual, recheck: true };
@@ -242,7 +245,8 @@ function itemsIn(
  * Neither is read, so each list is taken to be one rule of whichever family has room.
  */
 function inboundRulesOf({ securityGroup, loadBalancer }: CountedParts): number {
-  const sources = (securityGroup?.inbound ?? []).map(({ source }) => source);
+  const { inbound = [], icmpSources = [] } = securityGroup ?? {};
+  const sources = [...inbound.map(({ source }) => source), ...icmpSources];
   if (loadBalancer.ipAddressType === "ipv4") return sources.length;
   const ipv6 = sources.filter(isIpv6).length;
   const ipv4 = sources.filter((source) => !isIpv6(source) && !source.startsWith("pl-")).length;

@@ -9,7 +9,12 @@ import {
 } from "../../spec/attributes/rows.ts";
 import { rememberWeakly } from "../../spec/collections.ts";
 import { digestsOf } from "../../spec/compaction.ts";
-import { answersOf, type Contribution, type DeclaredTargetGroup } from "../../spec/contribution.ts";
+import {
+  answersOf,
+  versionOn,
+  type Contribution,
+  type DeclaredTargetGroup,
+} from "../../spec/contribution.ts";
 import type { Diagnostic, Problem } from "../../spec/diagnostic.ts";
 import { limits } from "../../spec/limits.ts";
 import { isHttps } from "../../spec/ports.ts";
@@ -57,7 +62,10 @@ export const sizeOf = rememberWeakly((version: Contribution): Size => {
     ...ports.map((port) => unknownIn(listenerAttributes, settings[attributesKeyOf(port)]?.value)),
     ...targetGroups.map(({ attributes }) => unknownIn(targetGroupAttributes, attributes)),
   ]);
-  return { recordBytes, rulesOnAllPorts: ports.length * Math.max(1, ruleCount(rules)), unknownAttributes };
+  const rulesOnAllPorts = rules.some((it) => it.ports)
+    ? sum(ports.map(({ port }) => Math.max(1, ruleCount(versionOn(port, version).rules))))
+    : ports.length * Math.max(1, ruleCount(rules));
+  return { recordBytes, rulesOnAllPorts, unknownAttributes };
 });
 
 const overheadOf = rememberWeakly(

@@ -4,7 +4,7 @@ import { uniq } from "es-toolkit";
 import { reachesOverlap, reachOf } from "../../routing/reach.ts";
 import type { MemberId } from "../../spec/alb.ts";
 import { rememberWeakly } from "../../spec/collections.ts";
-import type { Contribution } from "../../spec/contribution.ts";
+import { inRankOrder, type Contribution } from "../../spec/contribution.ts";
 import { diagnose, type Diagnostic, type Problem } from "../../spec/diagnostic.ts";
 import { namespaceOf } from "../../spec/member.ts";
 import { quote } from "../../spec/text.ts";
@@ -102,9 +102,9 @@ function wideRoutes(listeners: readonly Listener[], hosts: HostOwners, { words }
   let steps = MOST_STEPS;
   for (const { port, members, redirectPort } of listeners) {
     if (redirectPort !== undefined || !members.some(hasWideRoute)) continue;
-    const routes: OwnedRoute[] = members.flatMap(({ member, rules }) =>
-      rules.map((it) => ({ ...it, member })),
-    );
+    const routes: OwnedRoute[] = [
+      ...inRankOrder(members.flatMap(({ member, rules }) => rules.map((it) => ({ ...it, member })))),
+    ];
     for (const { member, defaultBackend } of members)
       if (defaultBackend)
         routes.push({ ...defaultBackend, member, field: words.fieldOf("defaultBackend"), conditions: [] });

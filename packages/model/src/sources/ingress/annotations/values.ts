@@ -7,10 +7,8 @@ import type { ListenPort } from "../../../spec/ports.ts";
 import { CAPACITY_UNITS } from "../../../spec/shared-settings.ts";
 import {
   integer,
-  matching,
   parseList,
   parseMap,
-  portNumber,
   refine,
   typed,
   type Parsed,
@@ -45,11 +43,6 @@ export const listenPorts = refine(typed("JSON", readJson), (json): Parsed<readon
 export const subnetList = refine(parseList, (value): Parsed<readonly string[]> =>
   value.length > 0 ? { value } : { error: "it names no subnet" },
 );
-
-export function healthCheckPort(text: string): Parsed<number | string> {
-  if (/^[+-]?\d+$/.test(text)) return portNumber(text);
-  return matching(/^[a-z0-9-]{1,63}$/, "traffic-port, a port number or the name of a Service port")(text);
-}
 
 export const capacityUnits: Parser<TextMap> = refine(parseMap, (map): Parsed<TextMap> => {
   const { [CAPACITY_UNITS]: text, ...others } = map;

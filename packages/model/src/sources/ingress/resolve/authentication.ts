@@ -5,6 +5,7 @@ import { CLOSED, type Answer } from "../../../spec/contribution.ts";
 import type { Problem } from "../../../spec/diagnostic.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { isHttps } from "../../../spec/ports.ts";
+import { oidcClientIn } from "../../common/authentication.ts";
 import { annotationField, unusedAnnotation } from "../annotations/read.ts";
 import { authenticationRows } from "../annotations/rows/rule.ts";
 import type { Subject } from "./subject.ts";
@@ -106,17 +107,8 @@ function clientIn(
   annotated: Annotated,
   { ingress: { namespace }, context }: Subject,
 ): Pick<OidcAuthentication, "clientId" | "secret"> | undefined {
-  const secret = { namespace, name };
-  const found = context.secret(namespace, name);
-  const refuse = (flaw: string, fix: string, recheck?: boolean): undefined => {
-    annotated.refuse("auth-idp-oidc", `Secret ${keyOf(secret)} ${flaw}.`, fix, recheck);
-    return undefined;
-  };
-  if (found === undefined)
-    return refuse("does not exist", "Create it, with the keys clientID and clientSecret.");
-  if ("error" in found)
-    return refuse(`could not be read (${found.error})`, "Let the controller read it.", true);
-  if (found.clientId === undefined) return refuse("has no clientID", "Add that key.");
-  if (!found.hasClientSecret) return refuse("has no clientSecret", "Add that key.");
-  return { clientId: found.clientId, secret };
+  const client = oidcClientIn({ namespace, name }, context.secret(namespace, name));
+  if (!("message" in client)) return client;
+  annotated.refuse("auth-idp-oidc", client.message, client.fix, client.recheck);
+  return undefined;
 }

@@ -4,8 +4,7 @@ import { noKeys } from "../../../../spec/shared-settings.ts";
 import { boolean, integer, oneOf, parseMap, portNumber } from "../../../../spec/syntax.ts";
 import { examplePlaceholders as example, onHttps } from "../examples.ts";
 import { ofBackend } from "../row.ts";
-import { healthCheckPath, successCodes } from "../../../common/values.ts";
-import { healthCheckPort } from "../values.ts";
+import { healthCheckPath, healthCheckPort, successCodes } from "../../../common/values.ts";
 
 export const targetGroupRows = {
   "target-type": ofBackend({

@@ -1,0 +1,44 @@
+export { addOnMarks } from "./add-ons.ts";
+export { routeClaimsIn } from "./gates.ts";
+export {
+  assignGateways,
+  isOwnClass,
+  servesGateways,
+  type GatewayGroup,
+  type GatewayObjects,
+} from "./groups.ts";
+export { GATEWAY_FINALIZER, gatewayStackId, isGatewayStack } from "./identity.ts";
+export { presumedGatewayClaims } from "./members.ts";
+export {
+  CONFIGURATION_API,
+  GATEWAY_API,
+  GATEWAY_CONTROLLER,
+  idOf as idOfGatewayObject,
+  projectConfiguration,
+  projectGateway,
+  projectGatewayClass,
+  projectListenerSet,
+  projectReferenceGrant,
+  projectRoute,
+  type Configuration,
+  type Gateway,
+  type GatewayClass,
+  type GatewayRoute,
+  type ListenerSet,
+  type ReferenceGrant,
+} from "./objects.ts";
+export { isAttached as isRouteAttached } from "./parents.ts";
+export { unresolvedIn } from "./routes/references.ts";
+export { servicesOfRoute } from "./routes/rules.ts";
+export { emptyGatewayStack, gatewaySource, gatewayStackOf } from "./source.ts";
+export { classStatusOf, finalizerInUse, type ClassStatus } from "./status/class.ts";
+export { gatewayStatusOf, listenerSetStatusOf, type GatewayStatus } from "./status/gateway.ts";
+export {
+  asOneMember,
+  hasPlanned,
+  outcomeOf,
+  type GatewayOutcome,
+  type GatewayProgress,
+} from "./status/outcome.ts";
+export { routeParentsOf, type ParentStatus } from "./status/route.ts";
+export { configurationsInUse, oidcSecretsOf, servicesOfGateway, tlsSecretsOfGateway } from "./uses.ts";

@@ -1,0 +1,89 @@
+// A permission that is withdrawn ends at once, even for a version that is kept because its member is invalid or paused.
+
+import { hostValuesOf } from "../../../routing/hosts.ts";
+import type { Backend, MemberId } from "../../../spec/alb.ts";
+import { idOfTarget, isSameVersion, targetsIn, type Route } from "../../../spec/contribution.ts";
+import { kindOfMember, namespaceOf } from "../../../spec/member.ts";
+import { isGranted } from "../grants.ts";
+import type { GatewayGroup } from "../groups.ts";
+import { listenerFor, type ChildRoute } from "../parents.ts";
+import { settingsFrom, type GatewayVersion } from "../version.ts";
+import type { GatewayContext } from "./context.ts";
+import { errorResponseOf } from "./rule.ts";
+
+export function mayForward(
+  { grants }: GatewayGroup,
+  member: MemberId,
+  { namespace, service }: Backend,
+): boolean {
+  return isGranted(grants, referrerOf(member), { kind: "Service", namespace, name: service });
+}
+
+/** Without the hosts and ports whose listeners no longer admit the route, and the backends that it may no longer use. */
+export function confineRoute(
+  version: GatewayVersion,
+  { route, admittedBy }: ChildRoute,
+  group: GatewayGroup,
+): GatewayVersion {
+  const { gateway, grants, listeners } = group;
+  const withdrawn = new Set(
+    version.targetGroups.filter((it) => !mayForward(group, version.member, it.backend)).map(({ id }) => id),
+  );
+  const isWithdrawn = ({ action }: Route): boolean =>
+    targetsIn(action).some((target) => {
+      if (!("arn" in target)) return withdrawn.has(target.targetGroup);
+      const name = target.arn.split("/").at(-2) ?? target.arn;
+      return !isGranted(grants, route, { kind: "TargetGroupName", namespace: gateway.namespace, name });
+    });
+
+  const placed = version.rules.flatMap((rule) => {
+    const [host] = rule.conditions.flatMap((it) => hostValuesOf(it).patterns);
+    const ports = version.ports.filter(({ port, protocol }) => {
+      const listener = listenerFor(listeners, port, host);
+      return (
+        (rule.ports?.includes(port) ?? true) &&
+        listener?.protocol === protocol &&
+        admittedBy.includes(listener.member)
+      );
+    });
+    return ports.length > 0 ? [{ rule, ports }] : [];
+  });
+  const ports = version.ports.filter((port) => placed.some((it) => it.ports.includes(port)));
+  const rules = placed.map(({ rule, ports: own }): Route => ({
+    ...rule,
+    ports: own.length < ports.length ? own.map(({ port }) => port) : undefined,
+    ...(isWithdrawn(rule) && { action: errorResponseOf(route), transforms: undefined }),
+  }));
+  const used = new Set(rules.flatMap(({ action }) => targetsIn(action).map(idOfTarget)));
+  const confined = {
+    ...version,
+    ports: version.rules.length > 0 ? ports : version.ports,
+    rules,
+    targetGroups: version.targetGroups.filter(({ id }) => used.has(id)),
+  };
+  return isSameVersion(confined, version) ? version : confined;
+}
+
+/** Without the Secrets that the listener may no longer use, and their certificates. */
+export function confineListener(version: GatewayVersion, { group, imports }: GatewayContext): GatewayVersion {
+  const { member, tls, settings } = version;
+  const withdrawn = (tls?.secrets ?? []).filter((key) => {
+    const [namespace = "", name = ""] = key.split("/");
+    return !isGranted(group.grants, referrerOf(member), { kind: "Secret", namespace, name });
+  });
+  if (!tls || withdrawn.length === 0) return version;
+  const states = withdrawn.flatMap((key) => imports?.stateOf(key) ?? []);
+  const arns = states.flatMap(({ current, replaced }) => [current?.arn, ...replaced.map(({ arn }) => arn)]);
+  const certificates = (settings.certificates?.value ?? []).filter((arn) => !arns.includes(arn));
+  const secrets = tls.secrets.filter((key) => !withdrawn.includes(key));
+  return {
+    ...version,
+    settings: settingsFrom({ certificates: certificates.length > 0 ? certificates : undefined }),
+    tls: secrets.length > 0 ? { ...tls, secrets } : undefined,
+    ...(certificates.length === 0 && { opensNoPort: true }),
+  };
+}
+
+function referrerOf(member: MemberId): { kind: string; namespace: string } {
+  return { kind: kindOfMember(member), namespace: namespaceOf(member) };
+}

@@ -1,0 +1,99 @@
+// What one plan of a Gateway found, as far as the status of its objects needs it.
+
+import type { MemberId } from "../../../spec/alb.ts";
+import type { Diagnostic, Problem } from "../../../spec/diagnostic.ts";
+import { secretLookupIn, type SecretReading } from "../../../spec/secrets.ts";
+import type { Build } from "../../../stack/build.ts";
+import { statusOf, type GroupProgress, type Status } from "../../common/status.ts";
+import type { GatewayGroup } from "../groups.ts";
+import { idOf, type Gateway, type GatewayRoute, type ListenerSet } from "../objects.ts";
+import { unresolvedIn, type Referenced } from "../routes/references.ts";
+import { configurationsInUse } from "../uses.ts";
+import type { GatewayVersion } from "../version.ts";
+import { ruleConfigurationStatusOf, type RuleConfigurationStatus } from "./class.ts";
+
+export interface GatewayOutcome {
+  /** The objects as they were planned. */
+  readonly group: GatewayGroup;
+  /** By route. */
+  readonly unresolved: ReadonlyMap<MemberId, readonly Problem[]>;
+  /** By id, those that the routes use. */
+  readonly ruleConfigurations: ReadonlyMap<string, RuleConfigurationStatus>;
+  /** These two are empty if the plan failed. */
+  readonly results: Build["results"];
+  readonly accepted: Readonly<Record<MemberId, GatewayVersion>>;
+  readonly loadBalancer?: { readonly arn: string; readonly hostname: string; readonly isActive: boolean };
+}
+
+/** A Gateway's last plan, and how far applying it has got. */
+export interface GatewayProgress extends GroupProgress {
+  readonly gateway: GatewayOutcome;
+}
+
+export function outcomeOf(
+  referenced: Referenced,
+  secrets: ReadonlyMap<string, SecretReading>,
+  planned: { readonly build: Build; readonly loadBalancer?: GatewayOutcome["loadBalancer"] } | undefined,
+): GatewayOutcome {
+  const { group } = referenced;
+  const rules = planned
+    ? configurationsInUse(group).filter(({ kind }) => kind === "ListenerRuleConfiguration")
+    : [];
+  return {
+    group,
+    unresolved: new Map(group.routes.map(({ route }) => [idOf(route), unresolvedIn(route, referenced)])),
+    ruleConfigurations: new Map(
+      rules.map((it) => [idOf(it), ruleConfigurationStatusOf(it, secretLookupIn(secrets))]),
+    ),
+    results: planned?.build.results ?? new Map(),
+    accepted: planned?.build.accepted ?? {},
+    loadBalancer: planned?.loadBalancer,
+  };
+}
+
+/** Whether the plan was made from this version of the object. */
+export function hasPlanned(
+  { group }: GatewayOutcome,
+  { uid, generation }: Gateway | ListenerSet | GatewayRoute,
+): boolean {
+  const objects = [
+    group.gateway,
+    ...group.sets.map(({ set }) => set),
+    ...group.routes.map(({ route }) => route),
+  ];
+  return objects.some((it) => it.uid === uid && it.generation === generation);
+}
+
+/** The report as if these members were the one member `id`, and there were no other. */
+export function asOneMember(
+  report: GroupProgress,
+  id: MemberId,
+  members: readonly MemberId[],
+): GroupProgress {
+  const findings = <T extends { readonly ingress: MemberId }>(all: readonly T[]): T[] =>
+    all.filter(({ ingress }) => members.includes(ingress)).map((it) => ({ ...it, ingress: id }));
+  const problems = (all: GroupProgress["failures"]): GroupProgress["failures"] =>
+    all
+      .filter(({ askedBy }) => askedBy.length === 0 || askedBy.some((it) => members.includes(it)))
+      .map((it) => ({ ...it, askedBy: [] }));
+  const reason = members.map((member) => report.pending.get(member)).find(Boolean);
+  return {
+    ...report,
+    diagnostics: findings(report.diagnostics),
+    holds: findings(report.holds),
+    failures: problems(report.failures),
+    delays: problems(report.delays),
+    notices: problems(report.notices),
+    pending: new Map(reason === undefined ? [] : [[id, reason]]),
+  };
+}
+
+export function errorsOf(member: MemberId, { diagnostics }: GroupProgress): Diagnostic[] {
+  return diagnostics.filter(({ ingress, severity }) => ingress === member && severity === "error");
+}
+
+/** Whether AWS matches the member. The health of its targets does not count. */
+export function progressOf(member: MemberId, report: GroupProgress, isPropagating = false): Status {
+  const version = { uid: "", generation: 0, annotations: 0 };
+  return statusOf(member, { version, reports: [report], backends: [], failures: [], isPropagating });
+}
