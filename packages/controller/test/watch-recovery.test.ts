@@ -1,8 +1,9 @@
 import { TestClock } from "@albedo/clock/testing";
-import { KubeError, types } from "@albedo/kube";
+import { KubeError, Reflector, types } from "@albedo/kube";
 import { defaultSettings } from "@albedo/model";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { dependenciesOf } from "../src/dependencies.ts";
+import { gatewayTypes } from "../src/gateway-types.ts";
 import { MemoryApi, memoryLog } from "./memory-api.ts";
 
 const addPod = (api, name) => api.put(types.pod, { metadata: { namespace: "shop", name } });
@@ -88,4 +89,37 @@ test.for([
   await watches.catchUp();
   expect([view.pod("shop", "new")?.name, view.node("new")?.name]).toEqual(["new", "new"]);
   expect(api.calls.filter((call) => call === "list Pod")).toEqual(lists);
+});
+
+test("a CRD whose older version is replaced by the newer one never looks empty", async () => {
+  const api = new MemoryApi();
+  const clock = (api.clock = new TestClock());
+  let served = "v1beta1";
+  for (const verb of ["listPage", "watch"]) {
+    const call = api[verb].bind(api);
+    api[verb] = (type, ...rest) =>
+      type.version === served
+        ? call(type, ...rest)
+        : Promise.reject(new KubeError("call", 404, "NotFound", ""));
+  }
+  const type = gatewayTypes.ReferenceGrant;
+  api.put(type, { metadata: { namespace: "shop", name: "grant" } });
+  const onChange = vi.fn();
+  const options = {
+    type,
+    olderVersion: "v1beta1",
+    optional: true,
+    project: (raw) => raw.metadata,
+    onChange,
+    onError: onChange,
+  };
+  const grants = new Reflector(api, options);
+  onTestFinished(() => grants.stop().finally(() => clock.stop()));
+  grants.start();
+  await grants.synced;
+  expect(grants.type.version).toBe("v1beta1");
+
+  served = "v1";
+  await clock.sleep(60_000);
+  expect([grants.type.version, grants.list().length, onChange.mock.calls.length]).toEqual(["v1", 1, 1]);
 });

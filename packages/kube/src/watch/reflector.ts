@@ -69,6 +69,7 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
   readonly #selection: Selection;
   readonly #stopping = new AbortController();
   #type: ResourceType;
+  #hasSwitched = false;
   #resolveSynced = (): void => {};
   #running: Promise<void> | undefined;
   /** Undefined until the first list. */
@@ -213,11 +214,13 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
     this.#isVersionInDoubt = false;
   }
 
-  /** False once no version is left to try. The next attempt then starts from the type's own. */
+  /** False once both versions have been tried since the last listing. An upgrade of a CRD may remove the one in use. */
   #switchVersion(): boolean {
     const { type, olderVersion } = this.#options;
-    this.#type = olderVersion && this.#type === type ? { ...type, version: olderVersion } : type;
-    return this.#type !== type;
+    if (!olderVersion) return false;
+    this.#type = this.#type === type ? { ...type, version: olderVersion } : type;
+    this.#hasSwitched = !this.#hasSwitched;
+    return this.#hasSwitched;
   }
 
   #noteAnswer(pauseMs = 0): void {
@@ -244,6 +247,7 @@ export class Reflector<Raw, T extends Identified, Index extends string = never> 
       continueToken = page.continueToken;
       if (continueToken === undefined) {
         this.#noteAnswer();
+        this.#hasSwitched = false;
         this.#swap(listed, { served: true });
         return page.resourceVersion;
       }
