@@ -1,10 +1,13 @@
 import { readdirSync } from "node:fs";
+import { partition } from "es-toolkit";
 import { inProject, readData } from "../../scripts/support/project.ts";
 
 const DIRECTORY = "charts/albedo/crds";
 
-/** The chart's CustomResourceDefinitions. */
-export const crds = readdirSync(inProject(DIRECTORY)).map((file) => readData(`${DIRECTORY}/${file}`));
+const all = readdirSync(inProject(DIRECTORY)).map((file) => readData(`${DIRECTORY}/${file}`));
+
+/** The chart's CustomResourceDefinitions: those that configure Gateways, and the rest. */
+export const [gatewayCrds, crds] = partition(all, ({ spec }) => spec.group === "gateway.k8s.aws");
 
 /** A CRD that takes any content. */
 export function customKind(group, kind, scope, annotations) {
