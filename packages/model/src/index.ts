@@ -220,7 +220,7 @@ export { servedIn } from "./stack/served.ts";
 export { build, ingressSource, sizeOf, stackOf } from "./sources/ingress/source.ts";
 export type { Member } from "./spec/member.ts";
 export type { BuildState } from "./stack/context.ts";
-export { decodeVersions, type Source, type Stack } from "./stack/source.ts";
+export { decodeVersions, type Source, type Stack, type Words } from "./stack/source.ts";
 export * from "./sources/gateway/index.ts";
 export { OWNERSHIPS, ownershipsFor, sourceOfStack, sourcesFor, TRACKING_KEYS } from "./sources/index.ts";
 export { canonicalId, endpointKey, memberOf, type Endpoint, type TargetHealth } from "./targets/health.ts";

@@ -18,6 +18,7 @@ export const siteSource: Source = {
     addCertificate: "add certificates",
     nameSubnets: "list the subnets",
     addHttpsPort: (port) => `add port ${port}`,
+    inherited: { declarer: "site", attributes: "its attributes", keepStickiness: "make it sticky" },
   },
   decode: (stored) => stored,
   settingOf: (_key, value) => ({ value }),

@@ -29,7 +29,8 @@ export async function importsFor(
   };
 }
 
-export function importNeedsIn({ build, record, attached }: StackPlan): ImportNeeds {
+export function importNeedsIn({ build, record, attached, isTakingOver }: StackPlan): ImportNeeds {
   const previous = Object.values(record?.previous ?? {});
-  return importNeedsOf(Object.values(build.accepted), previous, attached !== undefined);
+  const needs = importNeedsOf(Object.values(build.accepted), previous, attached !== undefined);
+  return isTakingOver ? { ...needs, isHeld: true } : needs;
 }

@@ -28,12 +28,13 @@ async function importSecret(context: Context, secret: string): Promise<Outcome> 
   if (!isNamed && !record) return {};
 
   const wanted = readTlsSecret(secret, readings.get(secret), clock.now());
+  const isHeld = needs.every((it) => it.isHeld) && !record?.certificates.length;
   const planned = await deployer.imports.plan({
     secret,
     settings,
     needs,
     record,
-    bundle: "code" in wanted ? undefined : wanted,
+    bundle: "code" in wanted || isHeld ? undefined : wanted,
     otherImports: () => importRecords.importsBeside(secret),
     isRecorded: (arn) => importRecords.withArn(arn) !== undefined,
     leadsSince: results.startedAt,

@@ -9,7 +9,7 @@ import { offersOn } from "./attached.ts";
 import { buildWithFacts } from "./build.ts";
 import { isSwitching } from "./compaction.ts";
 import { draft, type Draft } from "./draft.ts";
-import type { PlanContext, PlanInput } from "./input.ts";
+import { idsOf, type PlanContext, type PlanInput } from "./input.ts";
 import { memberStates } from "./members.ts";
 import { nextRecord } from "./next-record.ts";
 import { certificatesLeft } from "./policies/certificates-left.ts";
@@ -18,9 +18,10 @@ import { isLocked, lockingFor, takesLock } from "./policies/locking.ts";
 import { otherClusterOf } from "./policies/other-cluster.ts";
 import { guardReplaced } from "./policies/replaced.ts";
 import { NO_STAGING, stagingFor } from "./policies/staging.ts";
+import { isTakingOver, takeoverOf, type Takeover } from "./policies/takeover.ts";
 import { dueTrial, keepRefusedTargetGroups, trialFor, type Trial } from "./policies/trial.ts";
 import { trackCreates } from "./policies/unconfirmed-creates.ts";
-import { contestedSettings, unrecordedBackends } from "./policies/unrecorded.ts";
+import { backendsOf, contestedSettings, unrecordedIn } from "./policies/unrecorded.ts";
 import { combine, withWaits } from "./policy.ts";
 import { summaryOf, type StackPlan } from "./stack-plan.ts";
 import { targetSourcesOf, type TargetSources } from "./target-sources.ts";
@@ -53,13 +54,15 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
 
   // 1. Which version of each member goes in.
   const versions = yield* chooseVersions(asRecorded, tagsSince);
-  const { build, changes, pause } = versions;
+  const { build, changes } = versions;
   // If the record of a compacted stack was lost, only the build tells that its rules may be merged.
   const compaction = !recorded.compaction && build.compaction;
   const context = compaction ? { ...asRecorded, owners: ownersBy({ ...recorded, compaction }) } : asRecorded;
 
   // 2. The steps. If a new backend is not healthy yet, they are drafted again from a spec that keeps the old backend.
   const asked = yield* draft(context, build, changes);
+  const takeover: Takeover = versions.pause.reason ? { holds: [] } : takeoverOf(context, asked);
+  const pause = takeover.reason ? takeover : { ...versions.pause, ...combine([versions.pause, takeover]) };
   const staging = yield* withReads(snapshot, (aws) =>
     pause.reason ? NO_STAGING : stagingFor(context, aws, asked, changes),
   );
@@ -67,7 +70,7 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
   const kept = keepRefusedTargetGroups(context, drafted.plan, versions.refusals);
   const locking = lockingFor(context, { ...drafted, plan: kept });
   const chosen = { ...drafted, plan: locking.plan };
-  const targets = yield* targetSourcesFor(context, chosen, versions);
+  const targets = yield* targetSourcesFor(context, chosen, { ...versions, pause });
 
   // 3. Which of them must wait.
   const waiting = yield* withReads(snapshot, (aws) =>
@@ -134,7 +137,7 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
   const { spec, current, isLeftAlone } = chosen;
   const ownsAnything = !isEmpty(snapshot.owned) || snapshot.owned.locks.length > 0;
   const needsRecord = spec !== undefined || ownsAnything || input.unconfirmedCreates !== undefined;
-  const isFrozen = isLeftAlone || pause.reason !== undefined;
+  const isFrozen = isLeftAlone || pause.reason !== undefined || takeover.isUndecided;
   const keepsRecord =
     equal(build.accepted, context.recorded.accepted) && equal(build.compaction, context.recorded.compaction);
   return {
@@ -150,6 +153,7 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
     ownsAnything,
     hasOrphan: waiting.hasOrphan || (ownsAnything && stack.members.length === 0),
     isPaused: pause.reason !== undefined,
+    isTakingOver: isTakingOver(input),
     isLocked: isLocked(input),
     inheritedHolds: chosen.holds,
     notices,
@@ -196,7 +200,9 @@ function* targetSourcesFor(
   // With no record to freeze, the members' current versions are the best guide to each target group's backend.
   const { accepted, compaction } =
     pause.reason && !record ? yield* buildWithFacts(context, { ...state, waiting: undefined }) : recorded;
-  const retiring = { ...unrecordedBackends(context, chosen.build), ...recorded.retiring };
+  // After a takeover, a target group that the spec does not want still serves until its rules are changed.
+  const unknown = isTakingOver(context) ? idsOf(context.stack.members) : unrecordedIn(chosen.build);
+  const retiring = { ...backendsOf(context, unknown), ...recorded.retiring };
   return targetSourcesOf(context, chosen, { accepted, compaction, retiring });
 }
 

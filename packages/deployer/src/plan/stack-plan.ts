@@ -59,6 +59,8 @@ export interface StackPlan extends Summary {
   /** The stack has an ALB that no member points at, and that will not be deleted. */
   readonly hasOrphan: boolean;
   readonly isPaused: boolean;
+  /** The ALB is not taken over yet, so no Secret may be imported for it. */
+  readonly isTakingOver: boolean;
   /** The stack has a lock against LBC, or is to get one. */
   readonly isLocked: boolean;
   /** Those of the build's holds that are about values from before a takeover. */

@@ -1,9 +1,10 @@
 // Turns the outcomes of steps into the messages of Events, logs and status.
 import { earliest } from "@albedo/clock";
-import { RetryLater, mapLeaves, Ref, type Change, type Outcome, type Step } from "@albedo/engine";
+import { RetryLater, type Outcome, type Step } from "@albedo/engine";
 import { sentence } from "@albedo/model";
 import { isOfClass } from "../aws/errors.ts";
 import type { Notice } from "../notice.ts";
+import { describeChange, VERBS } from "../plan/step-text.ts";
 import { FORCED_ORDER } from "../rules/quota.ts";
 import { LONGEST_WAIT_MS } from "../cache/waits.ts";
 
@@ -22,7 +23,6 @@ export interface Result {
 export const DRIFT_CORRECTED = "DriftCorrected";
 
 const CHANGES_NAMED = 8;
-const VERBS = { create: "create", update: "update", move: "update", delete: "delete" };
 const PAST_TENSE = { create: "Created", update: "Updated", move: "Updated", delete: "Deleted" };
 
 /** `drift` has the steps that undo a change made in AWS. */
@@ -82,15 +82,4 @@ function describeStep({ action, subject, handle, changes, replacement }: Step): 
   const named = changes.slice(0, CHANGES_NAMED).map(describeChange);
   if (changes.length > named.length) named.push(`and ${changes.length - named.length} more`);
   return sentence(`${done}${replacement ? " as a replacement" : ""}: ${named.join("; ")}`);
-}
-
-function describeChange({ field, before, after }: Change): string {
-  if (before === undefined) return `added ${field} ${show(after)}`;
-  if (after === undefined) return `removed ${field} ${show(before)}`;
-  return `${field} from ${show(before)} to ${show(after)}`;
-}
-
-function show(value: unknown): string {
-  if (value instanceof Ref) return "the new one";
-  return JSON.stringify(mapLeaves(value, (leaf) => (leaf instanceof Ref ? "(new)" : leaf)));
 }

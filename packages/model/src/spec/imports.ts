@@ -52,6 +52,8 @@ export interface ImportNeeds {
   readonly hosts: readonly string[];
   /** Another namespace, or another tool, has routes on the ALB. */
   readonly isShared: boolean;
+  /** The stack's takeover is not approved yet. An earlier import is looked up and renewed, but no first one is made. */
+  readonly isHeld?: boolean;
 }
 
 /** The value of `IMPORT_TAG`. */

@@ -20,6 +20,8 @@ export interface Source {
   readonly ownership: Ownership;
   /** The label of the ConfigMaps that hold its stacks' records. */
   readonly recordLabel: string;
+  /** An ALB that has no record is taken over only if nothing would change, or once the stack's parent approves. */
+  readonly holdsTakeover?: boolean;
   readonly words: Words;
   /** Reads one version from the record. Undefined if this release cannot read it. */
   decode(stored: unknown): Contribution | undefined;
@@ -59,6 +61,8 @@ export interface Words {
   readonly addCertificate: string;
   readonly nameSubnets: string;
   addHttpsPort(port: number): string;
+  /** For values from before a takeover: what declares attributes, in which field, and a clause on keeping stickiness. */
+  readonly inherited: Readonly<Record<"declarer" | "attributes" | "keepStickiness", string>>;
 }
 
 /** One load balancer and the objects that share it. */

@@ -2,12 +2,13 @@
 // quotes or spaces that Albedo removes.
 // Changing one needs approval.
 import { addressOf, keepSteps, type Desired, type Live, type Plan, type Step } from "@albedo/engine";
-import { isTidiedFrom, tokenFor, type Hold } from "@albedo/model";
+import { isTidiedFrom, tokenFor, type Hold, type Words } from "@albedo/model";
 import { hasTrait, kindOf } from "../../kinds/index.ts";
 import type { Reset } from "../../kinds/reset.ts";
 import type { StackRecord } from "../../record/record.ts";
 import type { PlanContext } from "../input.ts";
 import { hasApproved, holdForApproval } from "../policy.ts";
+import { isTakingOver } from "./takeover.ts";
 
 type Inherited = StackRecord["inherited"];
 
@@ -28,7 +29,10 @@ export function holdInherited(
   plan: Plan,
   sides: Sides,
 ): { readonly plan: Plan; readonly holds: readonly Hold[]; readonly inherited: Inherited } {
-  const resets = plan.steps.filter((step) => canInherit(step) && (step.input as Partial<Reset>).isInherited);
+  // A takeover that is held as a whole needs no second approval.
+  const resets = isTakingOver(context)
+    ? []
+    : plan.steps.filter((step) => canInherit(step) && (step.input as Partial<Reset>).isInherited);
   const requests = context.stack.members.flatMap((member) => {
     const own = resets.filter(({ askedBy }) => askedBy.includes(member.id));
     return own.length > 0 ? [{ member, own, token: tokenOf(own) }] : [];
@@ -38,7 +42,12 @@ export function holdInherited(
   const holds = requests.flatMap(({ member, own }) => {
     const left = own.filter((step) => held.includes(step));
     return left.length > 0
-      ? [holdForApproval(context, member.id, { token: tokenOf(left), reason: explain(left) })]
+      ? [
+          holdForApproval(context, member.id, {
+            token: tokenOf(left),
+            reason: explain(left, context.stack.source.words),
+          }),
+        ]
       : [];
   });
   return {
@@ -74,7 +83,7 @@ function tokenOf(resets: readonly Step[]): string {
   );
 }
 
-function explain(resets: readonly Step[]): string {
+function explain(resets: readonly Step[], { inherited: words }: Words): string {
   const found = resets.flatMap((step) => {
     const { id, changes } = step;
     const name = kindOf(step)?.partOf;
@@ -96,11 +105,10 @@ function explain(resets: readonly Step[]): string {
   const tidied = found.filter(({ isTidied }) => isTidied);
   return [
     undeclared.length > 0 &&
-      "These attributes were already set when Albedo took over, and no annotation declares them, so they would be reset: " +
+      `These attributes were already set when Albedo took over, and no ${words.declarer} declares them, so they would be reset: ` +
         `${listed(undeclared)}. ` +
-        "To keep one, declare it in its attributes annotation, or name it in albedo.ingress/unmanaged-attributes.",
-    undeclared.some(({ isOfRule }) => isOfRule) &&
-      "To keep a rule's stickiness, give its action a targetGroupStickinessConfig.",
+        `To keep one, declare it in ${words.attributes}, or name it in albedo.ingress/unmanaged-attributes.`,
+    undeclared.some(({ isOfRule }) => isOfRule) && `To keep a rule's stickiness, ${words.keepStickiness}.`,
     tidied.length > 0 &&
       "When Albedo took over, AWS had these values with a trailing comma, quotes, spaces or leading zeros. " +
         `Albedo reads an annotation without those, so it would change ${listed(tidied)}.`,

@@ -52,12 +52,14 @@ export function contestedSettings(build: Build): PolicyResult {
   return { warnings: [{ code: "SharedSettingsFrozen", message, askedBy }] };
 }
 
-/** The backends that the unrecorded members' target groups stand for, so that their targets keep following pods. */
-export function unrecordedBackends({ stack, aws }: PlanContext, build: Build): StackRecord["retiring"] {
-  const unrecorded = unrecordedIn(build);
+/** The backends that these members' target groups stand for, told without a record, so that their targets keep following pods. */
+export function backendsOf(
+  { stack, aws }: PlanContext,
+  members: readonly MemberId[],
+): StackRecord["retiring"] {
   return Object.fromEntries(
     aws.owned.targetGroups.flatMap(({ handle, id, TargetType, IpAddressType = "ipv4", HealthCheckPort }) =>
-      unrecorded.flatMap((member) => {
+      members.flatMap((member) => {
         const found = stack.backendOf(member, id);
         if (!found) return [];
         const targetType = TargetType === "ip" ? "ip" : "instance";

@@ -26,6 +26,7 @@ export const gatewaySource: Source = {
   ownership: GATEWAY_OWNERSHIP,
   recordLabel: "albedo.ingress/gateway-record",
   words: GATEWAY_WORDS,
+  holdsTakeover: true,
   decode,
   settingOf: (key, value) => ({ value }) as Setting<typeof key>,
 };

@@ -54,4 +54,10 @@ export const GATEWAY_WORDS: Words = {
     "name a Secret in tls.certificateRefs, or a defaultCertificate in a LoadBalancerConfiguration, or give the listener a hostname that a certificate in ACM covers",
   nameSubnets: "set loadBalancerSubnets in a LoadBalancerConfiguration",
   addHttpsPort: (port) => `add an HTTPS listener on port ${port}`,
+  inherited: {
+    declarer: "configuration",
+    attributes:
+      "the loadBalancerAttributes or listenerAttributes of a LoadBalancerConfiguration, or the targetGroupAttributes of a TargetGroupConfiguration",
+    keepStickiness: "set forwardConfig.targetGroupStickinessConfig in its ListenerRuleConfiguration",
+  },
 };

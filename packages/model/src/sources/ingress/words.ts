@@ -36,4 +36,9 @@ export const INGRESS_WORDS: Words = {
   addCertificate: "set certificate-arn, or add a host to the rules or to spec.tls",
   nameSubnets: "set the subnets annotation",
   addHttpsPort: (port) => `have {"HTTPS": ${port}} in listen-ports`,
+  inherited: {
+    declarer: "annotation",
+    attributes: "its attributes annotation",
+    keepStickiness: "give its action a targetGroupStickinessConfig",
+  },
 };
