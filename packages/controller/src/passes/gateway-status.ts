@@ -30,7 +30,7 @@ async function classPass(context: Context, watched: WatchedObject<model.GatewayC
   // Under --watch-namespace, a Gateway that this controller cannot see may be using the class.
   await keepWhileInUse(context, object, { mayRelease: ingresses.namespace === undefined || object.deleting });
   await gatewayWriter.editStatus<model.ClassStatus>(watched, (before) =>
-    model.classStatusOf(object, gateways.configurations(), before, nowOf(context)),
+    model.classStatusOf(object, gateways.configurations(), before, nowOf(context), ingresses.namespace),
   );
   return {};
 }
@@ -65,6 +65,14 @@ async function listenersPass(
   watched: WatchedObject<model.Gateway | model.ListenerSet>,
 ): Promise<Outcome> {
   const { object } = watched;
+  const key = model.idOfGatewayObject(object);
+  if (object.kind === "ListenerSet" && context.gateways.groupsWith(key).length === 0) {
+    context.results.gatewayStatuses.delete(key);
+    await context.gatewayWriter.editStatus<model.GatewayStatus>(watched, (before) =>
+      model.detachedSetStatusOf(object, before, nowOf(context)),
+    );
+    return {};
+  }
   const [report] = reportsOn(context, object).filter((it) => model.hasPlanned(it.gateway, object));
   if (!report) return {};
   const { id, gatewayClass, listeners } = report.gateway.group;
@@ -84,7 +92,9 @@ async function routePass(context: Context, watched: WatchedObject<model.GatewayR
   const { object: route } = watched;
   const key = model.idOfGatewayObject(route);
   const reports = reportsOn(context, route).filter((it) => model.hasPlanned(it.gateway, route));
-  const attached = reports.filter(({ gateway }) => gateway.results.has(key));
+  const attached = reports.filter(({ gateway }) =>
+    gateway.group.routes.some((it) => it.route.uid === route.uid && model.isRouteAttached(it)),
+  );
   const ids = attached.map(({ gateway }) => gateway.group.id);
   const { status, propagatedAt, isPropagating } = memberStatusOf(context, key, ids, attached);
   const awaited = gateways

@@ -38,7 +38,7 @@ export function report(
         diagnostics: last ? before.diagnostics.filter(isCurrent) : stack.knownDiagnostics(),
         holds: before.holds.filter(isCurrent),
       };
-  const next = { ...before, ...found, ...stack.detailsOf(planned, before), ...changes, seen };
+  const next = { ...before, ...found, ...stack.detailsOf(planned), ...changes, seen };
   publish.groupReport(id, next);
   if (next.convergedAt !== undefined || seen.size === 0 || next.isLbcs)
     metrics.converged(id, { tookWrites: before.convergedAt === undefined && !next.isLbcs });

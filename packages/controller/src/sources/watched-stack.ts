@@ -19,7 +19,7 @@ export interface WatchedStack {
   /** What the objects' status says already, for as long as no plan has been made. */
   knownDiagnostics(): Diagnostic[];
   /** What the source adds to a report. `planned` is undefined if planning failed. */
-  detailsOf(planned: StackPlan | undefined, last: GroupReport): Partial<GroupReport>;
+  detailsOf(planned: StackPlan | undefined): Partial<GroupReport>;
   /** The objects that get an Event about these members. None stands for the whole stack. */
   subjectsOf(members: readonly MemberId[]): Subject[];
 

@@ -114,9 +114,9 @@ export class GatewayObjects {
 
   /** The objects that may need a write although no Gateway reports on them. */
   idsOutsideGroups(): string[] {
-    const routes = this.list("HTTPRoute", "GRPCRoute").map(model.idOfGatewayObject);
+    const children = this.list("HTTPRoute", "GRPCRoute", "ListenerSet").map(model.idOfGatewayObject);
     const others = [...this.ownClasses(), ...this.configurations()].map(model.idOfGatewayObject);
-    return [...routes.filter((id) => this.groupsWith(id).length === 0), ...others];
+    return [...children.filter((id) => this.groupsWith(id).length === 0), ...others];
   }
 
   /** By the stack's id. */

@@ -65,10 +65,7 @@ export function gatewayStack(inputs: GatewayInputs, group: model.GatewayGroup): 
       };
     },
     knownDiagnostics: () => [],
-    // After a failure, the objects that were edited since the last plan get no status. Nothing has judged them yet.
-    detailsOf: (planned, last) => ({
-      gateway: (!planned && last.gateway) || model.outcomeOf(referenced, readings, planned),
-    }),
+    detailsOf: (planned) => ({ gateway: model.outcomeOf(referenced, readings, planned) }),
     subjectsOf(members) {
       const concerned = members.length === 0 || members.includes(id) ? [id] : members;
       return uniq(concerned.flatMap((member) => byMember().get(member) ?? [])).map((it) =>

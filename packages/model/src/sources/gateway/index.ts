@@ -32,7 +32,12 @@ export { unresolvedIn } from "./routes/references.ts";
 export { servicesOfRoute } from "./routes/rules.ts";
 export { emptyGatewayStack, gatewaySource, gatewayStackOf } from "./source.ts";
 export { classStatusOf, finalizerInUse, type ClassStatus } from "./status/class.ts";
-export { gatewayStatusOf, listenerSetStatusOf, type GatewayStatus } from "./status/gateway.ts";
+export {
+  detachedSetStatusOf,
+  gatewayStatusOf,
+  listenerSetStatusOf,
+  type GatewayStatus,
+} from "./status/gateway.ts";
 export {
   asOneMember,
   hasPlanned,

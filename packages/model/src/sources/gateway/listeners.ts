@@ -57,8 +57,8 @@ export function listenersOf(
       listenerOf(it, ["spec", "listeners", at], declaredBy, gateway, grants),
     );
     const lost = own.map((it) => conflictOf(it, servedOn.get(it.port) ?? []));
-    // Within one object, the API lets neither of two conflicting listeners win.
-    const peers = own.filter((_, at) => !lost[at]);
+    // Within one object, the API lets neither of two conflicting listeners win. An unsupported protocol blocks no port.
+    const peers = own.filter((it, at) => !lost[at] && KINDS.has(it.protocol));
     const judged = own.map((it, at) => {
       const conflict = lost[at] ?? conflictOf(it, peers);
       return conflict ? { ...it, refusal: conflict } : it;
@@ -74,9 +74,8 @@ export function isConflict(problem: Problem | undefined): problem is Problem {
 
 function conflictOf(listener: GatewayListener, others: readonly GatewayListener[]): Problem | undefined {
   const { port, protocol, hostname, field } = listener;
-  const rivals = others.filter(
-    (it) => it !== listener && it.port === port && (it.protocol === "UDP") === (protocol === "UDP"),
-  );
+  if (protocol === "UDP") return undefined;
+  const rivals = others.filter((it) => it !== listener && it.port === port);
   const nameOf = (it: GatewayListener): string => `Listener ${it.name} of ${describe(it.declaredBy)}`;
   const byProtocol = rivals.find((it) => it.protocol !== protocol);
   if (byProtocol) {

@@ -6,7 +6,7 @@ import { parametersOf, readLoadBalancerConfiguration } from "../configuration/lo
 import { loginOf, readRuleConfiguration } from "../configuration/rule.ts";
 import { INVALID_PARAMETERS } from "../fields.ts";
 import { CONFIGURATION_API, idOf, type Configuration, type GatewayClass } from "../objects.ts";
-import { condition, messageOf, updated, type Condition } from "./conditions.ts";
+import { condition, findCondition, messageOf, updated, type Condition } from "./conditions.ts";
 
 export interface ClassStatus {
   readonly conditions?: readonly Condition[];
@@ -36,19 +36,33 @@ const SUPPORTED_FEATURES = [
   "ReferenceGrant",
 ].map((name) => ({ name }));
 
+const UNSEEN: Problem = {
+  code: INVALID_PARAMETERS,
+  field: ["spec", "parametersRef", "namespace"],
+  message: "The controller cannot read this namespace, because it runs with --watch-namespace.",
+  fix: "Move the LoadBalancerConfiguration to the namespace that it watches.",
+};
+
+/** Undefined if the status is to stay as it is. */
 export function classStatusOf(
   gatewayClass: GatewayClass,
   configurations: readonly Configuration[],
   before: ClassStatus | undefined,
   now: string,
-): ClassStatus {
-  const found = parametersOf(gatewayClass, { configurations });
+  watchNamespace?: string,
+): ClassStatus | undefined {
+  const { generation, parametersRef } = gatewayClass;
+  const isUnseen = Boolean(watchNamespace) && (parametersRef?.namespace ?? watchNamespace) !== watchNamespace;
+  // Another Albedo may watch the configuration's namespace, and the two would overwrite each other for ever.
+  if (isUnseen && findCondition(before?.conditions, "Accepted")?.observedGeneration === generation)
+    return undefined;
+  const found = isUnseen ? UNSEEN : parametersOf(gatewayClass, { configurations });
   const problem = found && ("code" in found ? found : readLoadBalancerConfiguration(found).error);
   const accepted = problem
     ? condition("Accepted", false, INVALID_PARAMETERS, messageOf(idOf(gatewayClass), problem))
     : condition("Accepted", true, "Accepted", "Albedo serves the Gateways of this class.");
   return {
-    conditions: updated(before?.conditions, [accepted], gatewayClass.generation, now),
+    conditions: updated(before?.conditions, [accepted], generation, now),
     supportedFeatures: SUPPORTED_FEATURES,
   };
 }

@@ -1,9 +1,9 @@
 // Kubernetes conditions, as the Gateway API uses them.
 
+import { union } from "es-toolkit";
 import { describeMember } from "../../../spec/member.ts";
 import { formatDiagnostic, type Problem } from "../../../spec/diagnostic.ts";
 import { visible } from "../../../spec/text.ts";
-import type { Status } from "../../common/status.ts";
 
 export interface Condition {
   readonly type: string;
@@ -13,6 +13,8 @@ export interface Condition {
   readonly observedGeneration?: number;
   readonly lastTransitionTime?: string;
 }
+
+export type Conditions = readonly Condition[] | undefined;
 
 /** The types that Albedo writes. It keeps the conditions of any other type. */
 const OWN_TYPES = new Set(["Accepted", "Programmed", "ResolvedRefs", "Conflicted", "PartiallyInvalid"]);
@@ -51,25 +53,34 @@ export function resolvedRefs(id: string, problems: readonly Problem[]): Conditio
   );
 }
 
-/** Why AWS does not match the member yet. Undefined if it does. */
-export function notProgrammed({ state, problems, holds }: Status): Condition | undefined {
-  if (state === "Ready") return undefined;
-  const reasons = state === "Held" ? holds : problems;
-  const messages = reasons.map(({ message }) => message);
-  return condition("Programmed", false, state === "Progressing" ? "Pending" : state, messages);
+export function findCondition(conditions: Conditions, type: string): Condition | undefined {
+  return conditions?.find((it) => it.type === type);
+}
+
+/** No controller has judged the object yet. */
+export function unknown(type: string, message: string): Condition {
+  return { type, status: "Unknown", reason: "Pending", message };
+}
+
+export function isOwnCondition({ type }: Condition): boolean {
+  return OWN_TYPES.has(type);
 }
 
 /** The conditions to store. `now` is the time of those whose status changes, in the API server's format. */
 export function updated(
-  before: readonly Condition[] | undefined,
+  before: Conditions,
   wanted: readonly Condition[],
   generation: number,
   now: string,
 ): Condition[] {
   const own = wanted.map((it) => {
-    const old = before?.find(({ type }) => type === it.type);
+    const old = findCondition(before, it.type);
     const lastTransitionTime = (old?.status === it.status && old.lastTransitionTime) || now;
     return { observedGeneration: generation, ...it, lastTransitionTime };
   });
-  return [...own, ...(before ?? []).filter(({ type }) => !OWN_TYPES.has(type))];
+  // Each condition keeps its position, or two controllers could reorder the list for ever.
+  const inPlace = (before ?? []).flatMap((old) =>
+    isOwnCondition(old) ? (findCondition(own, old.type) ?? []) : old,
+  );
+  return union(inPlace, own);
 }

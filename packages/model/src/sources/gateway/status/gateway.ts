@@ -3,17 +3,26 @@
 import { formatDiagnostic } from "../../../spec/diagnostic.ts";
 import { INVALID_PARAMETERS } from "../fields.ts";
 import { DRY_RUN } from "../members.ts";
-import { describe, type ListenerSet } from "../objects.ts";
-import { condition, notProgrammed, updated, type Condition } from "./conditions.ts";
+import { describe, idOf, type Gateway, type ListenerSet } from "../objects.ts";
+import { condition, findCondition, unknown, updated, type Condition } from "./conditions.ts";
 import {
-  isProgrammedAt,
-  lacksCertificate,
+  faultsOf,
+  isListenerAccepted,
+  isUsable,
   listenersIn,
   listenerStatusesOf,
-  refusalOf,
   type ListenerStatus,
 } from "./listeners.ts";
-import { errorsOf, progressOf, type GatewayProgress } from "./outcome.ts";
+import { errorsOf, hasJudged, type GatewayProgress } from "./outcome.ts";
+import {
+  isProgrammedAt,
+  notProgrammed,
+  PENDING,
+  programmed,
+  unjudged,
+  whyNoAddress,
+  whyNotProgrammed,
+} from "./programmed.ts";
 
 export interface ListenerSetStatus {
   readonly conditions?: readonly Condition[];
@@ -25,32 +34,38 @@ export interface GatewayStatus extends ListenerSetStatus {
 }
 
 const NOT_VALID = "ListenersNotValid";
+const NONE_USABLE = "None of its listeners can be served. The status of each says why.";
+const SET_ATTACHED = "Albedo has attached this ListenerSet to its Gateway.";
 
+/** A field that is absent from the result stays as it is. */
 export function gatewayStatusOf(
   report: GatewayProgress,
   before: GatewayStatus | undefined,
   now: string,
 ): GatewayStatus {
-  const { gateway, sets } = report.gateway.group;
+  const { id, gateway, sets, listeners: all } = report.gateway.group;
+  const stored = (wanted: Condition[]): Condition[] =>
+    updated(before?.conditions, wanted, gateway.generation, now);
+  if (!hasJudged(report))
+    return { conditions: stored(unjudged(before?.conditions, gateway.generation, report)) };
+
   const accepted = acceptanceOf(report);
-  const unserved = whyNotServed(report);
-  const own = listenersIn(gateway, report).filter(
-    (it) => !refusalOf(it, report) && !lacksCertificate(it, report),
-  );
+  const listeners = listenerStatusesOf(gateway, report, before?.listeners, now);
   const wasProgrammed = isProgrammedAt(before?.conditions, gateway.generation);
-  const waiting = [report.gateway.group.id, ...own.map(({ member }) => member)]
-    .map((member) => progressOf(member, { ...report, diagnostics: [] }))
-    .find(({ state }) => state !== "Ready" && (state !== "Progressing" || !wasProgrammed));
-  const programmed =
-    (accepted.status === "False" ? condition("Programmed", false, "Invalid", accepted.message) : undefined) ??
-    unserved ??
-    (waiting && notProgrammed(waiting)) ??
-    // LBC's Gateways for NLBs read the ARN from this message.
-    condition("Programmed", true, "Programmed", report.gateway.loadBalancer?.arn ?? "");
-  const attached = sets.filter(({ set, isAllowed }) => isAllowed && !refusalOfSet(set, report));
+  const invalid =
+    accepted.status === "False" ? accepted.message : !all.some((it) => isUsable(it, report)) && NONE_USABLE;
+  const progress = invalid
+    ? notProgrammed("Invalid", invalid)
+    : (whyNoAddress(report) ??
+      whyNotProgrammed(id, { ...report, diagnostics: [] }, { wasProgrammed }) ??
+      unfinishedAmong(listeners, gateway, report, wasProgrammed) ??
+      // LBC's Gateways for NLBs read the ARN from this message.
+      programmed(report.gateway.loadBalancer?.arn ?? ""));
+  const attached = sets.filter(({ set }) => !refusalOfSet(set, report));
   return {
-    conditions: updated(before?.conditions, [accepted, programmed], gateway.generation, now),
-    listeners: listenerStatusesOf(gateway, report, unserved, before?.listeners, now),
+    conditions: stored([accepted, progress]),
+    listeners,
+    // A CRD from before ListenerSets drops this field, so the status would never look written.
     ...((gateway.allowedListeners || before?.attachedListenerSets !== undefined) && {
       attachedListenerSets: attached.length,
     }),
@@ -63,28 +78,54 @@ export function listenerSetStatusOf(
   before: ListenerSetStatus | undefined,
   now: string,
 ): ListenerSetStatus {
-  const unserved = whyNotServed(report);
-  const listeners = listenerStatusesOf(set, report, unserved, before?.listeners, now);
+  const stored = (wanted: Condition[]): Condition[] =>
+    updated(before?.conditions, wanted, set.generation, now);
+  if (!hasJudged(report) && isAllowed(set, report))
+    return { conditions: stored(unjudged(before?.conditions, set.generation, report)) };
+
+  const listeners = listenerStatusesOf(set, report, before?.listeners, now);
   const refusal = refusalOfSet(set, report);
-  const waiting = listeners
-    .flatMap(({ conditions }) => conditions)
-    .find(
-      ({ type, status, reason }) =>
-        type === "Programmed" && status === "False" && ["Pending", "Held", "Degraded"].includes(reason),
-    );
   const conditions = refusal
-    ? ["Accepted", "Programmed"].map((type) => condition(type, false, refusal.code, refusal.messages))
+    ? ["Accepted", "Programmed"].map((type) => condition(type, false, refusal.code, refusal.message))
     : [
-        condition("Accepted", true, "Accepted", "The Gateway has attached this ListenerSet."),
-        waiting
-          ? condition("Programmed", false, "Pending", waiting.message)
-          : condition("Programmed", true, "Programmed", "The ALB has its valid listeners."),
+        condition("Accepted", true, "Accepted", SET_ATTACHED),
+        unfinishedAmong(listeners, set, report, isProgrammedAt(before?.conditions, set.generation)) ??
+          programmed("The ALB has its valid listeners."),
       ];
-  return { conditions: updated(before?.conditions, conditions, set.generation, now), listeners };
+  return { conditions: stored(conditions), listeners };
+}
+
+/** For a set that names none of Albedo's Gateways. Only the message tells whether its status is Albedo's to take back. */
+export function detachedSetStatusOf(
+  set: ListenerSet,
+  before: ListenerSetStatus | undefined,
+  now: string,
+): ListenerSetStatus | undefined {
+  if (findCondition(before?.conditions, "Accepted")?.message !== SET_ATTACHED) return undefined;
+  const message = "spec.parentRef no longer names a Gateway that Albedo serves.";
+  const conditions = ["Accepted", "Programmed"].map((type) => unknown(type, message));
+  return { conditions: updated(before?.conditions, conditions, set.generation, now), listeners: [] };
+}
+
+/** The Programmed condition of the first usable listener that AWS does not match. */
+function unfinishedAmong(
+  statuses: readonly ListenerStatus[],
+  object: Gateway | ListenerSet,
+  report: GatewayProgress,
+  wasProgrammed: boolean,
+): Condition | undefined {
+  // A listener can become usable long after the others, as when its Secret is issued.
+  const ignoresPending = wasProgrammed && !whyNoAddress(report);
+  const found = listenersIn(object, report)
+    .flatMap(
+      (it, at) => (isUsable(it, report) && findCondition(statuses[at]?.conditions, "Programmed")) || [],
+    )
+    .find(({ status, reason }) => status === "False" && !(ignoresPending && reason === PENDING));
+  return found && notProgrammed(found.reason, found.message);
 }
 
 function acceptanceOf(report: GatewayProgress): Condition {
-  const { id, gateway } = report.gateway.group;
+  const { id, gateway, listeners } = report.gateway.group;
   const errors = errorsOf(id, report).filter(({ code }) => code !== DRY_RUN);
   if (errors.length > 0) {
     const reason = errors.some(({ code }) => code === "UnsupportedAddress")
@@ -92,45 +133,35 @@ function acceptanceOf(report: GatewayProgress): Condition {
       : INVALID_PARAMETERS;
     return condition("Accepted", false, reason, errors.map(formatDiagnostic));
   }
-  const listeners = listenersIn(gateway, report);
-  const refusals = listeners.flatMap((listener) => refusalOf(listener, report) ?? []);
-  if (refusals.length === 0) return condition("Accepted", true, "Accepted", "The Gateway is valid.");
+  const faults = listenersIn(gateway, report).flatMap((it) => faultsOf(it, report));
+  if (faults.length === 0) return condition("Accepted", true, "Accepted", "The Gateway is valid.");
   return condition(
     "Accepted",
-    refusals.length < listeners.length,
+    listeners.some((it) => isListenerAccepted(it, report)),
     NOT_VALID,
-    refusals.flatMap(({ messages }) => messages),
+    faults,
   );
 }
 
-/** Undefined once an active ALB has the Gateway's address. */
-function whyNotServed(report: GatewayProgress): Condition | undefined {
-  const { group, loadBalancer } = report.gateway;
-  if (loadBalancer?.isActive && group.gateway.published.includes(loadBalancer.hostname)) return undefined;
-  const dryRun = errorsOf(group.id, report).find(({ code }) => code === DRY_RUN);
-  if (dryRun) return condition("Programmed", false, "Pending", formatDiagnostic(dryRun));
-  return (
-    notProgrammed(progressOf(group.id, report)) ??
-    condition("Programmed", false, "Pending", "The ALB has no address yet.")
-  );
+function isAllowed(set: ListenerSet, { gateway }: GatewayProgress): boolean {
+  return gateway.group.sets.some((it) => idOf(it.set) === idOf(set) && it.isAllowed);
 }
 
 function refusalOfSet(
   set: ListenerSet,
   report: GatewayProgress,
-): { code: string; messages: readonly string[] } | undefined {
+): { code: string; message: string } | undefined {
   const { group, results } = report.gateway;
   const parent = describe(group.gateway);
-  if (!group.sets.some((it) => it.set.uid === set.uid && it.set.name === set.name && it.isAllowed)) {
+  if (!isAllowed(set, report)) {
     const fix = "Have its owner add the namespace to spec.allowedListeners.namespaces.";
     return {
       code: "NotAllowed",
-      messages: [`${parent} admits no ListenerSet of namespace ${set.namespace}. ${fix}`],
+      message: `${parent} admits no ListenerSet of namespace ${set.namespace}. ${fix}`,
     };
   }
   if (results.get(group.id) === "refused" && acceptanceOf(report).status === "False")
-    return { code: "ParentNotAccepted", messages: [`${parent} is not accepted. Its status says why.`] };
-  const listeners = listenersIn(set, report);
-  if (listeners.some((it) => !refusalOf(it, report) && !lacksCertificate(it, report))) return undefined;
-  return { code: NOT_VALID, messages: ["None of its listeners can be served. The status of each says why."] };
+    return { code: "ParentNotAccepted", message: `${parent} is not accepted. Its status says why.` };
+  if (listenersIn(set, report).some((it) => isUsable(it, report))) return undefined;
+  return { code: NOT_VALID, message: NONE_USABLE };
 }

@@ -1,13 +1,14 @@
 // The status of the listeners of a Gateway or a ListenerSet.
 
-import { formatDiagnostic } from "../../../spec/diagnostic.ts";
+import { formatDiagnostic, type Problem } from "../../../spec/diagnostic.ts";
 import { AWAITS_CERTIFICATE } from "../../../spec/imports.ts";
 import { UNSUPPORTED } from "../fields.ts";
 import { isConflict, type GatewayListener } from "../listeners.ts";
 import { GATEWAY_API, idOf, type Gateway, type ListenerSet } from "../objects.ts";
 import { INVALID_CERTIFICATE } from "../resolve/listener.ts";
-import { condition, messageOf, notProgrammed, resolvedRefs, updated, type Condition } from "./conditions.ts";
-import { errorsOf, progressOf, type GatewayProgress } from "./outcome.ts";
+import { condition, messageOf, resolvedRefs, updated, type Condition } from "./conditions.ts";
+import { ownErrorsOf, type GatewayProgress } from "./outcome.ts";
+import { isProgrammedAt, notProgrammed, programmed, whyNoAddress, whyNotProgrammed } from "./programmed.ts";
 import { isRouteAccepted } from "./route.ts";
 
 export interface ListenerStatus {
@@ -21,27 +22,25 @@ export function listenersIn(object: Gateway | ListenerSet, { gateway }: GatewayP
   return gateway.group.listeners.filter(({ declaredBy }) => idOf(declaredBy) === idOf(object));
 }
 
-/** Why the listener is not accepted. An error that keeps the whole Gateway out is not the listener's. */
-export function refusalOf(
-  { member, refusal }: GatewayListener,
-  report: GatewayProgress,
-): { code: string; messages: string[] } | undefined {
-  if (refusal) return { code: refusal.code, messages: [messageOf(member, refusal)] };
-  const ofGateway = new Set(errorsOf(report.gateway.group.id, report).map(({ code }) => code));
-  const errors = errorsOf(member, report).filter(({ code }) => !ofGateway.has(code));
-  return errors.length > 0 ? { code: UNSUPPORTED, messages: errors.map(formatDiagnostic) } : undefined;
+/** What is wrong with the listener itself. */
+export function faultsOf({ member, refusal }: GatewayListener, report: GatewayProgress): string[] {
+  return refusal ? [messageOf(member, refusal)] : ownErrorsOf(member, report).map(formatDiagnostic);
 }
 
-/** Whether the listener has no certificate, and none is about to be imported. */
-export function lacksCertificate({ member }: GatewayListener, { gateway }: GatewayProgress): boolean {
-  return gateway.accepted[member]?.opensNoPort === true;
+/** external-dns deletes the records of a ListenerSet's listener that is not accepted, so a version that is kept counts. */
+export function isListenerAccepted({ member, refusal }: GatewayListener, report: GatewayProgress): boolean {
+  if (refusal) return false;
+  return report.gateway.results.get(member) !== "refused" || ownErrorsOf(member, report).length === 0;
 }
 
-/** `ofGateway` is the Gateway's Programmed condition, if that is false. */
+/** Whether the listener is accepted, and has a certificate if it needs one, or is about to. */
+export function isUsable(listener: GatewayListener, report: GatewayProgress): boolean {
+  return isListenerAccepted(listener, report) && !report.gateway.accepted[listener.member]?.opensNoPort;
+}
+
 export function listenerStatusesOf(
   object: Gateway | ListenerSet,
   report: GatewayProgress,
-  ofGateway: Condition | undefined,
   before: readonly ListenerStatus[] | undefined,
   now: string,
 ): ListenerStatus[] {
@@ -55,66 +54,46 @@ export function listenerStatusesOf(
       supportedKinds: supportedKinds.map((kind) => ({ group: GATEWAY_API, kind })),
       attachedRoutes: accepted.filter(({ parents }) => parents.some((it) => it.listeners.includes(member)))
         .length,
-      conditions: updated(
-        old,
-        conditionsOf(listener, report, ofGateway, wasProgrammed),
-        object.generation,
-        now,
-      ),
+      conditions: updated(old, conditionsOf(listener, report, wasProgrammed), object.generation, now),
     };
   });
-}
-
-/** An object that was programmed stays so while only its routes are being changed. */
-export function isProgrammedAt(conditions: readonly Condition[] | undefined, generation: number): boolean {
-  return Boolean(
-    conditions?.some(
-      (it) => it.type === "Programmed" && it.status === "True" && it.observedGeneration === generation,
-    ),
-  );
 }
 
 function conditionsOf(
   listener: GatewayListener,
   report: GatewayProgress,
-  ofGateway: Condition | undefined,
   wasProgrammed: boolean,
 ): Condition[] {
-  const { member, unresolved } = listener;
-  const own = report.diagnostics.filter(({ ingress }) => ingress === member);
-  const unusable = own.filter(
-    ({ code, field }) =>
-      code === INVALID_CERTIFICATE && !unresolved.some((it) => it.field.join() === field.join()),
-  );
-  const refusal = refusalOf(listener, report);
-  const conflict = isConflict(listener.refusal) ? refusal : undefined;
-  const references = resolvedRefs(member, [...unresolved, ...unusable]);
-
-  const programmed = (): Condition => {
-    if (refusal) return condition("Programmed", false, conflict?.code ?? "Invalid", refusal.messages);
-    if (lacksCertificate(listener, report))
-      return condition("Programmed", false, "Invalid", references.message);
-    const progress = progressOf(member, {
-      ...report,
-      diagnostics: own.filter(({ code }) => code === AWAITS_CERTIFICATE),
-    });
-    const waiting = wasProgrammed && progress.state !== "Held" ? undefined : notProgrammed(progress);
-    return waiting ?? ofGateway ?? condition("Programmed", true, "Programmed", "The ALB has this listener.");
-  };
+  const { member, refusal } = listener;
+  const faults = faultsOf(listener, report);
+  const conflict = isConflict(refusal) ? refusal.code : undefined;
+  const references = resolvedRefs(member, [...listener.unresolved, ...unusableSecretsOf(listener, report)]);
+  const awaited = report.diagnostics.filter(({ code }) => code === AWAITS_CERTIFICATE);
+  const invalid = faults.length > 0 ? faults : isUsable(listener, report) ? undefined : references.message;
   return [
-    condition(
-      "Accepted",
-      !refusal,
-      refusal?.code ?? "Accepted",
-      refusal?.messages ?? "The listener is valid.",
-    ),
-    programmed(),
+    isListenerAccepted(listener, report)
+      ? condition("Accepted", true, "Accepted", "The listener is accepted.")
+      : condition("Accepted", false, refusal?.code ?? UNSUPPORTED, faults),
+    invalid
+      ? notProgrammed(conflict ?? "Invalid", invalid)
+      : (whyNotProgrammed(member, { ...report, diagnostics: awaited }, { wasProgrammed }) ??
+        whyNoAddress(report) ??
+        programmed("The ALB has this listener.")),
     references,
-    condition(
-      "Conflicted",
-      Boolean(conflict),
-      conflict?.code ?? "NoConflicts",
-      conflict?.messages ?? "The listener has no conflict.",
-    ),
+    conflict
+      ? condition("Conflicted", true, conflict, faults)
+      : condition("Conflicted", false, "NoConflicts", "The listener has no conflict."),
   ];
+}
+
+/** The references that are permitted, but give no certificate. */
+function unusableSecretsOf(listener: GatewayListener, report: GatewayProgress): Problem[] {
+  const { member, unresolved } = listener;
+  // LBC ignores certificateRefs, so an ignored field matters only if nothing else gives the listener a certificate.
+  const isIgnored = ({ field }: Problem): boolean =>
+    field.at(-1) === "certificateRefs" && !isUsable(listener, report);
+  return report.diagnostics
+    .filter((it) => it.ingress === member && (it.code === INVALID_CERTIFICATE || isIgnored(it)))
+    .filter(({ field }) => !unresolved.some((it) => it.field.join() === field.join()))
+    .map((it) => ({ ...it, code: INVALID_CERTIFICATE }));
 }

@@ -4,7 +4,7 @@ import type { MemberId } from "../../../spec/alb.ts";
 import type { Diagnostic, Problem } from "../../../spec/diagnostic.ts";
 import { secretLookupIn, type SecretReading } from "../../../spec/secrets.ts";
 import type { Build } from "../../../stack/build.ts";
-import { statusOf, type GroupProgress, type Status } from "../../common/status.ts";
+import type { GroupProgress } from "../../common/status.ts";
 import type { GatewayGroup } from "../groups.ts";
 import { idOf, type Gateway, type GatewayRoute, type ListenerSet } from "../objects.ts";
 import { unresolvedIn, type Referenced } from "../routes/references.ts";
@@ -92,8 +92,14 @@ export function errorsOf(member: MemberId, { diagnostics }: GroupProgress): Diag
   return diagnostics.filter(({ ingress, severity }) => ingress === member && severity === "error");
 }
 
-/** Whether AWS matches the member. The health of its targets does not count. */
-export function progressOf(member: MemberId, report: GroupProgress, isPropagating = false): Status {
-  const version = { uid: "", generation: 0, annotations: 0 };
-  return statusOf(member, { version, reports: [report], backends: [], failures: [], isPropagating });
+/** Without the errors of its Gateway, which the model repeats for each member that they keep back. */
+export function ownErrorsOf(member: MemberId, report: GatewayProgress): Diagnostic[] {
+  const errors = errorsOf(member, report);
+  const ofGateway = errors.length > 0 ? errorsOf(report.gateway.group.id, report) : [];
+  return errors.filter(({ message }) => !ofGateway.some((it) => it.message === message));
+}
+
+/** False if the plan failed, or deletes the ALB. It then tells nothing about which objects are valid. */
+export function hasJudged({ gateway: { group, results } }: GatewayProgress): boolean {
+  return (results.get(group.id) ?? "released") !== "released";
 }

@@ -2,7 +2,7 @@
 
 import { isEqual, uniqWith } from "es-toolkit";
 import type { MemberId } from "../../../spec/alb.ts";
-import { formatDiagnostic, type Diagnostic } from "../../../spec/diagnostic.ts";
+import { formatDiagnostic } from "../../../spec/diagnostic.ts";
 import { UNSUPPORTED } from "../fields.ts";
 import type { GatewayGroup } from "../groups.ts";
 import {
@@ -13,10 +13,19 @@ import {
   type GatewayRoute,
   type ParentReference,
 } from "../objects.ts";
-import type { Parent } from "../parents.ts";
+import { parentIdOf, type Parent } from "../parents.ts";
 import { NOT_FOUND } from "../routes/references.ts";
-import { condition, messageOf, notProgrammed, resolvedRefs, updated, type Condition } from "./conditions.ts";
-import { errorsOf, progressOf, type GatewayProgress } from "./outcome.ts";
+import { condition, messageOf, resolvedRefs, updated, type Condition } from "./conditions.ts";
+import { errorsOf, hasJudged, ownErrorsOf, type GatewayProgress } from "./outcome.ts";
+import {
+  isProgrammedAt,
+  notProgrammed,
+  PENDING,
+  programmed,
+  unjudged,
+  whyNoAddress,
+  whyNotProgrammed,
+} from "./programmed.ts";
 
 export interface ParentStatus {
   readonly parentRef: ParentReference;
@@ -42,26 +51,30 @@ export function routeParentsOf(
   before: readonly ParentStatus[] | undefined,
   now: string,
 ): ParentStatus[] {
-  const isSame = (one: ParentReference, other: ParentReference): boolean =>
-    isEqual(
-      ...([one, other].map((it) => ({ namespace: route.namespace, ...withDefaults(it) })) as [
-        object,
-        object,
-      ]),
-    );
+  const whole = (it: ParentReference): object => ({ namespace: route.namespace, ...withDefaults(it) });
+  const isSame = (one: ParentReference, other: ParentReference): boolean => isEqual(whole(one), whole(other));
+  // An edit of sectionName or port must not leave a moment with no accepted entry, or external-dns deletes the records.
+  const isSameObject = (one: ParentReference, other: ParentReference): boolean =>
+    parentIdOf(one, route.namespace) === parentIdOf(other, route.namespace);
   const isOwn = ({ controllerName }: ParentStatus): boolean => controllerName === GATEWAY_CONTROLLER;
+  const own = (before ?? []).filter(isOwn);
   const awaited = facts.awaited.flatMap((group) => parentsIn(group, route));
   const isKept = (reference: ParentReference): boolean => {
     const { namespace = route.namespace } = reference;
     return (
       namespace !== (facts.watchNamespace ?? namespace) ||
-      awaited.some((it) => isSame(it.reference, reference))
+      awaited.some((it) => isSameObject(it.reference, reference))
     );
   };
   const fresh = facts.reports.flatMap((report) => {
     return parentsIn(report.gateway.group, route).map((parent): ParentStatus => {
-      const old = before?.find((it) => isOwn(it) && isSame(it.parentRef, parent.reference));
-      const conditions = conditionsOf(route, parent, report, facts.isPropagating);
+      const old = own.find((it) => isSame(it.parentRef, parent.reference));
+      const last = old ?? own.find((it) => isSameObject(it.parentRef, parent.reference));
+      const wasProgrammed = isProgrammedAt(old?.conditions, route.generation);
+      const conditions =
+        hasJudged(report) || parent.refusal
+          ? conditionsOf(route, parent, report, { wasProgrammed, isPropagating: facts.isPropagating })
+          : unjudged(last?.conditions, route.generation, report);
       return {
         parentRef: withDefaults(parent.reference),
         controllerName: GATEWAY_CONTROLLER,
@@ -95,16 +108,11 @@ function parentsIn({ routes }: GatewayGroup, { uid }: GatewayRoute): readonly Pa
   return routes.find(({ route }) => route.uid === uid)?.parents ?? [];
 }
 
-function ownErrorsOf(member: MemberId, report: GatewayProgress): Diagnostic[] {
-  const gateway = describe(report.gateway.group.gateway);
-  return errorsOf(member, report).filter(({ object }) => object !== gateway);
-}
-
 function conditionsOf(
   route: GatewayRoute,
   parent: Parent,
   report: GatewayProgress,
-  isPropagating: boolean,
+  progress: { readonly wasProgrammed: boolean; readonly isPropagating: boolean },
 ): Condition[] {
   const member = idOf(route);
   const { unresolved, results, accepted } = report.gateway;
@@ -117,42 +125,47 @@ function conditionsOf(
     return [condition("Accepted", false, parent.refusal.code, messageOf(member, parent.refusal)), references];
 
   const messages = errors.map(formatDiagnostic);
-  const programmed =
-    whyNotServed(parent, report) ??
-    notProgrammed(progressOf(member, report, isPropagating)) ??
-    condition("Programmed", true, "Programmed", "The ALB serves this version of the route.");
+  const outcome =
+    whyNotServed(member, parent, report) ??
+    whyNotProgrammed(member, report, progress) ??
+    programmed("The ALB serves this version of the route.");
   if (!isRouteAccepted(member, report)) {
     const reason = errors.some(({ code }) => code === "IncompatibleFilters")
       ? "IncompatibleFilters"
       : UNSUPPORTED;
-    return [condition("Accepted", false, reason, messages), references, programmed];
+    return [condition("Accepted", false, reason, messages), references, outcome];
   }
   const valid = condition("Accepted", true, "Accepted", "The route is attached.");
-  if (errors.length === 0) return [valid, references, programmed];
-  const kept = results.get(member) === "retained" ? accepted[member] : undefined;
+  if (errors.length === 0) return [valid, references, outcome];
+  const fallsBack = results.get(member) === "retained" || results.get(member) === "unrecorded";
+  // A route that is deleted and created again starts at generation 1, and may fall back to its predecessor's version.
+  const observedGeneration = Math.min(accepted[member]?.generation ?? Infinity, route.generation);
   const [first, ...others] = messages;
   const partial = condition("PartiallyInvalid", true, UNSUPPORTED, [
-    `${kept ? "Fall Back" : "Dropped Rule"}: ${first}`,
+    `${fallsBack ? "Fall Back" : "Dropped Rule"}: ${first}`,
     ...others,
   ]);
-  return [
-    { ...valid, ...(kept?.generation && { observedGeneration: kept.generation }) },
-    references,
-    partial,
-    programmed,
-  ];
+  return [{ ...valid, ...(fallsBack && { observedGeneration }) }, references, partial, outcome];
 }
 
-/** Undefined if the ALB has at least one of the listeners that this parentRef attaches to. */
-function whyNotServed({ listeners }: Parent, report: GatewayProgress): Condition | undefined {
-  const { group, results, accepted } = report.gateway;
-  const ofGateway = progressOf(group.id, report);
-  if (ofGateway.state === "Held" || results.size === 0) return notProgrammed(ofGateway);
-  const isServed = (member: MemberId): boolean =>
-    accepted[member] !== undefined && !accepted[member].opensNoPort;
-  if (isServed(group.id) && listeners.some(isServed)) return undefined;
-  const message = `The ALB has none of the route's listeners. The status of ${describe(group.gateway)} or of the ListenerSet says why.`;
-  return condition("Programmed", false, "Pending", message);
+/** Undefined unless the Gateway, or the listeners that this parentRef attaches to, keep the route back. */
+function whyNotServed(
+  member: MemberId,
+  { listeners }: Parent,
+  report: GatewayProgress,
+): Condition | undefined {
+  const { group, results, accepted, loadBalancer } = report.gateway;
+  const isServed = (id: MemberId): boolean => accepted[id] !== undefined && !accepted[id].opensNoPort;
+  const hasListener = isServed(group.id) && listeners.some(isServed);
+  const isInForce = hasListener && results.get(member) === "accepted" && !report.pending.has(member);
+  const ofGateway = whyNotProgrammed(group.id, report);
+  if (ofGateway?.reason === "Held" && !isInForce) return ofGateway;
+  if (!hasListener) {
+    const message = `The ALB has none of the route's listeners. The status of ${describe(group.gateway)} or of the ListenerSet says why.`;
+    return notProgrammed(PENDING, message);
+  }
+  if (errorsOf(member, report).length > ownErrorsOf(member, report).length) return ofGateway;
+  return loadBalancer?.isActive ? undefined : whyNoAddress(report);
 }
 
 function withDefaults({ group = GATEWAY_API, kind = "Gateway", ...rest }: ParentReference): ParentReference {
