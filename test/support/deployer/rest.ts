@@ -6,20 +6,21 @@ import { mergePatch, strategicPatch } from "./patches.ts";
 import { isSelected } from "./store.ts";
 
 const PATH =
-  /^\/(?:api\/v1|apis\/[^/]+\/[^/]+)(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?(?:\/([^/]+))?$/;
+  /^\/(?:api\/v1|apis\/[^/]+\/([^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?(?:\/([^/]+))?$/;
 const VERBS = { POST: "create", PUT: "update", PATCH: "patch", DELETE: "delete" };
 
-/** Gives `{ verb, kind, namespace, name, subresource, query, body, contentType }`, with RBAC's verbs. */
+/** Gives `{ verb, kind, version, namespace, name, subresource, query, body, contentType }`, with RBAC's verbs. */
 export function parseRequest(method, url, { body, contentType }) {
   const { pathname, searchParams } = new URL(url, "https://cluster.invalid");
-  const [, namespace, plural, name, subresource] = PATH.exec(decodeURIComponent(pathname)) ?? [];
+  const [, version = "v1", namespace, plural, name, subresource] =
+    PATH.exec(decodeURIComponent(pathname)) ?? [];
   const kind = Object.values({ ...types, ...lbcTypes, ...gatewayTypes }).find(
     (type) => type.plural === plural,
   )?.kind;
   if (!kind) throw new ApiError(404, "the server could not find the requested resource");
   const query = Object.fromEntries(searchParams);
   const verb = VERBS[method] ?? (name ? "get" : query.watch ? "watch" : "list");
-  return { verb, kind, namespace, name, subresource, query, body, contentType };
+  return { verb, kind, version, namespace, name, subresource, query, body, contentType };
 }
 
 /** Answers every verb except watch. A list is always one page. */

@@ -46,7 +46,7 @@ const build = (manifests, options) =>
 function statusOf(manifests, { before, progress, ...options } = {}) {
   const result = build(manifests, { after: before?.result, ...options });
   const report = { ...result.report, ...progress?.(result.report) };
-  const [{ set } = {}, { route } = {}] = [result.group.sets[0], result.group.routes[0]];
+  const [set, route] = [result.group.sets[0]?.set, result.group.routes[0]?.route];
   const now = before ? NOW : THEN;
   const parents =
     route && model.routeParentsOf(route, { reports: [report], awaited: [] }, before?.parents, now);
@@ -493,6 +493,15 @@ describe("Programmed", () => {
     ["the ALB is provisioning", provisioning, ["Pending", "Pending", "Pending"]],
     ["the listener is being created", () => pending(LISTENER, ROUTE), ["Pending", "Pending", "Pending"]],
     ["the route is staged", () => pending(ROUTE), [OK, OK, "Pending"]],
+    [
+      "the listener's failure keeps the address back",
+      ({ gateway: it }) => ({
+        ...pending(...ALL),
+        failures: [{ ...failing.failures[0], askedBy: [LISTENER] }],
+        gateway: { ...it, loadBalancer: { ...it.loadBalancer, hostname: "unpublished.elb.test" } },
+      }),
+      ["Degraded", "Degraded", "Pending"],
+    ],
     ["a call fails", () => ({ ...pending(...ALL), ...failing }), ["Degraded", "Degraded", "Degraded"]],
   ])("of new objects, while %s", (_, progress, expected) => {
     expect(states(statusOf([main(), WEB], { progress }))).toEqual(expected);

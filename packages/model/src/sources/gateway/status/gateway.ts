@@ -2,7 +2,6 @@
 
 import { formatDiagnostic } from "../../../spec/diagnostic.ts";
 import { INVALID_PARAMETERS } from "../fields.ts";
-import { DRY_RUN } from "../members.ts";
 import { describe, idOf, type Gateway, type ListenerSet } from "../objects.ts";
 import { condition, findCondition, unknown, updated, type Condition } from "./conditions.ts";
 import {
@@ -15,7 +14,9 @@ import {
 } from "./listeners.ts";
 import { errorsOf, hasJudged, type GatewayProgress } from "./outcome.ts";
 import {
+  asObstacle,
   isProgrammedAt,
+  mostTelling,
   notProgrammed,
   PENDING,
   programmed,
@@ -56,9 +57,11 @@ export function gatewayStatusOf(
     accepted.status === "False" ? accepted.message : !all.some((it) => isUsable(it, report)) && NONE_USABLE;
   const progress = invalid
     ? notProgrammed("Invalid", invalid)
-    : (whyNoAddress(report) ??
-      whyNotProgrammed(id, { ...report, diagnostics: [] }, { wasProgrammed }) ??
-      unfinishedAmong(listeners, gateway, report, wasProgrammed) ??
+    : (mostTelling([
+        whyNoAddress(report),
+        whyNotProgrammed(id, { ...report, diagnostics: [] }, { wasProgrammed }),
+        unfinishedAmong(listeners, gateway, report, wasProgrammed),
+      ]) ??
       // LBC's Gateways for NLBs read the ARN from this message.
       programmed(report.gateway.loadBalancer?.arn ?? ""));
   const attached = sets.filter(({ set }) => !refusalOfSet(set, report));
@@ -107,7 +110,7 @@ export function detachedSetStatusOf(
   return { conditions: updated(before?.conditions, conditions, set.generation, now), listeners: [] };
 }
 
-/** The Programmed condition of the first usable listener that AWS does not match. */
+/** Undefined if AWS matches each usable listener. */
 function unfinishedAmong(
   statuses: readonly ListenerStatus[],
   object: Gateway | ListenerSet,
@@ -116,17 +119,18 @@ function unfinishedAmong(
 ): Condition | undefined {
   // A listener can become usable long after the others, as when its Secret is issued.
   const ignoresPending = wasProgrammed && !whyNoAddress(report);
-  const found = listenersIn(object, report)
+  const reasons = listenersIn(object, report)
     .flatMap(
       (it, at) => (isUsable(it, report) && findCondition(statuses[at]?.conditions, "Programmed")) || [],
     )
-    .find(({ status, reason }) => status === "False" && !(ignoresPending && reason === PENDING));
+    .filter(({ status, reason }) => status === "False" && !(ignoresPending && reason === PENDING));
+  const found = mostTelling(reasons);
   return found && notProgrammed(found.reason, found.message);
 }
 
 function acceptanceOf(report: GatewayProgress): Condition {
   const { id, gateway, listeners } = report.gateway.group;
-  const errors = errorsOf(id, report).filter(({ code }) => code !== DRY_RUN);
+  const errors = errorsOf(id, report).filter((it) => !asObstacle(it));
   if (errors.length > 0) {
     const reason = errors.some(({ code }) => code === "UnsupportedAddress")
       ? "UnsupportedAddress"

@@ -8,7 +8,14 @@ import { GATEWAY_API, idOf, type Gateway, type ListenerSet } from "../objects.ts
 import { INVALID_CERTIFICATE } from "../resolve/listener.ts";
 import { condition, messageOf, resolvedRefs, updated, type Condition } from "./conditions.ts";
 import { ownErrorsOf, type GatewayProgress } from "./outcome.ts";
-import { isProgrammedAt, notProgrammed, programmed, whyNoAddress, whyNotProgrammed } from "./programmed.ts";
+import {
+  isProgrammedAt,
+  mostTelling,
+  notProgrammed,
+  programmed,
+  whyNoAddress,
+  whyNotProgrammed,
+} from "./programmed.ts";
 import { isRouteAccepted } from "./route.ts";
 
 export interface ListenerStatus {
@@ -69,6 +76,7 @@ function conditionsOf(
   const conflict = isConflict(refusal) ? refusal.code : undefined;
   const references = resolvedRefs(member, [...listener.unresolved, ...unusableSecretsOf(listener, report)]);
   const awaited = report.diagnostics.filter(({ code }) => code === AWAITS_CERTIFICATE);
+  const own = whyNotProgrammed(member, { ...report, diagnostics: awaited }, { wasProgrammed });
   const invalid = faults.length > 0 ? faults : isUsable(listener, report) ? undefined : references.message;
   return [
     isListenerAccepted(listener, report)
@@ -76,9 +84,7 @@ function conditionsOf(
       : condition("Accepted", false, refusal?.code ?? UNSUPPORTED, faults),
     invalid
       ? notProgrammed(conflict ?? "Invalid", invalid)
-      : (whyNotProgrammed(member, { ...report, diagnostics: awaited }, { wasProgrammed }) ??
-        whyNoAddress(report) ??
-        programmed("The ALB has this listener.")),
+      : (mostTelling([own, whyNoAddress(report)]) ?? programmed("The ALB has this listener.")),
     references,
     conflict
       ? condition("Conflicted", true, conflict, faults)

@@ -1,7 +1,7 @@
 // The condition Programmed: whether AWS matches an object. The health of its targets does not count.
 
 import type { MemberId } from "../../../spec/alb.ts";
-import { formatDiagnostic } from "../../../spec/diagnostic.ts";
+import { formatDiagnostic, type Diagnostic } from "../../../spec/diagnostic.ts";
 import { statusOf, type GroupProgress } from "../../common/status.ts";
 import { DRY_RUN } from "../members.ts";
 import {
@@ -52,12 +52,25 @@ export function whyNotProgrammed(
   return notProgrammed(state === "Progressing" ? PENDING : state, messages);
 }
 
+/** A fault tells a reader more than a wait, which it may well be causing. */
+export function mostTelling(reasons: readonly (Condition | undefined)[]): Condition | undefined {
+  return reasons.find((it) => it && it.reason !== PENDING) ?? reasons.find(Boolean);
+}
+
+/** Undefined unless the error keeps a valid Gateway from getting an ALB. */
+export function asObstacle(error: Diagnostic): Condition | undefined {
+  if (error.code === DRY_RUN) return notProgrammed(PENDING, formatDiagnostic(error));
+  // The record keeps only the message of a refusal, which has AWS's error code.
+  const isOverQuota = error.code === "RefusedByAws" && error.message.includes("TooManyLoadBalancers");
+  return isOverQuota ? notProgrammed("NoResources", formatDiagnostic(error)) : undefined;
+}
+
 /** Undefined once an active ALB has the Gateway's address. */
 export function whyNoAddress(report: GatewayProgress): Condition | undefined {
   const { group, loadBalancer } = report.gateway;
   if (loadBalancer?.isActive && group.gateway.published.includes(loadBalancer.hostname)) return undefined;
-  const dryRun = errorsOf(group.id, report).find(({ code }) => code === DRY_RUN);
-  if (dryRun) return notProgrammed(PENDING, formatDiagnostic(dryRun));
+  const obstacle = errorsOf(group.id, report).map(asObstacle).find(Boolean);
+  if (obstacle) return obstacle;
   return whyNotProgrammed(group.id, report) ?? notProgrammed(PENDING, "The ALB has no address yet.");
 }
 
