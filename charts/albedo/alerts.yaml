@@ -59,3 +59,20 @@ groups:
         annotations:
           summary: A group has resources in AWS but no Ingress.
           description: "{{ $value }} groups are orphaned, and may still be billed. The leader's log names them."
+  # The chart leaves this group out while Gateways are off.
+  - name: albedo-gateways
+    rules:
+      - alert: AlbedoGatewayDegraded
+        expr: max by (kind) (albedo_gateway_objects{job="albedo", state="Degraded"}) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A route has failing targets, or AWS refuses a change to a Gateway, a ListenerSet or a route.
+          description: "{{ $value }} objects of the kind {{ $labels.kind }} are Degraded. kubectl describe gives the reason."
+      - alert: AlbedoGatewayNotApplied
+        expr: max by (kind, state) (albedo_gateway_objects{job="albedo", state=~"Invalid|Held|Progressing"}) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: A change to a Gateway, a ListenerSet or a route has not taken effect.
+          description: "{{ $value }} objects of the kind {{ $labels.kind }} are {{ $labels.state }}. kubectl describe gives the reason."

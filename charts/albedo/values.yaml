@@ -59,6 +59,15 @@ ingressClassParams:
   name:
   spec: {}
 
+# Serve the Gateway API too, whose CRDs you install yourself. See docs/gateway.md.
+enableGateways:
+gatewayClass:
+  create: false
+  name: alb
+  # A LoadBalancerConfiguration for all Gateways of the class, as namespace/name.
+  parameters:
+  annotations: {}
+
 # Readiness gates, drain protection and warnings: see docs/rollouts.md.
 enableWebhook: true
 enableIngressWarnings: true

@@ -68,6 +68,16 @@ function entry(row: AnnotationReference): string[] {
   ];
 }
 
+function gatewayRows(): string[][] {
+  return annotationReference.flatMap(({ name, where, forGateways }) => {
+    const kinds = where.filter((kind) => !/^(Ingress|Service)/.test(kind));
+    if (kinds.length === 0) return [];
+    if (!forGateways)
+      throw new Error(`The row of ${name} is on ${kinds.join(", ")}, but has no forGateways.`);
+    return [[`[${code(name)}](#${name.replaceAll(/[./]/g, "")})`, kinds.join(", "), forGateways]];
+  });
+}
+
 export function annotationsPage(): string {
   return page(
     "Annotations",
@@ -90,6 +100,11 @@ export function annotationsPage(): string {
       reach,
       ...annotationReference.filter((row) => row.scope === scope).flatMap(entry),
     ]),
+    "## On Gateways and routes",
+    "The objects of the [Gateway API](gateway.md) take only these annotations. Any other with the prefix " +
+      `\`albedo.ingress/\` gets a warning. So does each with the prefix ${code(PREFIX)}, because ` +
+      "[three configuration kinds](gateway-reference.md#configuration) replace them.",
+    table(["Annotation", "On", "Meaning"], gatewayRows()),
     "## OIDC Secrets",
     "Put the Secret in the Ingress's namespace, with the keys `clientID` and `clientSecret`. Then list it in the chart " +
       "value `oidcSecrets`, or the controller cannot read it.",

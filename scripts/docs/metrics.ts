@@ -46,11 +46,14 @@ export function metricsPage(): string {
     ),
     "The controller works through queues. A key is one item in a queue, such as a group, and a pass is one run of the work for a key.",
     "The label `name` is the queue: `group`, `targets`, `cluster`, `binding`, `health`, `gates` or `status`. On `leader_election_master_status` it is `--leader-election-id`, or beside LBC the name of Albedo's own Lease.",
+    "`albedo_gateway_objects` has the [states of an Ingress](status.md). An object also counts as `Invalid` if a Gateway " +
+      "refuses one of its listeners or `parentRefs`, or does not allow it. The other series cover Gateways too: each is a group.",
     "Node's usual `process_*` and `nodejs_*` series are there too. The event loop is sampled every 0.1 s, and the " +
       "statistics of its lag include that interval.",
     "## Alerts",
     "`prometheusRule.enabled=true` installs these alerts. Without the Operator, load " +
-      "[alerts.yaml](../charts/albedo/alerts.yaml) as a rule file and name the scrape job `albedo`.",
+      "[alerts.yaml](../charts/albedo/alerts.yaml) as a rule file and name the scrape job `albedo`. The chart leaves out the two " +
+      "alerts for Gateways while those are off.",
     table(
       ["Alert", "Severity", "After", "Meaning"],
       groups
@@ -64,6 +67,7 @@ export function metricsPage(): string {
     ),
     "## Dashboard",
     "`grafanaDashboard.enabled=true` puts [the dashboard](../charts/albedo/dashboards/albedo.json) in a ConfigMap " +
-      "for Grafana's sidecar. The file can also be imported as it is.",
+      "for Grafana's sidecar. The file can also be imported as it is. With Gateways on, the ConfigMap also has " +
+      "[a dashboard for those](../charts/albedo/dashboards/albedo-gateways.json).",
   );
 }

@@ -4,8 +4,9 @@ import { Election, types } from "@albedo/kube";
 import { readManifests, startCluster } from "@albedo/sandbox";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { leaseNamesOf } from "../../packages/controller/src/leases.ts";
-import { inProject } from "../../scripts/support/project.ts";
+import { inProject, readData } from "../../scripts/support/project.ts";
 import { clientFor } from "../cluster/kube/fixtures.ts";
+import { gatewayCrds } from "../support/crds.ts";
 import { CHART, helm } from "../support/helm.ts";
 
 const controlPlane = [{ ipBlock: { cidr: "10.0.0.0/28" } }];
@@ -20,6 +21,7 @@ beforeAll(async () => {
   const values = {
     clusterName: "prod",
     leaderElectionId: "leader",
+    enableGateways: true,
     resources: { limits: { memory: "128Mi" } },
     webhookBindPort: 10_260,
     networkPolicy: {
@@ -37,6 +39,12 @@ afterAll(() => cluster?.close());
 
 test("a memory limit below the default request is installed, with a warning in the notes", () => {
   expect(notes).toContain("Warning: resources.limits.memory is 128Mi.");
+});
+
+test("with Gateways on, the notes name the CRDs that the cluster lacks", () => {
+  expect(notes).toContain("Gateways are off until you install the Gateway API's CRDs");
+  const files = notes.match(/(?<=kubectl create -f ).*/g).map((path) => readData(path).spec.names.kind);
+  expect(new Set(files)).toEqual(new Set(gatewayCrds.map(({ spec }) => spec.names.kind)));
 });
 
 test("every request that a renewal of the Lease waits for is in the chart's FlowSchema", async ({

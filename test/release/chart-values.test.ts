@@ -99,7 +99,8 @@ test("the values of an earlier release, which lack newer keys, give the same obj
   // A newer value that is absent leaves its flag out, so the Deployment's arguments may differ.
   const withoutArguments = (objects) =>
     JSON.stringify(objects, (key, value) => (key === "args" ? undefined : value), 2);
-  for (const values of [{}, { networkPolicy: { enabled: true } }, { besideLbc: true }])
+  const gateways = { enableGateways: true, gatewayClass: { create: true } };
+  for (const values of [{}, { networkPolicy: { enabled: true } }, { besideLbc: true }, gateways])
     expect(withoutArguments(await render(values, { chart }))).toBe(withoutArguments(await render(values)));
 });
 

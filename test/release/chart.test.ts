@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { writeFile } from "node:fs/promises";
-import { Authority, launchController, startInstanceMetadata } from "@albedo/sandbox";
+import { Authority, installGatewayCrds, launchController, startInstanceMetadata } from "@albedo/sandbox";
 import { describe, expect, onTestFinished, test as plainTest } from "vitest";
 import * as flagTables from "../../packages/cli/src/flags/controller.ts";
 import { permissionsFor } from "../../packages/controller/src/permissions.ts";
 import { inProject, readData } from "../../scripts/support/project.ts";
 import { chartValues } from "../../scripts/docs/values.ts";
 import { test } from "../support/fixture.ts";
+import { GATEWAYS_ON } from "../support/gateways.ts";
 import { CHART, flagsOf, helm, ofKind, render } from "../support/helm.ts";
 import { app, ingress } from "../support/manifests.ts";
 import { irsa, podIdentity } from "../support/pod-role.ts";
@@ -169,14 +170,12 @@ describe("rendering", () => {
   plainTest.for([
     { besideLbc: false, leaderElectionId: "aws-load-balancer-controller-leader" },
     { besideLbc: true, leaderElectionId: "blue" },
+    { besideLbc: false, leaderElectionId: "blue", enableGateways: true },
+    { besideLbc: false, leaderElectionId: "blue", enableGateways: true, watchNamespace: undefined },
   ])("with %j, the chart's roles are just what doctor asks for", async (values) => {
     const named = (name) => ({ namespace: "albedo", name });
-    const objects = await render({
-      watchNamespace: "shop",
-      oidcSecrets: ["shop/login"],
-      webhookName: "hook",
-      ...values,
-    });
+    const all = { watchNamespace: "shop", oidcSecrets: ["shop/login"], webhookName: "hook", ...values };
+    const objects = await render(all);
     const text = ({ verb, group, resource, subresource, namespace, name }) =>
       [verb, group, [resource, subresource].filter(Boolean).join("/"), namespace, name].join(" ");
     const granted = objects.flatMap(({ rules = [], metadata: { namespace } }) =>
@@ -189,7 +188,8 @@ describe("rendering", () => {
       ),
     );
     const needed = permissionsFor({
-      watchNamespace: "shop",
+      watchNamespace: all.watchNamespace,
+      servesGateways: values.enableGateways,
       recordNamespace: "albedo",
       besideLbc: values.besideLbc,
       lease: named(values.leaderElectionId),
@@ -381,6 +381,8 @@ describe("installing", () => {
 
   test("alerts and the dashboard ask only for series that the controller serves", async ({ site }) => {
     const https = { "certificate-arn": site.aws.network.addCertificate() };
+    await installGatewayCrds(site.cluster);
+    await site.start(GATEWAYS_ON);
     await site.deploy(app("web"), ingress("main", { "/": "web" }, https));
     await expect.poll(() => site.metric("albedo_certificate_remaining_seconds")).toBeGreaterThan(0);
     const served = await site.scrape();
@@ -390,17 +392,19 @@ describe("installing", () => {
     // Prometheus adds the first two.
     const labels = ["job", "namespace", ...served.match(/\w+(?==")/g)];
 
-    const objects = await render(monitoring);
-    const { rules } = ofKind(objects, "PrometheusRule").spec.groups[0];
-    const { panels } = JSON.parse(ofKind(objects, "ConfigMap").data["albedo.json"]);
+    const objects = await render({ ...monitoring, enableGateways: true });
+    const { groups } = ofKind(objects, "PrometheusRule").spec;
+    const dashboards = Object.values(ofKind(objects, "ConfigMap").data).map((text) => JSON.parse(text));
+    expect([groups.length, dashboards.length]).toEqual([2, 2]);
+    const [rules, panels] = [groups.flatMap((it) => it.rules), dashboards.flatMap((it) => it.panels)];
     const job = `job="${ofKind(objects, "Service").metadata.name}", namespace="albedo"`;
     for (const { expr } of rules) expect(expr).toContain(job);
     for (const { expr } of [...rules, ...panels.flatMap(({ targets }) => targets)]) {
       expect(names).toEqual(expect.arrayContaining(expr.match(/\w+(?=\{)/g)));
       const grouped = expr.match(/(?<=by \()[^)]+/g)?.flatMap((list) => list.split(", ")) ?? [];
       expect(labels).toEqual(expect.arrayContaining([...expr.match(/\w+(?=(=~?|!=)")/g), ...grouped]));
-      for (const value of /(?:state|name)(?:=~?|!=)"([^"]+)"/.exec(expr)?.[1].split("|") ?? [])
-        expect(served).toContain(`="${value}"`);
+      for (const [, values] of expr.matchAll(/\b(?:state|name|kind)(?:=~?|!=)"([^"]+)"/g))
+        for (const value of values.split("|")) expect(served).toContain(`="${value}"`);
     }
   });
 });

@@ -63,11 +63,11 @@ class Webhook {
     this.#site = site;
   }
 
-  /** Without `caBundle`, the configurations are as the chart leaves them. */
-  async install({ caBundle } = {}) {
+  /** Without `caBundle`, the configurations are as the chart leaves them. `values` are for the chart. */
+  async install({ caBundle, values } = {}) {
     await once(this.#relay.listen(0, "127.0.0.1"), "listening");
     const url = `https://127.0.0.1:${this.#relay.address().port}`;
-    const rendered = await render({ recordNamespace: "kube-system" });
+    const rendered = await render({ recordNamespace: "kube-system", ...values });
     this.#objects = rendered.filter(({ kind }) => INSTALLED.test(kind));
     for (const webhook of this.#objects.flatMap(({ webhooks = [] }) => webhooks)) {
       webhook.clientConfig = { url: url + webhook.clientConfig.service.path, caBundle };
@@ -85,8 +85,8 @@ class Webhook {
   }
 
   /** Installs, starts one replica, and waits until the API server consults it. */
-  async start(flags) {
-    await this.install();
+  async start(flags, values) {
+    await this.install({ values });
     await this.reach(await this.#site.start(...(await this.replica(flags))));
   }
 

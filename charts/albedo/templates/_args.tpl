@@ -33,7 +33,7 @@
   "max-imports-per-namespace" .Values.maxImportsPerNamespace
   "trusted-certificate-fingerprints" .Values.trustedCertificateFingerprints
   "host-ownership" .Values.hostOwnership
-  "feature-gates" .Values.controllerConfig.featureGates
+  "feature-gates" (include "albedo.featureGates" .)
   "required-secrets-label" .Values.requiredSecretsLabel
   "enable-backend-security-group" .Values.enableBackendSecurityGroup
   "enable-manage-backend-security-group-rules" .Values.enableManageBackendSecurityGroupRules

@@ -50,6 +50,25 @@
 {{- if and (.Values.albedoClass).annotations (not (include "albedo.createsOwnClass" .)) }}
 - albedoClass.annotations would be lost, because the chart does not create the class albedo. Set albedoClass.create=true.
 {{- end }}
+{{- $gate := include "albedo.gatewayGate" . }}
+{{- if and .Values.enableGateways .Values.besideLbc }}
+- enableGateways does not work with besideLbc, where Gateways stay LBC's. Unset one of them.
+{{- else if and (kindIs "bool" .Values.enableGateways) $gate (ne (toString .Values.enableGateways) $gate) }}
+- enableGateways is {{ .Values.enableGateways }}, but the feature gate ALBGatewayAPI is {{ $gate }}. Remove one of them.
+{{- else if and .Values.enableGateways (not $gate) (include "albedo.extraGates" .) }}
+- enableGateways would be lost, because extraArgs has --feature-gates. Move those gates to controllerConfig.featureGates.
+{{- end }}
+{{- with .Values.gatewayClass }}
+{{- if and .create (not (include "albedo.servesGateways" $)) }}
+- gatewayClass.create makes a class that this release would not serve. {{ if $.Values.besideLbc }}With besideLbc, unset it{{ else }}Set enableGateways=true{{ end }}.
+{{- end }}
+{{- if and (or .parameters .annotations) (not .create) }}
+- gatewayClass.parameters and gatewayClass.annotations would be lost, because the chart does not create the class. Set gatewayClass.create=true.
+{{- end }}
+{{- if and .parameters $.Values.watchNamespace (ne (dir (toString .parameters)) (toString $.Values.watchNamespace)) }}
+- gatewayClass.parameters is outside watchNamespace, where the controller cannot read it. Name a LoadBalancerConfiguration in {{ $.Values.watchNamespace }}.
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* The paths of the fields that a schema lacks, each after a space. Takes a list: a path, its value and its schema. */}}
@@ -87,6 +106,9 @@ image.tag is {{ .Values.image.tag }}, which looks like a version of LBC. Set the
 {{- end }}
 {{- if and .Values.besideLbc (not (include "albedo.createsPolicy" .)) }}
 createAdmissionPolicy is false. If an Ingress's class is changed to albedo before albedo move, LBC deletes its ALB.
+{{- end }}
+{{- if and (include "albedo.servesGateways" .) .Values.importTlsSecrets .Values.rbac.create (not (or .Values.tlsSecrets .Values.clusterSecretsPermissions.allowAllSecrets)) }}
+importTlsSecrets is set, but the controller may read no TLS Secret. List the Secrets of certificateRefs in tlsSecrets.
 {{- end }}
 {{- if (.Values.networkPolicy).enabled }}
 {{- if .Values.hostNetwork }}

@@ -47,7 +47,11 @@ metadata:
   labels: {{- include "albedo.labelsWith" (list . .Values.prometheusRule.additionalLabels) | nindent 4 }}
 spec:
   {{- $release := printf "job=%q, namespace=%q" $name .Release.Namespace }}
-  {{- .Files.Get "alerts.yaml" | replace `job="albedo"` $release | fromYaml | toYaml | nindent 2 }}
+  {{- $groups := list }}
+  {{- range (.Files.Get "alerts.yaml" | replace `job="albedo"` $release | fromYaml).groups }}
+  {{- if or (ne .name "albedo-gateways") (include "albedo.servesGateways" $) }}{{ $groups = append $groups . }}{{ end }}
+  {{- end }}
+  {{- dict "groups" $groups | toYaml | nindent 2 }}
 {{- end }}
 {{- if .Values.grafanaDashboard.enabled }}
 ---
@@ -59,4 +63,7 @@ metadata:
   labels: {{- include "albedo.labelsWith" (list . .Values.grafanaDashboard.labels) | nindent 4 }}
 data:
   albedo.json: | {{- .Files.Get "dashboards/albedo.json" | nindent 4 }}
+  {{- if include "albedo.servesGateways" . }}
+  albedo-gateways.json: | {{- .Files.Get "dashboards/albedo-gateways.json" | nindent 4 }}
+  {{- end }}
 {{- end }}

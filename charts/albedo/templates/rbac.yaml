@@ -58,6 +58,37 @@
 {{- end }}
 {{- end }}
 
+{{- define "albedo.rules.gateway-classes" -}}
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gatewayclasses]
+  verbs: [get, list, watch, patch]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gatewayclasses/status]
+  verbs: [patch]
+{{- end }}
+
+{{- /* Routes and ListenerSets get no finalizer, so the controller may write only their status. */}}
+{{- define "albedo.rules.gateways" -}}
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways]
+  verbs: [get, list, watch, patch]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [listenersets, httproutes, grpcroutes]
+  verbs: [get, list, watch]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways/status, listenersets/status, httproutes/status, grpcroutes/status]
+  verbs: [patch]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [referencegrants]
+  verbs: [list, watch]
+- apiGroups: [gateway.k8s.aws]
+  resources: [loadbalancerconfigurations, targetgroupconfigurations, listenerruleconfigurations]
+  verbs: [get, list, watch, patch]
+- apiGroups: [gateway.k8s.aws]
+  resources: [listenerruleconfigurations/status]
+  verbs: [patch]
+{{- end }}
+
 {{- /* Records are named after their groups, so no list of names can cover them. */}}
 {{- define "albedo.rules.records" -}}
 - apiGroups: [""]
@@ -101,6 +132,10 @@
   "ingresses" .Values.watchNamespace
   "records" (.Values.recordNamespace | default .Release.Namespace)
 }}
+{{- if include "albedo.servesGateways" . }}
+{{- $_ := set $scopes "gateway-classes" "" }}
+{{- $_ := set $scopes "gateways" .Values.watchNamespace }}
+{{- end }}
 {{- if .Values.enableLeaderElection }}
 {{- $_ := set $scopes "lease" (.Values.leaderElectionNamespace | default .Release.Namespace) }}
 {{- end }}

@@ -2,9 +2,10 @@
 import { realClock, type Clock } from "@albedo/clock";
 import type { CallResult, Deployer } from "@albedo/deployer";
 import type { PassOutcome, WorkQueue } from "@albedo/kube";
-import { states } from "@albedo/model";
+import { idOfGatewayObject, refusedIn, states } from "@albedo/model";
 import { mapValues } from "es-toolkit";
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { GatewayObjects } from "./sources/gateway/objects.ts";
 import type { PodBackends } from "./sources/pod-backends.ts";
 import type { PassResults } from "./state/results.ts";
 
@@ -14,6 +15,7 @@ const LAG_SAMPLE_MS = 100;
 const OPERATION = ["service", "operation"];
 const CALL = [...OPERATION, "status_code", "error_code"];
 const TARGET_STATES = ["initial", "healthy", "unhealthy", "unused", "draining", "unavailable"];
+const GATEWAY_KINDS = ["Gateway", "ListenerSet", "HTTPRoute", "GRPCRoute"];
 
 type Row = [help: string, labelNames?: string[], buckets?: number[]];
 
@@ -44,6 +46,7 @@ interface Term {
   readonly results: PassResults;
   readonly deployer: Deployer;
   readonly podBackends: PodBackends;
+  readonly gateways: GatewayObjects;
 }
 
 export class Metrics {
@@ -104,6 +107,7 @@ export class Metrics {
       () => (this.#term ? this.#agesOfReads(this.#term) : {}),
     );
     this.#certificateGauge();
+    this.#gatewayGauge();
     this.#gauge("leader_election_master_status", "1 on the leader, 0 on a standby.", "name", () => ({
       [leaseName]: this.#term ? 1 : 0,
     }));
@@ -194,6 +198,28 @@ export class Metrics {
       name: "albedo_certificate_remaining_seconds",
       help: "The time left on each ACM certificate that is on a listener. Negative once it has expired.",
       labelNames: ["arn", "domain", "type"],
+      registers: [this.registry],
+      collect,
+    });
+  }
+
+  #gatewayGauge(): void {
+    const collect = (): void => {
+      gauge.reset();
+      if (!this.#term?.gateways.isServed) return;
+      const { results, gateways } = this.#term;
+      const objects = new Map<string, { kind: string; state: string }>();
+      for (const [id, { kind, status }] of results.gatewayStatuses)
+        objects.set(id, { kind, state: status.state });
+      for (const it of [...gateways.groups().values()].flatMap(refusedIn))
+        objects.set(idOfGatewayObject(it), { kind: it.kind, state: "Invalid" });
+      for (const kind of GATEWAY_KINDS) for (const state of states) gauge.set({ kind, state }, 0);
+      for (const labels of objects.values()) gauge.inc(labels);
+    };
+    const gauge = new Gauge({
+      name: "albedo_gateway_objects",
+      help: "Gateways, ListenerSets and routes, by kind and state. Only a leader that serves Gateways has it.",
+      labelNames: ["kind", "state"],
       registers: [this.registry],
       collect,
     });

@@ -85,8 +85,9 @@ function expectSpecOrError(ingress, web = service("web")) {
 
 test.each(annotationReference)("$name gives a spec or an error", (row) => {
   const paths = [path("/", row.exampleBackend.name, "Prefix", row.exampleBackend.port)];
+  const bearers = row.where.filter((kind) => /^(Ingress|Service)/.test(kind));
   fc.assert(
-    fc.property(valuesFor(row), fc.constantFrom(...row.where), (text, bearer) => {
+    fc.property(valuesFor(row), fc.constantFrom(...bearers), (text, bearer) => {
       const on = (kind) => (kind === bearer ? { [row.exampleName]: text } : {});
       expectSpecOrError(
         member("a", { ...row.exampleNeeds, ...on("Ingress") }, { paths }),

@@ -1,8 +1,7 @@
-// Albedo's own annotations on a Gateway, a ListenerSet or a route. They are rows of the table that Ingresses use.
+// Albedo's own annotations on the Gateway API's objects. They are rows of the table that Ingresses use.
 
 import type { MemberId } from "../../spec/alb.ts";
 import { describeMember } from "../../spec/member.ts";
-import type { Annotated } from "../../spec/objects.ts";
 import type { Reporter } from "../common/report.ts";
 import {
   annotationField,
@@ -11,35 +10,42 @@ import {
   unsupportedOrUnknown,
   unusedAnnotation,
 } from "../ingress/annotations/read.ts";
-import { ALBEDO_PREFIX } from "../ingress/annotations/prefixes.ts";
+import { ALBEDO_PREFIX, LBC_PREFIX } from "../ingress/annotations/prefixes.ts";
+import { annotations } from "../ingress/annotations/table.ts";
 import { APPROVE } from "../ingress/operations.ts";
+import { describe, type Gateway, type GatewayClass, type GatewayRoute, type ListenerSet } from "./objects.ts";
 
-const OF_ANY = ["paused", "approve", "refresh"];
-const NAMES: Readonly<Record<string, readonly string[]>> = {
-  Gateway: [...OF_ANY, "retire-grace", "unmanaged-attributes", "unmanaged-security-groups"],
-  ListenerSet: OF_ANY,
-  HTTPRoute: [...OF_ANY, "share-hosts", "unmanaged-attributes"],
-  GRPCRoute: [...OF_ANY, "share-hosts", "unmanaged-attributes"],
-};
+const ONLY_FOR_INGRESSES = [
+  "it is only for Ingresses",
+  "Use a LoadBalancerConfiguration, a TargetGroupConfiguration or a ListenerRuleConfiguration instead.",
+] as const;
 
-/** Reports the annotations that are unknown, misplaced or invalid. */
+/** Reports the annotations that are unknown, misplaced or invalid. A row's `on` says which kinds may have it. */
 export function checkAnnotations(
-  { kind, annotations }: Annotated & { readonly kind: string },
+  annotated: Gateway | GatewayClass | GatewayRoute | ListenerSet,
   report: Reporter,
 ): void {
-  for (const [key, text] of Object.entries(annotations).filter(([each]) => each.startsWith(ALBEDO_PREFIX))) {
+  const { kind } = annotated;
+  // A class is no member, so its problems are reported on each of its Gateways.
+  const about = kind === "GatewayClass" && { object: describe(annotated) };
+  for (const [key, text] of Object.entries(annotated.annotations)) {
+    if (key.startsWith(LBC_PREFIX))
+      report.warn({ ...unusedAnnotation(key.slice(LBC_PREFIX.length), ...ONLY_FOR_INGRESSES), ...about });
+    if (!key.startsWith(ALBEDO_PREFIX)) continue;
     const name = nameOf(key);
     const parsed = name && parse(name, text);
-    if (!parsed) report.warn(unsupportedOrUnknown(key));
-    else if (!NAMES[kind]?.includes(key.slice(ALBEDO_PREFIX.length)))
-      report.warn(unusedAnnotation(key, `Albedo does not read it on the kind ${kind}`, "Remove it."));
-    else if ("error" in parsed) {
+    if (!name || !parsed) report.warn({ ...unsupportedOrUnknown(key), ...about });
+    else if (!annotations[name].on.includes(kind)) {
+      const fix = `Remove it. It can be on these kinds: ${annotations[name].on.join(", ")}.`;
+      report.warn({ ...unusedAnnotation(key, `Albedo does not read it on the kind ${kind}`, fix), ...about });
+    } else if ("error" in parsed) {
       const { error, fix = "Correct it." } = parsed;
       report.error({
         code: "InvalidAnnotation",
         field: annotationField(key),
         message: `${key} is wrong: ${error}.`,
         fix,
+        ...about,
       });
     }
   }

@@ -45,5 +45,6 @@ export {
   type GatewayOutcome,
   type GatewayProgress,
 } from "./status/outcome.ts";
+export { refusedIn } from "./status/refused.ts";
 export { routeParentsOf, type ParentStatus } from "./status/route.ts";
 export { configurationsInUse, oidcSecretsOf, servicesOfGateway, tlsSecretsOfGateway } from "./uses.ts";

@@ -12,7 +12,7 @@ import {
 } from "../../spec/objects.ts";
 import type { LabelSelector } from "../../spec/selector.ts";
 import type { TextMap } from "../../spec/text.ts";
-import { ALBEDO_PREFIX } from "../ingress/annotations/prefixes.ts";
+import { hasOwnPrefix } from "../ingress/annotations/prefixes.ts";
 
 export const GATEWAY_API = "gateway.networking.k8s.io";
 export const CONFIGURATION_API = "gateway.k8s.aws";
@@ -223,7 +223,7 @@ export function projectConfiguration(kind: ConfigurationKind, raw: RawConfigurat
 function versioned<Kind extends string>(kind: Kind, { metadata = {} }: RawObject): Versioned<Kind> {
   const { generation = 1, creationTimestamp, annotations } = metadata;
   const isRead = (key: string): boolean =>
-    key.startsWith(ALBEDO_PREFIX) ||
+    hasOwnPrefix(key) ||
     key === `${CONFIGURATION_API}/dry-run` ||
     key.startsWith(`${CONFIGURATION_API}.addon.`);
   return {

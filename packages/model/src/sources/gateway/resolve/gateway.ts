@@ -32,7 +32,7 @@ import {
 } from "../configuration/load-balancer.ts";
 import { readTargetGroupConfiguration } from "../configuration/target-group.ts";
 import { INVALID_PARAMETERS } from "../fields.ts";
-import { findConfiguration, type GatewayGroup } from "../groups.ts";
+import { findConfiguration, isOwnClass, type GatewayGroup } from "../groups.ts";
 import { describe, type Configuration } from "../objects.ts";
 import { ORDER, settingsFrom, type GatewayVersion } from "../version.ts";
 import { NO_ROUTES, type GatewayContext } from "./context.ts";
@@ -47,9 +47,10 @@ type Name = keyof LoadBalancerFields;
 const EVERYONE = ["0.0.0.0/0", "::/0"];
 
 export function resolveGateway(context: GatewayContext): Resolved {
-  const { id, gateway } = context.group;
+  const { id, gateway, gatewayClass } = context.group;
   const report = new Report(id);
   checkAnnotations(gateway, report);
+  if (isOwnClass(gatewayClass)) checkAnnotations(gatewayClass, report);
   if (gateway.asksForAddresses) report.error(NO_ADDRESSES);
   if (gateway.tls?.backend) report.warn(NO_BACKEND_CERTIFICATE);
   const layers = layersOf(context.group, report);

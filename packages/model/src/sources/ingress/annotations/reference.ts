@@ -11,7 +11,7 @@ export const annotationReference = NAMES.map((name) => {
   const { exampleSuffix = "", exampleNeeds = {} } = row;
   const fallback = row.default({ ...defaultSettings, clusterName: "" });
   return {
-    ...pick(row, ["scope", "flag", "summary", "example"]),
+    ...pick(row, ["scope", "flag", "summary", "forGateways", "example"]),
     /** With its prefix. A final `*` stands for a suffix that the user picks. */
     name: fullName(name),
     type: row.value.type ?? "string",

@@ -6,7 +6,16 @@ import { ruleOf, unset, type SettingName, type ValueOf } from "../../../spec/sha
 import type { Parser } from "../../../spec/syntax.ts";
 import type { TextMap } from "../../../spec/text.ts";
 
-export type AnnotatedKind = "Ingress" | "Service" | "IngressClass";
+export const ROUTE_KINDS = ["HTTPRoute", "GRPCRoute"] as const;
+/** The kinds that give a Gateway's stack its members. */
+export const GATEWAY_MEMBER_KINDS = ["Gateway", "ListenerSet", ...ROUTE_KINDS] as const;
+
+export type AnnotatedKind =
+  | "Ingress"
+  | "Service"
+  | "IngressClass"
+  | "GatewayClass"
+  | (typeof GATEWAY_MEMBER_KINDS)[number];
 
 export interface Row<T, Default> {
   /** Parses and validates the annotation's text. */
@@ -23,7 +32,10 @@ export interface Row<T, Default> {
    * Only an IngressClass may have a row of the scope "class".
    */
   readonly scope: "group" | "port" | "tls" | "ingress" | "backend" | "rule" | "class";
+  /** On any other kind the annotation gets a warning. Only Albedo's own annotations can be on the Gateway API's kinds. */
   readonly on: readonly AnnotatedKind[];
+  /** What it does on the Gateway API's kinds. The reference page demands it of each row that is on one. */
+  readonly forGateways?: string;
   /** These two are present if the annotation gives a setting that members share. */
   readonly setting?: SettingName;
   readonly merge?: MergeRule<T>;

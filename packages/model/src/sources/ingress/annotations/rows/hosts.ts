@@ -4,7 +4,7 @@ import type { HostGrant } from "../../../../spec/host-ownership.ts";
 import { all, matching, parseList, refine, type Parsed, type Parser } from "../../../../spec/syntax.ts";
 import { quote } from "../../../../spec/text.ts";
 import { kubernetesHost } from "../../../common/conditions.ts";
-import { ofClass, ofIngress } from "../row.ts";
+import { ofClass, ofIngress, ROUTE_KINDS } from "../row.ts";
 
 export const SHARE_HOSTS = "albedo.ingress/share-hosts";
 export const HOST_OWNERS = "albedo.ingress/host-owners";
@@ -43,22 +43,28 @@ function listOf<T>(item: (text: string) => Parsed<T>, most: number): Parser<read
 
 export const hostRows = {
   [SHARE_HOSTS]: ofIngress({
+    on: ["Ingress", ...ROUTE_KINDS],
     value: listOf(grant, MOST_SHARES),
     summary:
       "The namespaces that may also serve this Ingress's hosts. `host=namespace` shares one host. See [Hosts](hosts.md#share-a-host).",
+    forGateways: "The namespaces that may also serve this route's hosts.",
     example: "payments,api.example.com=search",
   }),
   [HOST_OWNERS]: ofClass<readonly Required<HostGrant>[]>({
+    on: ["IngressClass", "GatewayClass"],
     value: listOf(owner, MOST_OWNERS),
     strictest: (one, other) => [...one, ...other],
     summary:
       "Gives hosts to namespaces in the whole cluster, whoever served them first. A wildcard gives every host under it. See [Hosts](hosts.md#name-the-owners).",
+    forGateways: "Gives hosts to namespaces. It binds the routes of every Gateway.",
     example: "shop.example.com=shop,*.search.example.com=search",
   }),
   [SHARE_ALL_HOSTS]: ofClass<readonly string[]>({
+    on: ["IngressClass", "GatewayClass"],
     value: listOf(namespaceName, MOST_SHARES),
     strictest: (one, other) => [...one, ...other],
     summary: "The namespaces that may serve every host in the cluster, such as a platform team's.",
+    forGateways: "The namespaces that may serve every host.",
     example: "platform",
   }),
 };

@@ -11,7 +11,7 @@ import {
   setOf,
 } from "../../../../spec/syntax.ts";
 import { examplePlaceholders as example } from "../examples.ts";
-import { ofIngress, ofSetting } from "../row.ts";
+import { ofIngress, ofSetting, ROUTE_KINDS } from "../row.ts";
 import {
   customerOwnedPoolId,
   ipamPoolId,
@@ -118,14 +118,18 @@ export const loadBalancerRows = {
     example: "true",
   }),
   "albedo.ingress/unmanaged-attributes": ofSetting("unmanagedAttributes", {
+    on: ["Ingress", "Gateway", ...ROUTE_KINDS],
     value: setOf(matching(/^[\w.-]*\*?$/, "an attribute key, or a prefix that ends in *")),
     summary: "Attributes that other tools own, on the ALB, its listeners and this Ingress's target groups.",
+    forGateways: "Attributes that other tools own.",
     example: "access_logs.s3.*",
   }),
   "albedo.ingress/unmanaged-security-groups": ofSetting("unmanagedSecurityGroups", {
+    on: ["Ingress", "Gateway"],
     value: parseList,
     summary:
       "Security groups, by id or Name tag, that other tools attach to the ALB. They are left attached.",
+    forGateways: "Security groups that other tools attach to the ALB.",
     example: example.securityGroup,
   }),
 };
