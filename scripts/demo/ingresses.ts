@@ -27,6 +27,7 @@ export interface Sample {
   readonly host: string | undefined;
   readonly path: string;
   readonly protocol: "GRPC" | undefined;
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 /** Every host that the Ingress may need a certificate for. */

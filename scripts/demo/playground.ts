@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { ensureTool, type Sandbox } from "@albedo/sandbox";
 import { inProject } from "../support/project.ts";
 import { heading, say } from "../support/terminal.ts";
-import { samplesOf, type Served } from "./ingresses.ts";
+import type { Sample } from "./ingresses.ts";
 import { CONTROLLER_ENV } from "./install.ts";
 import { startTunnel } from "./tunnel.ts";
 
@@ -22,7 +22,7 @@ export function logFileIn(folder: string): string {
 /** Prints how to use the sandbox, and waits for Ctrl-C. */
 export async function keepOpen(
   sandbox: Sandbox,
-  served: readonly Served[],
+  samples: readonly Sample[],
   playground: Playground,
 ): Promise<void> {
   const { folder } = playground;
@@ -40,7 +40,7 @@ export async function keepOpen(
     );
     for (const line of setup) say(`  ${line}`);
     say("\nThen try:");
-    for (const line of suggestions(sandbox, served)) say(`  ${line}`);
+    for (const line of suggestions(sandbox, samples)) say(`  ${line}`);
     await stopped;
   } finally {
     tunnel.close();
@@ -87,17 +87,18 @@ function setupLines(
   ];
 }
 
-function suggestions({ aws }: Sandbox, served: readonly Served[]): string[] {
-  const requests = served
-    .flatMap(({ ingress }) => samplesOf(ingress))
-    .map(({ hostname, port, host, path }) => {
-      const url = `${aws.listenerUrl(hostname, port)}${path}`;
-      const options = [
-        ...(url.startsWith("https:") ? ["-k"] : []),
-        ...(host ? ["-H", quote(`Host: ${host}`)] : []),
-      ];
-      return `curl ${[...options, singleQuoted(url)].join(" ")}`;
-    });
+function suggestions({ aws }: Sandbox, samples: readonly Sample[]): string[] {
+  const requests = samples.map(({ hostname, port, host, path, headers }) => {
+    const url = `${aws.listenerUrl(hostname, port)}${path}`;
+    const options = [
+      ...(url.startsWith("https:") ? ["-k"] : []),
+      ...Object.entries({ ...(host && { Host: host }), ...headers }).flatMap(([name, value]) => [
+        "-H",
+        quote(`${name}: ${value}`),
+      ]),
+    ];
+    return `curl ${[...options, singleQuoted(url)].join(" ")}`;
+  });
   return [
     "albedo status",
     "kubectl describe ingress --all-namespaces",

@@ -27,7 +27,7 @@ interface Deployment {
   readonly status: { readonly readyReplicas?: number };
 }
 
-async function podsAreReady({ cluster }: Sandbox): Promise<boolean> {
+export async function podsAreReady({ cluster }: Sandbox): Promise<boolean> {
   const deployments = await cluster.list<Deployment>("Deployment");
   return deployments.every(({ spec, status }) => (status.readyReplicas ?? 0) === spec.replicas);
 }
@@ -65,14 +65,14 @@ export async function deploy(sandbox: Sandbox, objects: readonly KubeObject[]): 
     say(`  ${key}  ${state}  ${ingress.published[0]?.hostname ?? ""}`.trimEnd());
     for (const { message } of status.problems ?? []) say(`    ${message}`);
   }
-  if (ours.size === 0) throw new Error("The manifests hold no Ingress for Albedo.");
+  if (ours.size === 0) throw new Error("The manifests hold no Ingress or Gateway for Albedo.");
   return served();
 }
 
 export async function sendRequests({ aws }: Sandbox, samples: readonly Sample[]): Promise<void> {
   heading("Sending requests through the ALBs");
   for (const { hostname, protocol, ...request } of samples) {
-    const { host = hostname, port, path } = request;
+    const { host = hostname, port, path, headers = {} } = request;
     const isSecure = aws.listenerUrl(hostname, port)?.startsWith("https:") ?? false;
     // An ALB takes gRPC only over TLS.
     const spoken = isSecure ? protocol : undefined;
@@ -82,7 +82,8 @@ export async function sendRequests({ aws }: Sandbox, samples: readonly Sample[])
       () => "refused by the ALB's security groups, which do not admit this client",
     );
     const origin = `${isSecure ? "https" : "http"}://${host}${port === (isSecure ? 443 : 80) ? "" : `:${port}`}`;
-    say(`  ${spoken ?? "GET"} ${origin}${path}  ->  ${outcome}`);
+    const given = Object.entries(headers).map(([name, value]) => ` with ${name}: ${value}`);
+    say(`  ${spoken ?? "GET"} ${origin}${path}${given.join("")}  ->  ${outcome}`);
   }
 }
 
@@ -159,7 +160,7 @@ export async function scaleUp(sandbox: Sandbox, { key, ingress }: Served): Promi
   );
 }
 
-export async function cleanUp(sandbox: Sandbox): Promise<void> {
+export async function deleteIngresses(sandbox: Sandbox): Promise<void> {
   heading("Deleting the Ingresses");
   await showingCalls(sandbox, async () => {
     for (const { key } of await listIngresses(sandbox)) await sandbox.cluster.delete("Ingress", key);
@@ -169,7 +170,10 @@ export async function cleanUp(sandbox: Sandbox): Promise<void> {
   });
   for (const { key } of await listIngresses(sandbox))
     say(`  ${key} stays, because its ALB has deletion protection.`);
-  const { loadBalancers, targetGroups, securityGroups } = sandbox.aws.state();
+}
+
+export function showWhatIsLeft({ aws }: Sandbox): void {
+  const { loadBalancers, targetGroups, securityGroups } = aws.state();
   const groups = securityGroups.filter(({ tags }) => "elbv2.k8s.aws/cluster" in tags);
   say(
     `  left in AWS: ${loadBalancers.length} ALBs, ${targetGroups.length} target groups, ${groups.length} security groups`,

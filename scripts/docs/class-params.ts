@@ -1,18 +1,5 @@
 import { code, fenced, page, table } from "../support/markdown.ts";
-import { readData } from "../support/project.ts";
-
-interface Schema {
-  readonly description?: string;
-  readonly type: string;
-  readonly enum?: readonly string[];
-  readonly items?: Schema;
-  readonly additionalProperties?: Schema;
-  readonly properties?: Readonly<Record<string, Schema>>;
-}
-
-interface Crd {
-  readonly spec: { readonly versions: readonly [{ readonly schema: { readonly openAPIV3Schema: Schema } }] };
-}
+import { specSchemaIn, typeOf, type Schema } from "./crd-schema.ts";
 
 const CRD = "charts/albedo/crds/ingressclassparams.yaml";
 
@@ -24,15 +11,7 @@ function rowsOf(path: readonly string[], schema: Schema | undefined): string[][]
   return Object.entries(schema.properties).flatMap(([key, child]) => rowsOf([...path, key], child));
 }
 
-function typeOf({ type, enum: choices, items, properties, additionalProperties }: Schema): string {
-  if (choices) return choices.map(code).join(", ");
-  if (items) return `list of ${typeOf(items)}`;
-  if (additionalProperties) return `map to ${typeOf(additionalProperties)}`;
-  return properties ? code(`{${Object.keys(properties).join(", ")}}`) : type;
-}
-
 export function classParamsPage(): string {
-  const [{ schema }] = (readData(CRD) as Crd).spec.versions;
   return page(
     "IngressClassParams",
     CRD,
@@ -59,7 +38,7 @@ export function classParamsPage(): string {
     "## Fields of `spec`",
     "Every field is optional, and an empty string or list counts as absent. A field takes the same values as the " +
       "[annotation](annotations.md) that it names. An Ingress whose annotation is replaced by another value gets a warning.",
-    table(["Field", "Type", "Meaning"], rowsOf([], schema.openAPIV3Schema.properties?.["spec"])),
+    table(["Field", "Type", "Meaning"], rowsOf([], specSchemaIn(CRD))),
     "## Where they do not apply",
     [
       "- **An Ingress with the annotation `kubernetes.io/ingress.class` gets no parameters,** as with LBC. The exception is a class of the controller `albedo.ingress/alb`.",

@@ -3,6 +3,7 @@ import { annotationsPage } from "./annotations.ts";
 import { classParamsPage } from "./class-params.ts";
 import { fieldsTable } from "./fields.ts";
 import { flagsPage } from "./flags.ts";
+import { GATEWAY_REFERENCE, gatewayReferencePage } from "./gateway-fields.ts";
 import { importRules } from "./import-rules.ts";
 import { metricsPage } from "./metrics.ts";
 import { valuesPage } from "./values.ts";
@@ -19,6 +20,7 @@ const ATTACH_PLACEHOLDERS = { partition: "aws", clusterName: "CLUSTER_NAME", att
 export const generatedFiles: readonly GeneratedFile[] = [
   { path: "docs/annotations.md", render: annotationsPage },
   { path: "docs/ingress-class-params.md", render: classParamsPage },
+  { path: GATEWAY_REFERENCE, render: gatewayReferencePage },
   { path: "docs/flags.md", render: flagsPage },
   { path: "docs/values.md", render: valuesPage },
   { path: "docs/metrics.md", render: metricsPage },

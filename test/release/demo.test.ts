@@ -18,14 +18,25 @@ test("the demo serves the examples, changes them and leaves nothing", async () =
 });
 
 test("with --keep, what it prints is enough to run the commands, and to reach an ALB that is made later", async () => {
-  const demo = spawn(process.execPath, [...DEMO, "-f", "examples/hello.yaml", "--keep"]);
+  const demo = spawn(process.execPath, [
+    ...DEMO,
+    "-f",
+    "examples/hello.yaml",
+    "-f",
+    "examples/gateway/hello.yaml",
+    "--keep",
+  ]);
   onTestFinished(() => void demo.kill());
   let stdout = "";
   demo.stdout.on("data", (text) => (stdout += text));
   await expect.poll(() => stdout, { timeout: 80_000 }).toMatch(/export KUBECONFIG=[^]*alb-curl/);
 
-  const reply = await fetch(/curl '(http:\/\/127\.0\.0\.1:.*)'/.exec(stdout)[1]);
-  expect(await reply.json()).toMatchObject({ namespace: "hello" });
+  expect(stdout).toMatch(/^ +Gateway gateway-hello\/hello +Programmed +k8s-/m);
+  const urls = stdout.match(/(?<=curl ')http:\/\/127\.0\.0\.1:.*(?=')/g);
+  expect(await Promise.all(urls.map(async (url) => (await fetch(url)).json()))).toMatchObject([
+    { namespace: "hello" },
+    { namespace: "gateway-hello" },
+  ]);
 
   const [, script] = /run "\. (.*env\.sh)"/.exec(stdout);
   const run = async (command) =>

@@ -36,11 +36,11 @@ spec:
                   description: The name of a new ALB.
                   type: string
                 scheme:
-                  description: Whether the ALB is public.
+                  description: Whether the ALB is public. The controller's default when absent.
                   type: string
                   enum: [internal, internet-facing]
                 ipAddressType:
-                  description: The ALB's address families.
+                  description: The ALB's address families. ipv4 when absent.
                   type: string
                   enum: [ipv4, dualstack, dualstack-without-public-ipv4]
                 customerOwnedIpv4Pool:

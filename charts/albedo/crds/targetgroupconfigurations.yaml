@@ -49,52 +49,52 @@ spec:
                   type: object
                   properties:
                     targetType:
-                      description: Whether requests go to nodes or to pods.
+                      description: Whether requests go to nodes or to pods. The controller's default when absent.
                       type: string
                       enum: [instance, ip]
                     protocol:
-                      description: How the ALB connects to the targets, HTTP or HTTPS.
+                      description: How the ALB connects to the targets, HTTP or HTTPS. HTTP when absent.
                       type: string
                     protocolVersion:
-                      description: HTTP1, HTTP2 or GRPC. Behind an HTTP listener it is always HTTP1.
+                      description: HTTP1, HTTP2 or GRPC. Behind an HTTP listener it is always HTTP1. When absent it is GRPC for a GRPCRoute, HTTP2 for a port with the appProtocol kubernetes.io/h2c, and else HTTP1.
                       type: string
                     healthCheckConfig:
                       description: The health check. Two configurations do not merge inside it.
                       type: object
                       properties:
                         healthCheckProtocol:
-                          description: HTTP or HTTPS.
+                          description: HTTP or HTTPS. The target group's protocol when absent.
                           type: string
                         healthCheckPort:
-                          description: A port's number in quotes, the name of a port of the Service, or traffic-port.
+                          description: A port's number in quotes, the name of a port of the Service, or traffic-port. The last when absent.
                           type: string
                         healthCheckPath:
-                          description: The path that is requested.
+                          description: The path that is requested. When absent it is /, or /AWS.ALB/healthcheck for gRPC.
                           type: string
                         healthCheckInterval:
-                          description: Seconds between two checks of a target.
+                          description: Seconds between two checks of a target. 15 when absent.
                           type: integer
                           format: int32
                         healthCheckTimeout:
-                          description: Seconds until a check without an answer fails.
+                          description: Seconds until a check without an answer fails. 5 when absent.
                           type: integer
                           format: int32
                         healthyThresholdCount:
-                          description: How many checks in a row must pass to make an unhealthy target healthy.
+                          description: How many checks in a row must pass to make an unhealthy target healthy. 3 when absent.
                           type: integer
                           format: int32
                         unhealthyThresholdCount:
-                          description: How many checks in a row must fail to make a target unhealthy.
+                          description: How many checks in a row must fail to make a target unhealthy. 3 when absent.
                           type: integer
                           format: int32
                         matcher:
                           type: object
                           properties:
                             httpCode:
-                              description: The HTTP statuses that pass, such as 200-299.
+                              description: The HTTP statuses that pass. 200-399 when absent.
                               type: string
                             grpcCode:
-                              description: The gRPC statuses that pass, such as 0.
+                              description: The gRPC statuses that pass. 12 when absent.
                               type: string
                     targetGroupAttributes:
                       description: Attributes of the target group. Two configurations merge by key.

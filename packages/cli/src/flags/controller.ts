@@ -52,7 +52,7 @@ export const modelFlags = {
   "default-load-balancer-scheme": {
     parse: oneOf(["internal", "internet-facing"]),
     default: defaults.defaultScheme,
-    summary: "The scheme of an ALB whose Ingresses set none: internal or internet-facing.",
+    summary: "The scheme of an ALB whose Ingresses or Gateway set none: internal or internet-facing.",
   },
   "default-target-type": {
     parse: oneOf(["instance", "ip"]),
@@ -88,7 +88,7 @@ export const modelFlags = {
     parse: oneOf(["all", "best", "off"]),
     default: defaults.certificateDiscovery,
     summary:
-      "Which certificates an Ingress gets if it names none: all that fit its hosts, the best one for each host, or off for none.",
+      "Which certificates an Ingress or a Gateway's listener gets if it names none: all that fit its hosts, the best one for each host, or off for none.",
   },
   "allowed-certificate-authority-arns": {
     parse: list,
@@ -137,7 +137,7 @@ export const modelFlags = {
   ),
   "import-tls-secrets": toggle(
     defaults.importTlsSecrets,
-    "Import the Secrets of spec.tls into ACM, for the Ingresses that have albedo.ingress/import-tls. It needs iam-policy-import.json.",
+    "Import TLS Secrets into ACM: those of the Ingresses that have albedo.ingress/import-tls, and those in a Gateway's certificateRefs. It needs iam-policy-import.json.",
   ),
   "max-imports-per-namespace": {
     parse: count,
