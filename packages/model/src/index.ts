@@ -328,5 +328,12 @@ export {
 export { ASSUMED_QUOTAS } from "./stack/compaction/compact.ts";
 export { withMergedRules, type LiveLayout } from "./stack/compaction/rules.ts";
 export { hasAllPlaces, matchOfPlaces, placesOf, type Places } from "./routing/places.ts";
-export { describeMember, describeStack, kindOfMember, namespaceOf } from "./spec/member.ts";
+export {
+  describeMember,
+  describeStack,
+  kindOfMember,
+  kindOfStack,
+  namespaceOf,
+  nounOfMember,
+} from "./spec/member.ts";
 export { withCompactionFirst } from "./stack/compaction/request.ts";

@@ -21,7 +21,7 @@ describe("a source that is not Ingress", () => {
   test.each([
     {
       edit: { settings: { shield: false } },
-      says: 'Site web/docs, shield: shield is "false" on web/Site/docs but "true" on web/Site/blog. Give both the same value, or move this Site',
+      says: 'Site web/docs, shield: shield is "false" on Site web/docs but "true" on Site web/blog. Give both the same value, or move this Site',
     },
     { edit: { settings: { sslRedirect: 443 } }, says: "Add port 443, or remove sslRedirect." },
     { edit: { ports: [{ port: 443, protocol: "HTTPS" }] }, says: "no Site there names a certificate" },

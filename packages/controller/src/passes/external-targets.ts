@@ -25,13 +25,14 @@ const resolver = new Resolver({ timeout: 2000, tries: 2 });
 
 export async function externalTargetsOf(
   { view, settings, clock }: Pick<Context, "view" | "settings" | "clock">,
-  { backend, leaving }: TargetSource,
+  { backend, leaving, stackId }: TargetSource,
 ): Promise<ExternalTargets> {
   if (leaving) return { targets: [] };
   const { endpoints, refusal, mayBeTransient } = externalEndpointsOf(
     backend,
     view,
     settings.allowExternalTargets,
+    stackId,
   );
   if (refusal) return { targets: [], problem: { ...refusal, askedBy: [] }, mayBeTransient };
 

@@ -1,5 +1,13 @@
 // A load balancer's name is unique in its account and region, whoever made it.
-import { describeMember, loadBalancerName, quote, TAG, type Scheme, type Tags } from "@albedo/model";
+import {
+  describeMember,
+  kindOfStack,
+  loadBalancerName,
+  quote,
+  TAG,
+  type Scheme,
+  type Tags,
+} from "@albedo/model";
 import { hasCode, ignoreNotFound, InputError } from "../aws/errors.ts";
 import type { Cloud } from "../cache/cloud.ts";
 import { stackIdIn } from "../cache/discovery.ts";
@@ -32,8 +40,9 @@ export async function ifNameIsFree<Result>(
   create: () => Promise<Result>,
 ): Promise<Result> {
   const { name, scheme, tags } = wanted;
+  const kind = kindOfStack(stackIdIn(cloud, tags) ?? "");
   if (cloud.state.get(beingCreated, name))
-    throw retryLater(cloud, `name ${name}`, `Another group is creating an ALB named ${name}.`);
+    throw retryLater(cloud, `name ${name}`, `Another ${kind} is creating an ALB named ${name}.`);
   cloud.state.set(beingCreated, name, true);
   try {
     // A generated name has a hash in it, so a clash is too rare to be worth a call for every new ALB.
@@ -78,7 +87,9 @@ async function refuseIfTaken(cloud: Cloud, wanted: Wanted, holder: Holder | unde
       : `${holder.arn}, a load balancer that Albedo does not manage`;
   throw new InputError(
     `The ALB of ${groupWords(ownGroup)} cannot be named ${quote(wanted.name)}: that name is taken by ${owner}. ` +
-      "Set another load-balancer-name, or another loadBalancerName if the class's parameters have one.",
+      (kindOfStack(ownGroup) === "group"
+        ? "Set another load-balancer-name, or another loadBalancerName if the class's parameters have one."
+        : "Set another loadBalancerName in the LoadBalancerConfiguration."),
   );
 }
 

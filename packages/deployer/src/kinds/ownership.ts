@@ -1,7 +1,8 @@
-import { trackingKeys, type Tags } from "@albedo/model";
+import { kindOfStack, trackingKeys, type Tags } from "@albedo/model";
 import { pick } from "es-toolkit";
 import { InputError } from "../aws/errors.ts";
 import type { Cloud } from "../cache/cloud.ts";
+import { stackIdIn } from "../cache/discovery.ts";
 import { ARNS_PER_CALL, currentElbTags, elbTags, GONE, hasTags, noteCreated } from "../cache/tags.ts";
 import { markNew } from "../cache/waits.ts";
 
@@ -43,7 +44,7 @@ function confirmCreated(cloud: Cloud, arn: string, tags: Tags, found: Tags): voi
   const identity = pick(tags, cloud.ownerships.flatMap(trackingKeys));
   if (hasTags(actual, identity)) return noteCreated(cloud, arn, actual);
   throw new InputError(
-    `Its name is taken by ${arn}, which this group does not own. Albedo leaves that alone, and tries again.`,
+    `Its name is taken by ${arn}, which this ${kindOfStack(stackIdIn(cloud, tags) ?? "")} does not own. Albedo leaves that alone, and tries again.`,
   );
 }
 

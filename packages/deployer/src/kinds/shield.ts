@@ -1,3 +1,4 @@
+import { kindOfStack } from "@albedo/model";
 import { hasCode } from "../aws/errors.ts";
 import type { Table } from "../cache/cloud.ts";
 import { readOptional } from "../cache/optional-services.ts";
@@ -52,9 +53,10 @@ export const shield = defineAddOn({
   faultOf(aws, { handle }, wanted) {
     const isUnprotected = wanted === ON && aws.peek(shieldProtection, handle) === null;
     if (!isUnprotected || aws.peek(shieldSubscription, aws.vpcId) !== false) return undefined;
+    const isOfGroup = aws.owned.loadBalancers.every(({ stackId }) => kindOfStack(stackId) === "group");
     const message =
       "The ALB is not protected, as this account has no Shield Advanced subscription. " +
-      "Subscribe, or remove the annotation shield-advanced-protection.";
+      `Subscribe, or remove ${isOfGroup ? "the annotation shield-advanced-protection" : "shieldConfiguration from the LoadBalancerConfiguration"}.`;
     return { code: "ShieldNotSubscribed", message, askedBy: [] };
   },
 

@@ -1,7 +1,7 @@
 // Which version of each member goes into this plan. The model knows what is valid; this file knows what AWS is ready for.
 import {
   describeMember,
-  kindOfMember,
+  nounOfMember,
   servedIn,
   type Accepted,
   type Build,
@@ -135,7 +135,7 @@ function refusedByAws(kind: string, ingress: MemberId, { message }: Refusal): Di
     object: describeMember(ingress, kind),
     field: [],
     message: `AWS refused this version. ${message}`,
-    fix: `Fix the ${kindOfMember(ingress, kind)}, or provide what AWS lacks: the refused call is tried again from time to time.`,
+    fix: `Fix the ${nounOfMember(ingress, kind)}, or provide what AWS lacks: the refused call is tried again from time to time.`,
     effect: "Its last accepted version, if it has one, stays in force.",
   };
 }

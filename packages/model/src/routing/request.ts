@@ -76,6 +76,10 @@ export function holds(condition: Condition, request: Request): boolean {
     if (isRegex(condition)) return compileRegex(pattern, { ignoreCase }).matcher(text).find();
     return ignoreCase ? matchesGlob(pattern.toLowerCase(), text.toLowerCase()) : matchesGlob(pattern, text);
   };
+  // In a query a backslash makes a wildcard literal. On both sides, such a character is swapped for a control character.
+  const swap = (wildcard: string): string => (wildcard.endsWith("*") ? "\u0001" : "\u0002");
+  const inQuery = (pattern: string, text: string): boolean =>
+    matches(pattern.replace(/\\[*?]/g, swap), text.replace(/[*?]/g, swap));
   switch (condition.field) {
     case "host-header": {
       // Only a regular expression sees the port.
@@ -92,7 +96,7 @@ export function holds(condition: Condition, request: Request): boolean {
       return condition.values.includes(request.method ?? "GET");
     case "query-string":
       return [...new URLSearchParams(query)].some(([name, text]) =>
-        condition.values.some(({ key = "*", value }) => matches(key, name) && matches(value, text)),
+        condition.values.some(({ key = "*", value }) => inQuery(key, name) && inQuery(value, text)),
       );
     case "source-ip":
       return condition.values.some((network) => isIn(network, request.sourceIp ?? ""));

@@ -124,6 +124,11 @@ export function inGroupOrder<T extends Pick<Contribution, "member" | "order">>(m
   return [...members].sort((a, b) => a.order - b.order || compare(a.member, b.member));
 }
 
+/** Whether ranks, and not the order of the members, decide where these routes go. */
+export function isRanked({ rules }: Pick<Contribution, "rules">): boolean {
+  return rules[0]?.rank !== undefined;
+}
+
 export function compareRanks(one: Rank, other: Rank): number {
   const at = one.findIndex((item, index) => item !== other[index]);
   if (at < 0 || at >= other.length) return one.length - other.length;

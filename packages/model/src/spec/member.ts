@@ -70,3 +70,18 @@ export function describeMember(id: MemberId, fallbackKind?: string): string {
 export function describeStack(id: string): string {
   return kindOfMember(id, "") === "" ? `group ${id}` : describeMember(id);
 }
+
+/** `group`, or the kind of the stack's parent. */
+export function kindOfStack(id: string): string {
+  return kindOfMember(id, "group");
+}
+
+/** A member or a stack in running text. The id of an Ingress or a group needs no kind. */
+export function nameOfMember(id: MemberId): string {
+  return kindOfMember(id, "") === "" ? id : describeMember(id);
+}
+
+/** Like `kindOfMember`, but a listener is not called by the kind of the object that declares it. */
+export function nounOfMember(id: MemberId, fallback?: string): string {
+  return id.split("/").length > 3 ? "listener" : kindOfMember(id, fallback);
+}

@@ -6,7 +6,7 @@ import { fairOrder, rememberWeakly } from "../spec/collections.ts";
 import { inGroupOrder, isSameVersion, type Contribution } from "../spec/contribution.ts";
 import type { Diagnostic, Hold, Problem } from "../spec/diagnostic.ts";
 import { limits } from "../spec/limits.ts";
-import { namespaceOf } from "../spec/member.ts";
+import { kindOfStack, namespaceOf } from "../spec/member.ts";
 import { overCapOfAddedRules, overCaps } from "./checks/caps.ts";
 import { errorOn, findingFor, type CheckFailure } from "./checks/check.ts";
 import { costlyClosedPaths } from "./checks/closed-paths.ts";
@@ -17,7 +17,6 @@ import { sizeOf, tooLarge } from "./checks/size.ts";
 import type { Context } from "./context.ts";
 import { merge, type Merged } from "./merge.ts";
 import { routesOn } from "./routing.ts";
-import type { Words } from "./source.ts";
 
 export type Versions = ReadonlyMap<MemberId, Contribution>;
 
@@ -80,7 +79,7 @@ export function admit(
         .filter(({ ingress }) => refused.has(ingress))
         .map((it) => ("failure" in it ? findingFor(it.ingress, it.failure, context) : it));
       const untried = except(left, reasons).map(({ member }) =>
-        errorOn(member, untriedProblem(context.words), context),
+        errorOn(member, untriedProblem(context), context),
       );
       return { inForce: next, findings: [...reasons, ...untried] };
     }
@@ -88,13 +87,13 @@ export function admit(
   }
 }
 
-function untriedProblem({ kind }: Words): Problem {
+function untriedProblem({ words: { members, useAnotherAlb }, stack }: Context): Problem {
+  const whole = kindOfStack(stack.id);
   return {
     code: "TooLarge",
     field: [],
-    message:
-      "So many members of the group have edits that do not fit together that this version could not be checked.",
-    fix: `Fix or delete the group's other invalid members, or move this ${kind} to another group.`,
+    message: `So many ${members} of the ${whole} have edits that do not fit together that this version could not be checked.`,
+    fix: `Fix or delete the ${whole}'s other invalid ${members}, or ${useAnotherAlb}.`,
   };
 }
 

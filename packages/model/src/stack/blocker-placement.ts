@@ -150,8 +150,10 @@ function merged(
     .sort(([a], [b]) => Number(a === undefined) - Number(b === undefined))
     .flatMap(([before, group]) => {
       const matches = group.map(({ blocker }) => blocker.conditions);
+      // At the last one's rank, a merged blocker takes no request from a rule that outranks any of them.
+      const rank = group.at(-1)?.blocker.rank;
       return packed(before ? matches : widen(matches)).map((conditions) => ({
-        blocker: { ...BLOCKER, field: [], conditions },
+        blocker: { ...BLOCKER, field: [], conditions, ...(rank && { rank }) },
         before,
       }));
     });

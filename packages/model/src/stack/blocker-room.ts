@@ -2,6 +2,7 @@
 
 import { sumBy } from "es-toolkit";
 import { capacityOf } from "../spec/attachment.ts";
+import { isRanked, type Contribution } from "../spec/contribution.ts";
 import { isHttps } from "../spec/ports.ts";
 import { ownersListenerOn } from "./attached/listeners.ts";
 import type { BlockerRoom } from "./blocker-placement.ts";
@@ -20,10 +21,11 @@ export const NO_ROOM: BlockerRoom = { rules: 0, mergedRules: 0, steps: 0 };
 /** Blockers get only the quota that the versions in force leave, so a blocker never causes an edit to be refused. */
 export function blockerRoomOf(
   { listeners }: Merged,
+  drafts: readonly Contribution[],
   context: Context,
   rulesOn: (listener: Listener) => number,
 ): BlockerRoom {
-  const sharers = listeners.filter(isHttps).length;
+  const sharers = (drafts.some(isRanked) ? listeners : listeners.filter(isHttps)).length;
   const inRanges = listeners.filter(isHttps).flatMap((listener) => {
     const owners = ownersListenerOn(context.attached?.alb, listener.port);
     return owners ? [sharers * Math.max(0, capacityOf(owners) - rulesOn(listener))] : [];

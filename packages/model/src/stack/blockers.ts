@@ -1,10 +1,18 @@
 // A blocker is a rule that answers 503. When a member adds authentication in a version that is refused, its recorded
 // version would keep serving those paths to anyone. Blockers close the paths until the new version is accepted.
 
-import { pick } from "es-toolkit";
-import { UNAUTHENTICATED, type Answer, type ListenerRoutes, type Route } from "../spec/contribution.ts";
-import type { ListenPort } from "../spec/ports.ts";
+import { pick, uniqBy } from "es-toolkit";
+import {
+  compareRanks,
+  inRankOrder,
+  UNAUTHENTICATED,
+  type Answer,
+  type ListenerRoutes,
+  type Route,
+} from "../spec/contribution.ts";
+import { isHttps, type ListenPort } from "../spec/ports.ts";
 import { keyOfMatch } from "../routing/matches.ts";
+import { reachesOverlap, reachOf } from "../routing/reach.ts";
 import { isLoop } from "../routing/redirects.ts";
 
 export const BLOCKER: Answer = { action: UNAUTHENTICATED, authentication: "unavailable" };
@@ -54,6 +62,44 @@ export function withBlockers(
     rules: [...rules, ...behind.map(({ route }) => route)],
     defaultBackend: closesDefault ? BLOCKER : current,
   };
+}
+
+/** Like `withBlockers`. No blocker can go before a rule that outranks it, so such a rule is closed itself. */
+export function withRankedBlockers(
+  own: ListenerRoutes,
+  draft: ListenerRoutes,
+  listener: ListenPort,
+): ListenerRoutes {
+  const servesOpenly = (route: Route): boolean => isOpen(route) && !isServerError(route);
+  const isAnyOpen = own.rules.some(servesOpenly);
+  const needsBlocker = ({ authentication, action }: Route): boolean =>
+    authentication === "unavailable" ||
+    (authentication !== undefined && isAnyOpen && (isHttps(listener) || action.type !== "redirect"));
+  const keyOf = ({ conditions }: Route): string => keyOfMatch(conditions);
+  const wanted = uniqBy(inRankOrder(draft.rules), keyOf);
+  const positions = new Map(wanted.map((route, at) => [keyOf(route), at]));
+  const guarded = wanted.map((route, at) => ({ route, at })).filter(({ route }) => needsBlocker(route));
+
+  const isExposed = (route: Route): boolean => {
+    const position = positions.get(keyOf(route)) ?? Infinity;
+    const bypasses = ({ conditions, rank = [] }: Route): boolean =>
+      reachesOverlap(reachOf(route.conditions), reachOf(conditions)) &&
+      compareRanks(route.rank ?? [], rank) <= 0;
+    // A rule that the draft still puts first stays open.
+    return guarded.some((it) => it.at === position || (it.at < position && bypasses(it.route)));
+  };
+  const kept = own.rules.map((route): Route =>
+    servesOpenly(route) && isExposed(route) ? { ...route, authentication: "unavailable" } : route,
+  );
+  const present = new Set(own.rules.map(keyOf));
+  const blockers = guarded
+    .filter(({ route }) => !present.has(keyOf(route)))
+    .map(({ route }) => ({ ...pick(route, ["field", "conditions", "rank"]), ...BLOCKER }));
+  return { rules: inRankOrder([...kept, ...blockers]) };
+}
+
+export function isServerError({ action }: Answer): boolean {
+  return action.type === "fixed-response" && action.statusCode.startsWith("5") && action.body === undefined;
 }
 
 export function isOpen({ authentication }: Answer): boolean {

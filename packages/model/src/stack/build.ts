@@ -8,13 +8,13 @@ import { groupBy, uniqueBy, withFields } from "../spec/collections.ts";
 import type { Accepted } from "../spec/contribution.ts";
 import { formatDiagnostic, type Diagnostic, type Hold } from "../spec/diagnostic.ts";
 import type { FactName } from "../spec/facts.ts";
-import { kindOfMember, type Member } from "../spec/member.ts";
+import { kindOfMember, nounOfMember, type Member } from "../spec/member.ts";
 import type { Settings } from "../spec/settings.ts";
 import { compare, lookUp } from "../spec/text.ts";
 import type { Versions } from "./admit.ts";
 import { contextOf, type BuildState, type Context } from "./context.ts";
 import { hostOwnersOf } from "./hosts/owners.ts";
-import { unmanagedBy } from "./merge.ts";
+import { unmanagedOnAlb } from "./merge.ts";
 import { serve, type AdmissionResult, type Outcome } from "./serve.ts";
 import type { Resolver, Stack, Words } from "./source.ts";
 
@@ -135,7 +135,7 @@ export function staysOnAlb(
 }
 
 function protectionHold(id: MemberId, inForce: Versions, resolver: Resolver, context: Context): Hold {
-  const remedy = isUnmanaged(DELETION_PROTECTION, unmanagedBy([...inForce.values()], context.settings))
+  const remedy = isUnmanaged(DELETION_PROTECTION, unmanagedOnAlb([...inForce.values()], context))
     ? "switch the protection off in AWS. Albedo does not manage that attribute here."
     : resolver.howToUnprotect(id, inForce.get(id));
   const reason =
@@ -162,7 +162,7 @@ function withEffect(
     return diagnostic;
   const effect = {
     retained: "Its last accepted version stays in force.",
-    refused: `This ${kindOfMember(diagnostic.ingress, kind)} is not served until that is fixed.`,
+    refused: `This ${nounOfMember(diagnostic.ingress, kind)} is not served until that is fixed.`,
     unrecorded: "What it may already have in AWS is kept.",
   }[result];
   return withFields(diagnostic, { effect: compact([effect, diagnostic.effect]).join(" ") });

@@ -2,7 +2,7 @@
 
 import { memoize, sum } from "es-toolkit";
 import { rememberWeakly } from "../spec/collections.ts";
-import type { Contribution, Route } from "../spec/contribution.ts";
+import { isRanked, type Contribution, type Route } from "../spec/contribution.ts";
 import { namespaceOf } from "../spec/member.ts";
 import { isHttps } from "../spec/ports.ts";
 import { isLoop, Redirects } from "../routing/redirects.ts";
@@ -30,7 +30,7 @@ export const keptRulesOn = rememberWeakly((listener: Listener): readonly KeptRul
   const redirectsOf = memoize((_namespace: string) => new Redirects<OwnedRoute>());
   return listener.members.map((version) => {
     // No redirect takes the requests of a challenge, and LBC drops no rule where ranks decide the order.
-    if (version.isChallenge || version.rules[0]?.rank) return keptWhole(version);
+    if (version.isChallenge || isRanked(version)) return keptWhole(version);
     const redirects = redirectsOf(listener.hosts ? namespaceOf(version.member) : "");
     const rules: Route[] = [];
     const dropped: KeptRules["dropped"][number][] = [];

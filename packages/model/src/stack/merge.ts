@@ -106,7 +106,7 @@ export function merge(contributions: Iterable<Contribution>, context: Context): 
     ipAddressType,
     listeners,
     subnets: chosenSubnets ? { ids: chosenSubnets } : discoverSubnets({ scheme, ipAddressType }, context),
-    unmanaged: unmanagedBy(members, settings),
+    unmanaged: unmanagedOnAlb(members, context),
     hosts,
     isCompact: countsAsCompact(real, context),
   };
@@ -118,6 +118,14 @@ export function sharedBy(members: readonly Contribution[], settings: Settings): 
 
 export function unmanagedBy(members: readonly Contribution[], settings: Settings): string[] {
   return [...settings.unmanagedAttributes, ...sharedBy(members, settings).read("unmanagedAttributes")];
+}
+
+/** Where the stack has a parent, no other member may take the ALB's attributes out of Albedo's hands. */
+export function unmanagedOnAlb(members: readonly Contribution[], { stack, settings }: Context): string[] {
+  return unmanagedBy(
+    members.filter(({ member }) => member === (stack.parent ?? member)),
+    settings,
+  );
 }
 
 export function isIpv6Group({ backend }: DeclaredTargetGroup): boolean {

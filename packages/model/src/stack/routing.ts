@@ -1,14 +1,13 @@
 // What each listener does with requests: its members' routes in order, with blockers where they are needed.
 
-import { reachesOverlap, reachOf } from "../routing/reach.ts";
 import type { Action, MemberId, Redirect } from "../spec/alb.ts";
 import { groupBy, rememberWeakly, withFields } from "../spec/collections.ts";
 import {
   CLOSED,
-  compareRanks,
   hasAuthentication,
   inGroupOrder,
   inRankOrder,
+  isRanked,
   NEEDS_HTTPS,
   NOT_FOUND,
   targetsIn,
@@ -20,15 +19,16 @@ import {
   type Route,
 } from "../spec/contribution.ts";
 import type { Diagnostic, Problem } from "../spec/diagnostic.ts";
-import { hasHttpsPort, isHttps } from "../spec/ports.ts";
+import { hasHttpsPort, hasListener, isHttps } from "../spec/ports.ts";
 import { matchesToRedirect } from "./attached/redirects.ts";
 import { placeBlockers, type BlockerRoom } from "./blocker-placement.ts";
 import { blockerRoomOf, NO_ROOM } from "./blocker-room.ts";
-import { withBlockers } from "./blockers.ts";
+import { withBlockers, withRankedBlockers } from "./blockers.ts";
 import { errorOn } from "./checks/check.ts";
 import { compactRuleCount } from "./compaction/counts.ts";
 import type { Context } from "./context.ts";
 import { enforceOwnership, type EnforcedRoutes } from "./hosts/enforce.ts";
+import { withIsolation } from "./isolation.ts";
 import { keptRulesOn, ruleCount, type OwnedRoute } from "./kept-rules.ts";
 import { needsHttps, type Listener, type Merged } from "./merge.ts";
 import type { Words } from "./source.ts";
@@ -56,9 +56,11 @@ export function routeListeners(
   context: Context,
 ): (RoutedListener & { readonly errors: readonly Diagnostic[] })[] {
   const room =
-    drafts.length > 0 ? blockerRoomOf(merged, context, (it) => keptRuleCount(it, merged)) : NO_ROOM;
+    drafts.length > 0 ? blockerRoomOf(merged, drafts, context, (it) => keptRuleCount(it, merged)) : NO_ROOM;
   return merged.listeners.map((listener) => {
-    const guarding = isHttps(listener) ? drafts : drafts.filter(({ tls }) => tls?.authenticatesOn);
+    const guarding = isHttps(listener)
+      ? drafts
+      : drafts.filter((it) => it.tls?.authenticatesOn ?? isRanked(it));
     if (!isHttps(listener) && (guarding.length === 0 || listener.redirectPort !== undefined))
       return { ...routesOn(listener), errors: [] };
     const { members, blocked } = memberRoutesOn(listener, guarding);
@@ -160,21 +162,6 @@ function placeRoutesOn(
   return { ...routed, ...enforced, routes: withIsolation(enforced.routes, listener) };
 }
 
-/** Adds the 404 of each member that `isolates` requests, if a later route could otherwise get some of them. */
-function withIsolation(routes: readonly PlacedRoute[], { members }: Listener): readonly PlacedRoute[] {
-  return members.reduce((all, { member, isolates }) => {
-    if (!isolates) return all;
-    const at = all.findLastIndex(({ rank }) => rank && compareRanks(rank, isolates.rank) <= 0) + 1;
-    const reach = reachOf(isolates.conditions);
-    const isNeeded = all
-      .slice(at)
-      .some(({ action, conditions }) => action !== NOT_FOUND && reachesOverlap(reach, reachOf(conditions)));
-    return isNeeded
-      ? all.toSpliced(at, 0, { ...isolates, member, action: NOT_FOUND, actions: [NOT_FOUND] })
-      : all;
-  }, routes);
-}
-
 /** `blocked` are the drafts for which blockers were added. */
 function memberRoutesOn(
   listener: Listener,
@@ -189,21 +176,25 @@ function memberRoutesOn(
       return [member, { member, order, rules, defaultBackend, unreachable, tls }];
     }),
   );
+  const closedIn = ({ rules }: ListenerRoutes): number =>
+    rules.filter(({ authentication }) => authentication === "unavailable").length;
   const blocked: Contribution[] = [];
   for (const draft of drafts) {
     const { member, order, ports } = draft;
-    if (!byMember.has(member) && !hasHttpsPort(ports, listener.port)) continue;
+    const isAsked = isRanked(draft) ? hasListener(ports, listener) : hasHttpsPort(ports, listener.port);
+    if (!byMember.has(member) && !isAsked) continue;
     const before = byMember.get(member) ?? { member, order, rules: [], unreachable: new Set<string>() };
-    const after = { ...before, ...withBlockers(before, versionOn(listener.port, draft), listener) };
+    const block = isRanked(draft) ? withRankedBlockers : withBlockers;
+    const after = { ...before, ...block(before, versionOn(listener.port, draft), listener) };
     byMember.set(member, after);
-    if (after.rules.length > before.rules.length || after.defaultBackend !== before.defaultBackend)
+    if (closedIn(after) > closedIn(before) || after.defaultBackend !== before.defaultBackend)
       blocked.push(draft);
   }
   return { members: inGroupOrder(byMember.values()), blocked };
 }
 
 function actionsOf(
-  { action, authentication }: Answer,
+  { action, authentication, rank }: Answer & Pick<Route, "rank">,
   { unreachable, tls }: MemberRoutes,
   listener: Listener,
 ): Action[] {
@@ -211,6 +202,8 @@ function actionsOf(
     if (authentication === "unavailable") return [UNAUTHENTICATED];
     return authentication ? [authentication, action] : [action];
   }
+  // LBC serves an Ingress's path without its login on HTTP. A ranked route is never served so.
+  if (authentication === "unavailable" && rank) return [UNAUTHENTICATED];
   if (authentication && tls?.authenticatesOn) return [redirectToHttps(tls.authenticatesOn)];
   const isUnreachable = targetsIn(action).some(
     (each) => "targetGroup" in each && unreachable.has(each.targetGroup),

@@ -4,7 +4,7 @@ import { uniq } from "es-toolkit";
 import type { MemberId, Scheme } from "../spec/alb.ts";
 import type { Hold } from "../spec/diagnostic.ts";
 import type { LiveLoadBalancer } from "../spec/facts.ts";
-import { namespaceOf } from "../spec/member.ts";
+import { nameOfMember, namespaceOf } from "../spec/member.ts";
 import { awaitApproval, tokenFor } from "./approval.ts";
 import type { Context } from "./context.ts";
 
@@ -33,7 +33,7 @@ export function chooseScheme(wanted: Scheme, context: Context): SchemeChoice {
   const { scheme } = current;
   const reason = `Changing the scheme from ${scheme} to ${wanted} replaces the ALB, and its DNS name changes.`;
   if (invalidUnrecorded.length > 0) {
-    const names = invalidUnrecorded.slice(0, MOST_NAMED).join(", ");
+    const names = invalidUnrecorded.slice(0, MOST_NAMED).map(nameOfMember).join(", ");
     const message = `${reason} The new ALB would not serve ${names}, which is invalid. Fix or delete that first.`;
     return { scheme, schemeHold: (id) => ({ ingress: id, message }) };
   }
@@ -42,6 +42,8 @@ export function chooseScheme(wanted: Scheme, context: Context): SchemeChoice {
   const awaited = awaitedApprovals(token, context);
   if (awaited.length === 0) return { scheme: wanted };
   const schemeHold = (id: MemberId): Hold => {
+    if (stack.parent !== undefined)
+      return { ...awaitApproval(stack, stack.parent, token, reason), ingress: id };
     const canApproveAlone = awaited.every((key) => namespaceOf(key) === namespaceOf(id));
     if (canApproveAlone && (served.has(id) || served.size === 0))
       return awaitApproval(stack, id, token, reason);

@@ -57,12 +57,18 @@ export interface Words {
   /** Where an operator names the owners of hosts, and where an owner shares them. */
   readonly hostOwners: string;
   readonly shareHosts: string;
-  /** These three are clauses that tell the user what to do. */
+  /** A word for any one member, and one for all of them. */
+  readonly member: string;
+  readonly members: string;
+  /** These four are clauses that tell the user what to do. */
+  readonly useAnotherAlb: string;
   readonly addCertificate: string;
   readonly nameSubnets: string;
   addHttpsPort(port: number): string;
-  /** For values from before a takeover: what declares attributes, in which field, and a clause on keeping stickiness. */
-  readonly inherited: Readonly<Record<"declarer" | "attributes" | "keepStickiness", string>>;
+  /** For values from before a takeover: what declares attributes, as what, in which field, and how to keep two kinds. */
+  readonly inherited: Readonly<Record<"declarer" | "declared" | "attributes" | "keepStickiness", string>> & {
+    readonly keepPunctuation?: string;
+  };
 }
 
 /** One load balancer and the objects that share it. */
@@ -78,6 +84,8 @@ export interface Stack {
   readonly parent?: MemberId;
   /** The names of new resources. By default they follow from `id`. */
   readonly names?: { loadBalancer(scheme: Scheme): string; readonly securityGroup: string };
+  /** The ports on which the parent asks for verified client certificates, even in a version that is not in force. */
+  readonly mutualTlsPorts?: readonly number[];
   /** The ACME challenges for the members' hosts. */
   readonly challenges?: readonly Challenge[];
   /** The approval tokens that an operator has given for all members at once. */

@@ -20,6 +20,7 @@ import {
   type Route,
 } from "../spec/contribution.ts";
 import { diagnose, type Diagnostic } from "../spec/diagnostic.ts";
+import { kindOfMember } from "../spec/member.ts";
 import { hasListener, hasPort, isHttps, type ListenPort } from "../spec/ports.ts";
 import { NO_WEB_ACL, type MemberSettings, type SettingName } from "../spec/shared-settings.ts";
 import { accessOf, lostGuards, type LostGuard } from "./access.ts";
@@ -95,7 +96,7 @@ function warningsOf(
   const problem = {
     code: "GuardNotOnOldAlb",
     field: words.fieldOf("settings"),
-    message: `The ALB that this ${words.kind} is leaving cannot safely be given ${unmet.join("; ")}.`,
+    message: `The ALB that this ${kindOfMember(member, words.kind)} is leaving cannot safely be given ${unmet.join("; ")}.`,
     fix: "Finish the change, and point DNS at the new hostname.",
     effect: isClosed
       ? "The routes that lack it on the old ALB are closed, and answer 503."

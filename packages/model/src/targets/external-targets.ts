@@ -1,6 +1,7 @@
 // The addresses of a Service that are not its pods'. They can point anywhere in the VPC, so the operator must allow them.
 
 import type { Problem } from "../spec/diagnostic.ts";
+import { kindOfStack } from "../spec/member.ts";
 import { keyOf, portOf, type EndpointSlice } from "../spec/objects.ts";
 import type { Backend } from "../spec/alb.ts";
 import type { TargetSources } from "./targets.ts";
@@ -28,6 +29,7 @@ export function externalEndpointsOf(
   backend: Backend,
   cluster: TargetSources,
   isAllowed: boolean,
+  stackId = "",
 ): ExternalEndpoints {
   const service = cluster.service(backend.namespace, backend.service);
   const servicePort = service && portOf(service, backend.port);
@@ -46,7 +48,9 @@ export function externalEndpointsOf(
   if (namespace !== undefined) {
     const message =
       `${subject} is an alias of ${quote(externalName ?? "")}, and an ALB cannot reach a cluster IP. ` +
-      `Name that Service in an Ingress in namespace ${namespace}; the same group.name puts both Ingresses on one ALB.`;
+      (kindOfStack(stackId) === "group"
+        ? `Name that Service in an Ingress in namespace ${namespace}; the same group.name puts both Ingresses on one ALB.`
+        : `Name that Service and its namespace in the backendRef, and create a ReferenceGrant in ${namespace}.`);
     return { endpoints: [], refusal: { code: "ExternalNameUnresolved", message } };
   }
   if (isAllowed || endpoints.length === 0) return { endpoints };

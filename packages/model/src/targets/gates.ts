@@ -1,5 +1,6 @@
 // Whether a pod's readiness gate may open.
 
+import { nameOfMember } from "../spec/member.ts";
 import { maxBy } from "es-toolkit";
 import type { Pod } from "../spec/objects.ts";
 import { endpointKey, type Endpoint, type TargetHealth } from "./health.ts";
@@ -39,7 +40,7 @@ const BUILD_MS = 5 * 60_000;
 export const UNREAD = staysClosed("Unknown", "The pod's target groups have not been read from AWS yet.");
 
 export function notBuilt(stackId: string): GateDecision {
-  const message = `The ALB of ${stackId} does not route to this pod's Service yet.`;
+  const message = `The ALB of ${nameOfMember(stackId)} does not route to this pod's Service yet.`;
   return { reason: "NotBuilt", message, opensAfterMs: BUILD_MS };
 }
 

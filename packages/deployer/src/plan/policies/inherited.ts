@@ -111,9 +111,8 @@ function explain(resets: readonly Step[], { inherited: words }: Words): string {
     undeclared.some(({ isOfRule }) => isOfRule) && `To keep a rule's stickiness, ${words.keepStickiness}.`,
     tidied.length > 0 &&
       "When Albedo took over, AWS had these values with a trailing comma, quotes, spaces or leading zeros. " +
-        `Albedo reads an annotation without those, so it would change ${listed(tidied)}.`,
-    tidied.some(({ isOfRule }) => !isOfRule) &&
-      "To keep an attribute's comma or quotes, put a backslash before each in its annotation.",
+        `Albedo reads ${words.declared} without those, so it would change ${listed(tidied)}.`,
+    tidied.some(({ isOfRule }) => !isOfRule) && words.keepPunctuation,
   ]
     .filter(Boolean)
     .join(" ");

@@ -1,6 +1,6 @@
 // Under a mistyped --cluster-name no ALB bears this cluster's tag, so every stack would get a second ALB and a new
 // hostname. The members' addresses show that. A restore into a cluster with a new name looks the same, so it is a hold.
-import { stackIdOf, TAG, tokenFor, type Hold, type Member, type MemberId } from "@albedo/model";
+import { kindOfStack, stackIdOf, TAG, tokenFor, type Hold, type Member, type MemberId } from "@albedo/model";
 import { loadBalancers } from "../../cache/inventory.ts";
 import type { AwsReader } from "../../cache/snapshot.ts";
 import { elbTags } from "../../cache/tags.ts";
@@ -36,19 +36,23 @@ export function otherClusterOf(input: PlanInput, aws: AwsReader): OtherCluster |
   if (!first) return undefined;
 
   const { name, clusterName } = first;
-  const deciders = affected.map(({ member }) => member);
+  const addressed = affected.map(({ member }) => member);
+  const deciders = addressed.filter(({ id }) => id === (stack.parent ?? id));
   const token = tokenFor("cluster name", clusterName, settings.clusterName);
   const approved = new Set(deciders.filter((it) => hasApproved(input, it, token)).map((it) => it.namespace));
   const awaited = stack.operatorApprovals.includes(token)
     ? []
     : deciders.filter((it) => !approved.has(it.namespace));
+  const kind = kindOfStack(stack.id);
   const reason =
-    `This group's address belongs to the ALB ${name} of cluster ${clusterName}, but --cluster-name is ${settings.clusterName}. ` +
-    "If that is a mistake, correct it. If this is a new cluster, the group needs an ALB of its own, with a new hostname, " +
-    "and each of its namespaces must approve that, or an operator on the IngressClass.";
+    `This ${kind}'s address belongs to the ALB ${name} of cluster ${clusterName}, but --cluster-name is ${settings.clusterName}. ` +
+    `If that is a mistake, correct it. If this is a new cluster, the ${kind} needs an ALB of its own, with a new hostname` +
+    (stack.parent === undefined
+      ? ", and each of its namespaces must approve that, or an operator on the IngressClass."
+      : ".");
   const holdFor = ({ id, namespace }: Member): Hold[] => {
     const approver = awaited.find((it) => it.namespace === namespace) ?? awaited[0];
     return approver ? [holdForApproval(input, id, { token, reason, approver: approver.id })] : [];
   };
-  return { clusterName, members: idsOf(deciders), holds: members.flatMap(holdFor) };
+  return { clusterName, members: idsOf(addressed), holds: members.flatMap(holdFor) };
 }

@@ -1,7 +1,15 @@
 // When an ALB, or a member's place on one, may go after its clients have been pointed elsewhere.
 // Only the members that the ALB serves may prolong or approve that.
 import type { Plan } from "@albedo/engine";
-import { tokenFor, type Accepted, type Build, type Hold, type Member, type MemberId } from "@albedo/model";
+import {
+  kindOfStack,
+  tokenFor,
+  type Accepted,
+  type Build,
+  type Hold,
+  type Member,
+  type MemberId,
+} from "@albedo/model";
 import { servingLoadBalancers } from "../../cache/discovery.ts";
 import { frontend } from "../../cache/frontend.ts";
 import type { LoadBalancer } from "../../cache/inventory.ts";
@@ -59,12 +67,14 @@ export function retirementOf(
   served: ReadonlySet<MemberId>,
 ): Retirement {
   const members = context.stack.members.filter(({ id, state }) => served.has(id) && state !== "deleted");
+  const { parent } = context.stack;
+  const publisher = parent === undefined ? "A member's" : `The ${kindOfStack(parent)}'s`;
   const replaced = aws.owned.loadBalancers.flatMap((old) => {
     const step = steps.find((it) => it.action === "delete" && it.replacement && it.handle === old.handle);
     if (!step) return [];
     const isPublished = members.some(({ hostnames }) => hostnames.includes(old.hostname));
     const found = firstDelay([
-      () => (isPublished ? indefinitely(context, "A member's status still names it.") : {}),
+      () => (isPublished ? indefinitely(context, `${publisher} status still names it.`) : {}),
       () => grace(context, `replaced ${old.handle}`, `The old ALB ${old.hostname}`, members),
       () => protectionOf(context, aws, old),
       () => frontendOf(context, aws, old, members),
@@ -88,24 +98,26 @@ function firstDelay(reasons: readonly (() => RetirementDelay)[]): RetirementDela
   return { ...seen.at(-1), ...combine(seen) };
 }
 
-/** The longest grace that any of the members asks for applies. */
+/** The longest grace that any of the members asks for applies. Where the stack has a parent, that alone decides. */
 function grace(
   context: PlanContext,
   key: string,
   subject: string,
   members: readonly Member[],
 ): RetirementDelay {
+  const { parent } = context.stack;
+  const deciders = members.filter(({ id }) => id === (parent ?? id));
   const asked =
-    members.length > 0 ? members.map((it) => it.requests.retireGrace) : [context.settings.retireGrace];
+    deciders.length > 0 ? deciders.map((it) => it.requests.retireGrace) : [context.settings.retireGrace];
   if (!asked.every((it) => typeof it === "number")) {
     const token = tokenFor(key);
     // Asking for manual retirement is asking for this hold, whatever --auto-approve says.
-    if (members.some(({ requests }) => requests.approvals.includes(token))) return {};
+    if (deciders.some(({ requests }) => requests.approvals.includes(token))) return {};
     const reason = `${subject} will be retired once you have moved its DNS records to the new hostname.`;
     return indefinitely(
       context,
       reason,
-      members.map(({ id }) => holdForApproval(context, id, { token, reason })),
+      members.map(({ id }) => holdForApproval(context, id, { token, reason, approver: parent })),
     );
   }
   const timer = waitFor(context, key, Math.max(...asked));

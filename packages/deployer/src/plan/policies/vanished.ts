@@ -1,6 +1,6 @@
 // A backup restores a stack's members one by one, and the first must not take its siblings' routes away.
 // So a recorded member that is gone, although Albedo did not release it, keeps its routes for a while.
-import { defaultSettings, describeMember, type MemberId } from "@albedo/model";
+import { defaultSettings, describeMember, kindOfStack, type MemberId } from "@albedo/model";
 import type { StackRecord } from "../../record/record.ts";
 import { idsOf, type PlanContext } from "../input.ts";
 import type { PolicyResult } from "../policy.ts";
@@ -37,7 +37,7 @@ export function vanishedMembers(context: PlanContext): Vanished {
     warnings: kept.map(({ id, until }) => ({
       code: "MemberVanished",
       message:
-        `${describeMember(id, stack.source.words.kind)} is gone from this group, but Albedo did not see it leave. ` +
+        `${describeMember(id, stack.source.words.kind)} is gone from this ${kindOfStack(stack.id)}, but Albedo did not see it leave. ` +
         `Its routes stay until ${new Date(until).toISOString()}, in case it is being restored.`,
       askedBy: [],
     })),

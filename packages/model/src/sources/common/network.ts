@@ -42,7 +42,7 @@ export function findUnmanagedSecurityGroups(names: readonly string[], facts: Fac
   return { ids: uniq([...ids, ...named.map(({ id }) => id)]).sort(compare) };
 }
 
-export function findSubnets(names: readonly string[], { facts, settings }: Known): Lookup {
+export function findSubnets(names: readonly string[], { facts, settings }: Known, field = "subnets"): Lookup {
   const fact = facts.read("subnets");
   if (fact === undefined) return { ids: names };
   if ("error" in fact) return unreadable("The VPC's subnets", "EC2", fact.error);
@@ -65,7 +65,7 @@ export function findSubnets(names: readonly string[], { facts, settings }: Known
   if (flaw === undefined) return { ids: [...chosen].map(({ id }) => id) };
   return {
     code: "UnusableSubnets",
-    message: `subnets is ${quote(names.join(","))}: ${flaw}.`,
+    message: `${field} is ${quote(names.join(","))}: ${flaw}.`,
     fix: "Name one subnet in each of two or more availability zones.",
   };
 }

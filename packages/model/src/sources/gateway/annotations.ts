@@ -20,14 +20,15 @@ const ONLY_FOR_INGRESSES = [
   "Use a LoadBalancerConfiguration, a TargetGroupConfiguration or a ListenerRuleConfiguration instead.",
 ] as const;
 
-/** Reports the annotations that are unknown, misplaced or invalid. A row's `on` says which kinds may have it. */
-export function checkAnnotations(
+/** Reports the fields that could not be read, and the annotations that are unknown, misplaced or invalid. */
+export function checkObject(
   annotated: Gateway | GatewayClass | GatewayRoute | ListenerSet,
   report: Reporter,
 ): void {
   const { kind } = annotated;
   // A class is no member, so its problems are reported on each of its Gateways.
   const about = kind === "GatewayClass" && { object: describe(annotated) };
+  for (const flaw of annotated.flaws ?? []) report.error({ ...flaw, ...about });
   for (const [key, text] of Object.entries(annotated.annotations)) {
     if (key.startsWith(LBC_PREFIX))
       report.warn({ ...unusedAnnotation(key.slice(LBC_PREFIX.length), ...ONLY_FOR_INGRESSES), ...about });

@@ -62,6 +62,11 @@ export function withDefault<T>(shape: Shape<T>, fallback: NoInfer<T>): Shape<T> 
 /** A field that is read elsewhere, or that rightly has no effect on an ALB. */
 export const unread: Shape<unknown> = (value) => value;
 
+/** A field or a filter that asks for something an ALB cannot do. */
+export function impossible(what: string, fix: string): Shape<never> {
+  return (_, place) => refuse(place, `asks to ${what}, which an ALB cannot do`, fix);
+}
+
 /** A field that must be absent or empty. `flaw` completes "This field ...". */
 export function forbidden(flaw: string, fix = "Remove it."): Shape<undefined> {
   return (value, place) => {
@@ -69,6 +74,14 @@ export function forbidden(flaw: string, fix = "Remove it."): Shape<undefined> {
     return isEmpty ? undefined : refuse(place, flaw, fix);
   };
 }
+
+export const labelSelector = fields({
+  matchLabels: withDefault(textMap, {}),
+  matchExpressions: withDefault(
+    listOf(fields({ key: someText, operator: someText, values: optional(listOf(anyText)) })),
+    [],
+  ),
+});
 
 export const tagMap: Shape<TextMap> = convert(textMap, (tags, place) => {
   const checked = checkTags(tags, GATEWAY_OWNERSHIP);

@@ -1,5 +1,7 @@
 // Who may attach to a Gateway, and who may name an object in another namespace.
 
+import { memoize } from "es-toolkit";
+import { append, rememberWeakly } from "../../spec/collections.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
 import { selects } from "../../spec/selector.ts";
 import type { TextMap } from "../../spec/text.ts";
@@ -28,16 +30,26 @@ export function allowsNamespace(
   return from === "All" || (from === "Same" && namespace === home);
 }
 
+/** Gives, for a namespace and a referrer, each target that is granted there: its kind, and its name or none. */
+const targetsIn = rememberWeakly((grants: readonly ReferenceGrant[]) => {
+  const byReferrer = new Map<string, ReferenceGrant[]>();
+  for (const grant of grants)
+    for (const referrer of grant.from.filter(({ group }) => group === GATEWAY_API))
+      append(byReferrer, keyOfPair(grant.namespace, referrer), grant);
+  return memoize((pair: string) => {
+    const targets = (byReferrer.get(pair) ?? []).flatMap(({ to }) => to).filter(({ group }) => !group);
+    return new Set(targets.map(({ kind, name }) => JSON.stringify([kind, name])));
+  });
+});
+
+function keyOfPair(namespace: string, referrer: Referrer): string {
+  return JSON.stringify([namespace, referrer.kind, referrer.namespace]);
+}
+
 export function isGranted(grants: readonly ReferenceGrant[], referrer: Referrer, target: Target): boolean {
   if (referrer.namespace === target.namespace) return true;
-  return grants.some(
-    ({ namespace, from, to }) =>
-      namespace === target.namespace &&
-      from.some(
-        (it) => it.group === GATEWAY_API && it.kind === referrer.kind && it.namespace === referrer.namespace,
-      ) &&
-      to.some((it) => !it.group && it.kind === target.kind && (it.name || target.name) === target.name),
-  );
+  const granted = targetsIn(grants)(keyOfPair(target.namespace, referrer));
+  return [target.name, undefined].some((name) => granted.has(JSON.stringify([target.kind, name])));
 }
 
 export function notGranted(referrer: Referrer, target: Target, field: Problem["field"]): Problem {

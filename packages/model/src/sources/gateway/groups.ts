@@ -12,6 +12,7 @@ import { allowsNamespace, type LabelsOf } from "./grants.ts";
 import { GATEWAY_FINALIZER, gatewayStackId } from "./identity.ts";
 import { listenersOf, type GatewayListener } from "./listeners.ts";
 import {
+  ageOf,
   GATEWAY_CONTROLLER,
   idOf,
   type Configuration,
@@ -50,7 +51,7 @@ export interface GatewayGroup {
   readonly routes: readonly ChildRoute[];
   /** All that grant anything to the namespaces of these objects. */
   readonly grants: readonly ReferenceGrant[];
-  /** All in the namespaces where these objects could name one, oldest first. */
+  /** All in the namespaces where these objects could name one. Each namespace's oldest comes first. */
   readonly configurations: readonly Configuration[];
   readonly hostRules?: HostRules;
 }
@@ -79,7 +80,10 @@ export function assignGateways(objects: GatewayObjects): Map<string, GatewayGrou
     it.parentRefs.map((reference) => parentIdOf(reference, it.namespace)),
   );
   const grantsTo = indexBy(grants, ({ from }) => from.map(({ namespace }) => namespace));
-  const configurationsIn = groupBy(configurations, ({ namespace }): string | undefined => namespace);
+  const configurationsIn = groupBy(
+    oldestFirst(configurations),
+    ({ namespace }): string | undefined => namespace,
+  );
   const hostRules = hostRulesOf([
     ...ingressClasses.filter(({ controller }) => CONTROLLERS.includes(controller)),
     ...gatewayClasses.filter(isOwnClass),
@@ -106,7 +110,7 @@ export function assignGateways(objects: GatewayObjects): Map<string, GatewayGrou
       listeners,
       routes: children.map((route) => childOf(route, parentIds, listeners, labelsOf)),
       grants: granting,
-      configurations: oldestFirst(configured.flatMap((namespace) => configurationsIn.get(namespace) ?? [])),
+      configurations: configured.flatMap((namespace) => configurationsIn.get(namespace) ?? []),
       ...(hostRules && { hostRules }),
     };
   };
@@ -132,7 +136,7 @@ export function findConfiguration(
 function oldestFirst<T extends GatewayRoute | ListenerSet | Configuration>(objects: readonly T[]): T[] {
   return objects.toSorted(
     (a, b) =>
-      compare(a.createdAt, b.createdAt) ||
+      compare(ageOf(a), ageOf(b)) ||
       compare(a.namespace, b.namespace) ||
       compare(a.name, b.name) ||
       compare(a.kind, b.kind),

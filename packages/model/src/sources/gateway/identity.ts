@@ -16,6 +16,9 @@ export const GATEWAY_OWNERSHIP: Ownership = {
   isTargetGroupId: (id) => id.length <= LONGEST_TAG_VALUE && /^[a-z0-9-]+\/[\w.:-]+$/.test(id),
 };
 
+/** What is left of a text that is too long for a tag, before its hash. */
+const KEPT_LENGTH = LONGEST_TAG_VALUE - 11;
+
 type ObjectName = Pick<Namespaced, "namespace" | "name">;
 
 /** Also the id of the member that stands for the Gateway itself. */
@@ -35,9 +38,14 @@ export function namesOf(clusterName: string, gateway: Gateway): NonNullable<Stac
   };
 }
 
-/** Every id of the route's target groups starts with this, unless it is too long for a tag. */
+/** Every id of the route's target groups starts with this. */
 export function targetGroupIdPrefix(gateway: ObjectName, route: GatewayRoute): string {
-  return `${keyOf(gateway)}:${route.namespace}-${route.name}:${route.kind}-`;
+  return `${keyOf(gateway)}:${route.namespace}-${route.name}:${route.kind}-`.slice(0, KEPT_LENGTH);
+}
+
+/** The `targetGroupIdPrefix` of the routes that this id could belong to. */
+export function prefixOfTargetGroupId(id: string): string {
+  return (/^[^:]*:[^:]*:\w*-/.exec(id)?.[0] ?? id).slice(0, KEPT_LENGTH);
 }
 
 export function targetGroupId(
@@ -47,7 +55,7 @@ export function targetGroupId(
   { targetPort }: Pick<ServicePort, "targetPort">,
 ): string {
   return withinTag(
-    `${targetGroupIdPrefix(gateway, route)}${service.namespace}-${service.name}:${targetPort}`,
+    `${keyOf(gateway)}:${route.namespace}-${route.name}:${route.kind}-${service.namespace}-${service.name}:${targetPort}`,
   );
 }
 
@@ -68,7 +76,5 @@ function prefixOf({ namespace, name }: ObjectName): string {
 }
 
 function withinTag(text: string): string {
-  return text.length <= LONGEST_TAG_VALUE
-    ? text
-    : `${text.slice(0, LONGEST_TAG_VALUE - 11)}_${shortHash(text)}`;
+  return text.length <= LONGEST_TAG_VALUE ? text : `${text.slice(0, KEPT_LENGTH)}_${shortHash(text)}`;
 }

@@ -14,12 +14,6 @@ export {
   GATEWAY_API,
   GATEWAY_CONTROLLER,
   idOf as idOfGatewayObject,
-  projectConfiguration,
-  projectGateway,
-  projectGatewayClass,
-  projectListenerSet,
-  projectReferenceGrant,
-  projectRoute,
   type Configuration,
   type Gateway,
   type GatewayClass,
@@ -28,6 +22,14 @@ export {
   type ReferenceGrant,
 } from "./objects.ts";
 export { isAttached as isRouteAttached } from "./parents.ts";
+export {
+  projectConfiguration,
+  projectGateway,
+  projectGatewayClass,
+  projectListenerSet,
+  projectReferenceGrant,
+  projectRoute,
+} from "./projections.ts";
 export { unresolvedIn } from "./routes/references.ts";
 export { servicesOfRoute } from "./routes/rules.ts";
 export { emptyGatewayStack, gatewaySource, gatewayStackOf } from "./source.ts";

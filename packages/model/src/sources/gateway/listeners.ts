@@ -2,7 +2,6 @@
 
 import { uniq } from "es-toolkit";
 import type { MemberId } from "../../spec/alb.ts";
-import { append } from "../../spec/collections.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
 import { keyOf } from "../../spec/objects.ts";
 import { quote } from "../../spec/text.ts";
@@ -51,19 +50,27 @@ export function listenersOf(
   sets: readonly ListenerSet[],
   grants: readonly ReferenceGrant[],
 ): GatewayListener[] {
-  const servedOn = new Map<number, GatewayListener[]>();
+  // The valid listeners of a port have one protocol, so only the first and the one with the same hostname can conflict.
+  const served = new Map<string, GatewayListener>();
+  const keysOf = ({ port, hostname }: GatewayListener): string[] => [`${port}`, `${port} ${hostname ?? ""}`];
   return [gateway, ...sets].flatMap((declaredBy) => {
     const own = declaredBy.listeners.map((it, at) =>
       listenerOf(it, ["spec", "listeners", at], declaredBy, gateway, grants),
     );
-    const lost = own.map((it) => conflictOf(it, servedOn.get(it.port) ?? []));
+    const lost = own.map((it) =>
+      conflictOf(
+        it,
+        keysOf(it).flatMap((key) => served.get(key) ?? []),
+      ),
+    );
     // Within one object, the API lets neither of two conflicting listeners win. An unsupported protocol blocks no port.
     const peers = own.filter((it, at) => !lost[at] && KINDS.has(it.protocol));
     const judged = own.map((it, at) => {
       const conflict = lost[at] ?? conflictOf(it, peers);
       return conflict ? { ...it, refusal: conflict } : it;
     });
-    for (const it of judged.filter(({ refusal }) => !refusal)) append(servedOn, it.port, it);
+    for (const it of judged.filter(({ refusal }) => !refusal))
+      for (const key of keysOf(it)) if (!served.has(key)) served.set(key, it);
     return judged;
   });
 }

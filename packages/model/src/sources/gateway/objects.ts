@@ -2,17 +2,10 @@
 // No status is kept but a Gateway's addresses, so that writing a status does not look like an edit.
 
 import type { MemberId } from "../../spec/alb.ts";
-import {
-  named,
-  namespaced,
-  type Annotated,
-  type Named,
-  type Namespaced,
-  type RawObject,
-} from "../../spec/objects.ts";
+import type { Problem } from "../../spec/diagnostic.ts";
+import type { Annotated, Named, Namespaced } from "../../spec/objects.ts";
 import type { LabelSelector } from "../../spec/selector.ts";
 import type { TextMap } from "../../spec/text.ts";
-import { hasOwnPrefix } from "../ingress/annotations/prefixes.ts";
 
 export const GATEWAY_API = "gateway.networking.k8s.io";
 export const CONFIGURATION_API = "gateway.k8s.aws";
@@ -54,14 +47,16 @@ export interface DeclaredListener {
   };
 }
 
-interface Versioned<Kind extends string> extends Annotated {
+export interface Versioned<Kind extends string> extends Annotated {
   readonly kind: Kind;
   readonly generation: number;
   /** In the API server's format, which sorts by time. Empty for an object from a file. */
   readonly createdAt: string;
+  /** The fields that could not be read, and that count as absent. Each makes the object invalid. */
+  readonly flaws?: readonly Problem[];
 }
 
-interface Finalized {
+export interface Finalized {
   readonly deleting: boolean;
   readonly finalizers: readonly string[];
 }
@@ -118,35 +113,6 @@ export interface Configuration extends Namespaced, Versioned<ConfigurationKind>,
   readonly spec: object;
 }
 
-export interface RawGatewayClass extends RawObject {
-  spec?: { controllerName?: string; parametersRef?: Reference };
-}
-
-export interface RawGateway extends RawObject {
-  spec?: Partial<Pick<Gateway, "listeners" | "infrastructure" | "tls">> & {
-    gatewayClassName?: string;
-    allowedListeners?: { namespaces?: AllowedNamespaces };
-    addresses?: readonly unknown[];
-  };
-  status?: { addresses?: readonly { value?: string }[] };
-}
-
-export interface RawListenerSet extends RawObject {
-  spec?: Partial<Pick<ListenerSet, "parentRef" | "listeners">>;
-}
-
-export interface RawGatewayRoute extends RawObject {
-  spec?: Partial<Pick<GatewayRoute, "parentRefs" | "hostnames" | "rules">>;
-}
-
-export interface RawReferenceGrant extends RawObject {
-  spec?: Partial<Pick<ReferenceGrant, "from" | "to">>;
-}
-
-export interface RawConfiguration extends RawObject {
-  spec?: object;
-}
-
 /** Unique among all of these objects. For a route it is also the member's id. */
 export function idOf(object: {
   readonly kind: string;
@@ -169,75 +135,7 @@ export function describe({
   return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 }
 
-export function projectGatewayClass(raw: RawGatewayClass): GatewayClass {
-  const { controllerName: controller = "", parametersRef } = raw.spec ?? {};
-  return { ...named(raw), ...versioned("GatewayClass", raw), ...finalized(raw), controller, parametersRef };
-}
-
-export function projectGateway(raw: RawGateway): Gateway {
-  const { gatewayClassName, listeners, allowedListeners, infrastructure, addresses, tls } = raw.spec ?? {};
-  return {
-    ...namespaced(raw),
-    ...versioned("Gateway", raw),
-    ...finalized(raw),
-    className: gatewayClassName ?? "",
-    listeners: listeners ?? [],
-    allowedListeners: allowedListeners?.namespaces,
-    infrastructure,
-    asksForAddresses: Boolean(addresses?.length),
-    tls,
-    published: (raw.status?.addresses ?? []).flatMap(({ value }) => value?.toLowerCase() ?? []),
-  };
-}
-
-export function projectListenerSet(raw: RawListenerSet): ListenerSet {
-  const { parentRef, listeners } = raw.spec ?? {};
-  return {
-    ...namespaced(raw),
-    ...versioned("ListenerSet", raw),
-    parentRef: parentRef ?? { name: "" },
-    listeners: listeners ?? [],
-  };
-}
-
-export function projectRoute(kind: RouteKind, raw: RawGatewayRoute): GatewayRoute {
-  const { parentRefs, hostnames, rules } = raw.spec ?? {};
-  return {
-    ...namespaced(raw),
-    ...versioned(kind, raw),
-    parentRefs: parentRefs ?? [],
-    hostnames: (hostnames ?? []).map((hostname) => hostname.toLowerCase()),
-    // An HTTPRoute's schema gives it one rule that matches every request.
-    rules: rules ?? (kind === "HTTPRoute" ? [{}] : []),
-  };
-}
-
-export function projectReferenceGrant(raw: RawReferenceGrant): ReferenceGrant {
-  return { ...namespaced(raw), from: raw.spec?.from ?? [], to: raw.spec?.to ?? [] };
-}
-
-export function projectConfiguration(kind: ConfigurationKind, raw: RawConfiguration): Configuration {
-  return { ...namespaced(raw), ...versioned(kind, raw), ...finalized(raw), spec: raw.spec ?? {} };
-}
-
-function versioned<Kind extends string>(kind: Kind, { metadata = {} }: RawObject): Versioned<Kind> {
-  const { generation = 1, creationTimestamp, annotations } = metadata;
-  const isRead = (key: string): boolean =>
-    hasOwnPrefix(key) ||
-    key === `${CONFIGURATION_API}/dry-run` ||
-    key.startsWith(`${CONFIGURATION_API}.addon.`);
-  return {
-    kind,
-    generation,
-    createdAt: typeof creationTimestamp === "string" ? creationTimestamp : "",
-    annotations: Object.fromEntries(
-      Object.entries(annotations ?? {}).flatMap(([key, value]) =>
-        isRead(key) ? [[key, String(value ?? "")]] : [],
-      ),
-    ),
-  };
-}
-
-function finalized({ metadata }: RawObject): Finalized {
-  return { deleting: Boolean(metadata?.deletionTimestamp), finalizers: metadata?.finalizers ?? [] };
+/** Sorts by age. An object from a file is not created yet, so it is the newest. */
+export function ageOf({ createdAt }: { readonly createdAt: string }): string {
+  return createdAt || "~";
 }

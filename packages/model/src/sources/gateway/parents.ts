@@ -5,6 +5,7 @@ import type { MemberId, Protocol } from "../../spec/alb.ts";
 import { groupBy, rememberWeakly } from "../../spec/collections.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
 import type { ListenPort } from "../../spec/ports.ts";
+import type { TextMap } from "../../spec/text.ts";
 import { wildcardsOver } from "../../routing/hosts.ts";
 import { allowsNamespace, type LabelsOf } from "./grants.ts";
 import { intersect, type Hostname } from "./hostnames.ts";
@@ -29,8 +30,8 @@ export interface Parent {
 export interface ChildRoute {
   readonly route: GatewayRoute;
   readonly parents: readonly Parent[];
-  /** The listeners that admit its kind and namespace, whether or not it names them now. */
-  readonly admittedBy: readonly MemberId[];
+  /** Those of its namespace. */
+  readonly labels: TextMap;
 }
 
 /** The hosts that a route gets on one port. */
@@ -55,9 +56,7 @@ export function childOf(
   listeners: readonly GatewayListener[],
   labelsOf: LabelsOf,
 ): ChildRoute {
-  const admits = ({ supportedKinds, allowedNamespaces, declaredBy }: GatewayListener): boolean =>
-    supportedKinds.includes(route.kind) &&
-    allowsNamespace(allowedNamespaces, declaredBy.namespace, route.namespace, labelsOf);
+  const labels = labelsOf(route.namespace);
   const parents = route.parentRefs.flatMap((reference, at): Parent[] => {
     const id = parentIdOf(reference, route.namespace);
     if (!parentIds.has(id)) return [];
@@ -66,7 +65,7 @@ export function childOf(
     const named = (byObject(listeners).get(id) ?? []).filter(
       (it) => it.name === (sectionName ?? it.name) && it.port === (port ?? it.port),
     );
-    const admitting = named.filter(admits);
+    const admitting = named.filter((it) => admits(it, { route, labels }));
     const matching = admitting.filter(({ hostname }) => intersect(hostname, route.hostnames).length > 0);
     if (matching.length > 0) return [{ reference, listeners: matching.map(({ member }) => member) }];
     const field = ["spec", "parentRefs", at];
@@ -78,7 +77,18 @@ export function childOf(
           : { ...noListener(parent), field };
     return [{ reference, listeners: [], refusal }];
   });
-  return { route, parents, admittedBy: listeners.filter(admits).map(({ member }) => member) };
+  return { route, parents, labels };
+}
+
+/** Whether the listener admits the route's kind and namespace, whether or not the route names it. */
+export function admits(
+  { supportedKinds, allowedNamespaces, declaredBy }: GatewayListener,
+  { route, labels }: Pick<ChildRoute, "route" | "labels">,
+): boolean {
+  return (
+    supportedKinds.includes(route.kind) &&
+    allowsNamespace(allowedNamespaces, declaredBy.namespace, route.namespace, () => labels)
+  );
 }
 
 export function isAttached({ parents }: ChildRoute): boolean {
@@ -104,15 +114,23 @@ export function listenerFor(
   return hostnames.map((it) => byPortAndHost(listeners).get(`${port} ${it}`)).find(Boolean);
 }
 
+/** The valid ones. */
+export function attachedListeners(
+  parents: readonly Parent[],
+  listeners: readonly GatewayListener[],
+): GatewayListener[] {
+  return uniq(parents.flatMap((it) => it.listeners))
+    .flatMap((member) => byMember(listeners).get(member) ?? [])
+    .filter(({ refusal }) => !refusal);
+}
+
 /** By ascending port. A host is left out where its requests belong to a listener that the route is not attached to. */
 export function hostsByPort(
   { route, parents }: ChildRoute,
   listeners: readonly GatewayListener[],
   isServed: (listener: GatewayListener) => boolean,
 ): PortHosts[] {
-  const own = uniq(parents.flatMap((it) => it.listeners))
-    .flatMap((member) => byMember(listeners).get(member) ?? [])
-    .filter((it) => !it.refusal && isServed(it));
+  const own = attachedListeners(parents, listeners).filter(isServed);
   const ports = [...groupBy(own, ({ port }) => port)].sort(([a], [b]) => a - b);
   return ports.flatMap(([port, onPort]) => {
     const hosts = onPort.flatMap((listener) =>

@@ -9,8 +9,15 @@ import type { Source, Stack } from "../../stack/source.ts";
 import { listedHostsOf } from "../ingress/host-ownership.ts";
 import { approvalsOf } from "../ingress/operations.ts";
 import { approvalCommand, classApprovalCommand } from "./annotations.ts";
+import { mutualTlsPortsOf } from "./configuration/load-balancer.ts";
 import { isOwnClass, type GatewayGroup } from "./groups.ts";
-import { GATEWAY_OWNERSHIP, namesOf, targetGroupId, targetGroupIdPrefix } from "./identity.ts";
+import {
+  GATEWAY_OWNERSHIP,
+  namesOf,
+  prefixOfTargetGroupId,
+  targetGroupId,
+  targetGroupIdPrefix,
+} from "./identity.ts";
 import { membersOf, type RecordedMembers } from "./members.ts";
 import { idOf, type GatewayRoute } from "./objects.ts";
 import { isAttached } from "./parents.ts";
@@ -50,8 +57,7 @@ export function gatewayStackOf(
   };
   const routes = group.routes.filter(isAttached).map(({ route }) => route);
   const byPrefix = once(() => groupBy(routes, (route) => targetGroupIdPrefix(gateway, route)));
-  const routesFor = (id: string): readonly GatewayRoute[] =>
-    byPrefix().get(/^[^:]*:[^:]*:\w*-/.exec(id)?.[0] ?? "") ?? [];
+  const routesFor = (id: string): readonly GatewayRoute[] => byPrefix().get(prefixOfTargetGroupId(id)) ?? [];
   const backendFor = (route: GatewayRoute, id: string): ServiceBackend | undefined =>
     rulesOf(route)
       .flatMap(({ backends }) => backends.map((reference) => findBackend(reference, route, inputs)))
@@ -62,6 +68,7 @@ export function gatewayStackOf(
     id: group.id,
     parent: group.id,
     names: namesOf(settings.clusterName, gateway),
+    mutualTlsPorts: mutualTlsPortsOf(group),
     members: membersOf(group, settings, recorded),
     operatorApprovals: isOwnClass(gatewayClass) ? approvalsOf(gatewayClass, settings) : [],
     ...(hostRules && {
@@ -71,7 +78,8 @@ export function gatewayStackOf(
     size:
       group.listeners.length +
       sumBy(routes, ({ rules, hostnames }) => 1 + rules.length * Math.max(1, hostnames.length)),
-    approvalCommand,
+    // The id of a Gateway with a long name is cut.
+    approvalCommand: (member, token) => approvalCommand(member === group.id ? idOf(gateway) : member, token),
     operatorApprovalCommand: (_, token) => classApprovalCommand(gateway.className, token),
     mayForward: (member, backend) => mayForward(group, member, backend),
     possibleOwnersOf: (id) => routesFor(id).map(idOf),

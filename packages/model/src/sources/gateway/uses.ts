@@ -3,6 +3,7 @@
 import { uniq } from "es-toolkit";
 import { rememberWeakly } from "../../spec/collections.ts";
 import { keyOf } from "../../spec/objects.ts";
+import { defaultConfigurationOf, layersOf } from "./configuration/layers.ts";
 import { parametersOf } from "./configuration/load-balancer.ts";
 import { secretOfRule } from "./configuration/rule.ts";
 import { configurationsOfService } from "./configuration/target-group.ts";
@@ -10,7 +11,6 @@ import { isGranted } from "./grants.ts";
 import type { GatewayGroup } from "./groups.ts";
 import type { Configuration } from "./objects.ts";
 import { isAttached } from "./parents.ts";
-import { defaultConfigurationOf, layersOf } from "./resolve/gateway.ts";
 import { findRuleConfiguration } from "./routes/references.ts";
 import { rulesOf, servicesOfRoute } from "./routes/rules.ts";
 

@@ -88,6 +88,7 @@ const plainVersion = z.object({
   ports: portsSchema,
   opensNoPort: z.literal(true).optional(),
   isolates: isolatesSchema.optional(),
+  closedPorts: z.array(portSchema).optional(),
   discoveredFor: texts.optional(),
   tls: tlsSchema.optional(),
   sharesHosts: z.array(z.object({ host: text.optional(), namespace: text })).optional(),

@@ -6,7 +6,7 @@ import { certificatesByArn } from "../../spec/certificates.ts";
 import type { Contribution } from "../../spec/contribution.ts";
 import type { Certificate } from "../../spec/facts.ts";
 import { uncovered } from "../../spec/imports.ts";
-import type { Member } from "../../spec/member.ts";
+import { namespaceOf, type Member } from "../../spec/member.ts";
 import type { ReadSetting, SettingKey } from "../../spec/shared-settings.ts";
 import { ownersListenerOn } from "../attached/listeners.ts";
 import type { Context } from "../context.ts";
@@ -102,8 +102,10 @@ export function defaultCertificateOf(
   const isAsked = asksFor(first, owner, member);
   const present = certificates.find((arn) => arn === live?.listenerCertificates?.[port]?.defaultArn);
 
-  // Members that only discover certificates come and go under a parent, and must not change the default.
-  if (!isAsked && context.stack.parent !== undefined) return present ?? certificates.toSorted()[0];
+  // Under a parent, other namespaces and members that only discover certificates must not change the default.
+  const { parent } = context.stack;
+  if (parent !== undefined && !(isAsked && namespaceOf(owner.member) === namespaceOf(parent)))
+    return present ?? (isAsked ? first : certificates.toSorted()[0]);
   if (context.settings.certificateDiscovery === "best" && present !== undefined) {
     // A member that lists another certificate before the default asks for a new default.
     return isAsked && certificatesOf(owner).includes(present) ? first : present;

@@ -18,7 +18,7 @@ export const noCertificate: Check = ({ listeners }, { words, stack }) => {
     problem: {
       code: "CertificateNotFound",
       field: words.fieldOf("ports"),
-      message: `There can be no HTTPS listener on port ${port}: no ${words.kind} there names a certificate, or a host to find one by.`,
+      message: `There can be no HTTPS listener on port ${port}: no ${words.member} there names a certificate, or a host to find one by.`,
       fix: sentence(words.addCertificate),
     },
   }));

@@ -2,9 +2,10 @@
 
 import type { MemberId } from "../../spec/alb.ts";
 import { rememberWeakly, uniqueBy } from "../../spec/collections.ts";
-import { inGroupOrder, redirectsToHttps, type Contribution } from "../../spec/contribution.ts";
+import { inGroupOrder, isRanked, redirectsToHttps, type Contribution } from "../../spec/contribution.ts";
 import type { Diagnostic, Problem } from "../../spec/diagnostic.ts";
 import { limits } from "../../spec/limits.ts";
+import { kindOfMember, nameOfMember } from "../../spec/member.ts";
 import { WHOLE } from "../../spec/merge-rules.ts";
 import { isHttps, type ListenPort } from "../../spec/ports.ts";
 import { entriesOf, ruleOf, type SettingKey } from "../../spec/shared-settings.ts";
@@ -58,7 +59,8 @@ export function conflictsIn(
   });
 }
 
-const claimsOf = rememberWeakly(({ member, settings, ports, defaultBackend, targetGroups }: Contribution) => {
+const claimsOf = rememberWeakly((version: Contribution) => {
+  const { member, settings, ports, defaultBackend, targetGroups } = version;
   const claims = new Map<string, ConflictClaim>();
   const claim = (slot: Slot, text: string, loseTo: ConflictClaim["loseTo"]): void => {
     claims.set(JSON.stringify(slot), { member, text, loseTo });
@@ -67,8 +69,8 @@ const claimsOf = rememberWeakly(({ member, settings, ports, defaultBackend, targ
     claim([topic, ...slot], text, (rival, words) => ({
       code: words.conflictCode,
       field: words.fieldOf(topic),
-      message: `${subject(words.nameOf(topic))} is ${quote(text)} on ${member} but ${quote(rival.text)} on ${rival.member}.`,
-      fix: `Give both the same value, or move this ${words.kind} to another group.`,
+      message: `${subject(words.nameOf(topic))} is ${quote(text)} on ${nameOfMember(member)} but ${quote(rival.text)} on ${nameOfMember(rival.member)}.`,
+      fix: `Give both the same value, or ${words.useAnotherAlb}.`,
     }));
   };
 
@@ -93,12 +95,20 @@ const claimsOf = rememberWeakly(({ member, settings, ports, defaultBackend, targ
     }));
   }
 
-  for (const { id, backend } of targetGroups) {
+  for (const { id, name, backend } of targetGroups) {
     claim(["target group", id], member, (rival, words) => ({
       code: "TargetGroupConflict",
       field: words.fieldOf("name"),
-      message: `Service ${backend.service} of ${member} and a backend of ${rival.member} both get the target group id ${id}.`,
-      fix: `Rename this ${words.kind} or that Service.`,
+      message: `Service ${backend.service} of ${nameOfMember(member)} and a backend of ${nameOfMember(rival.member)} both get the target group id ${id}.`,
+      fix: `Rename this ${kindOfMember(member, words.kind)} or that Service.`,
+    }));
+    // Only the sources that rank their routes let users name a target group.
+    if (!isRanked(version)) continue;
+    claim(["target group name", name], member, (rival, words) => ({
+      code: "TargetGroupConflict",
+      field: words.fieldOf("routes"),
+      message: `Service ${backend.service} of ${nameOfMember(member)} and a backend of ${nameOfMember(rival.member)} both get the target group name ${name}.`,
+      fix: "Give each route a targetGroupName of its own in routeConfigurations, or remove that field.",
     }));
   }
   return claims;

@@ -67,7 +67,7 @@ export const tooCostlyToProtect: Check = (merged, { words }) => {
     field: words.fieldOf("routes"),
     message:
       "To keep one namespace's hosts from another's wider rule, too many of its own wider rules would have to be repeated for each host.",
-    fix: `Use fewer rules that have a wildcard, a regular expression or no host, or move this ${words.kind} to another group.`,
+    fix: `Use fewer rules that have a wildcard, a regular expression or no host, or ${words.useAnotherAlb}.`,
   };
   return [
     {

@@ -11,6 +11,7 @@ import { hostsOfOthers, tooCostlyToProtect } from "./host-ownership.ts";
 import { http2OverHttp } from "./http2.ts";
 import { ipv6TargetsOnIpv4 } from "./ipv6-targets.ts";
 import { riskyMoves } from "./moves.ts";
+import { opensWithoutMutualTls } from "./mutual-tls.ts";
 import { noSubnets } from "./no-subnets.ts";
 import { quotasExceeded } from "./quotas.ts";
 import { redirectToNowhere } from "./redirect.ts";
@@ -30,6 +31,7 @@ const CHECKS: readonly Check[] = [
   tooManyTags,
   refusedAttributes,
   noCertificate,
+  opensWithoutMutualTls,
   untrustedCertificates,
   redirectToNowhere,
   http2OverHttp,

@@ -24,7 +24,8 @@ import type { Context } from "../context.ts";
 import { lacksCertificate, type Merged } from "../merge.ts";
 import { albRuleCount, routesOn } from "../routing.ts";
 import { describeStack } from "../../spec/member.ts";
-import type { Topic } from "../source.ts";
+import { sentence } from "../../spec/text.ts";
+import type { Topic, Words } from "../source.ts";
 import type { Check, CheckFailure } from "./check.ts";
 import { sizeOf } from "./size.ts";
 
@@ -45,14 +46,14 @@ interface CountedParts {
 interface Counted {
   readonly noun: string;
   readonly topic?: Topic;
-  readonly fix: (kind: string) => string;
+  readonly fix: (words: Words) => string;
   readonly used: (spec: CountedParts) => number;
   /** An upper bound on what one version adds to `used`. If the bounds fit, the exact count is skipped. */
   readonly atMost: (version: Contribution) => number;
 }
 
-const RAISE: Counted["fix"] = (kind) => `Ask AWS to raise the quota, or move this ${kind} to another group.`;
-const FIXED: Counted["fix"] = (kind) => `AWS does not raise this quota. Move this ${kind} to another group.`;
+const RAISE: Counted["fix"] = (words) => `Ask AWS to raise the quota, or ${words.useAnotherAlb}.`;
+const FIXED: Counted["fix"] = (words) => `AWS does not raise this quota. ${sentence(words.useAnotherAlb)}`;
 
 const OF_ALB: Readonly<Record<keyof Quotas, Counted>> = {
   listeners: {
@@ -168,7 +169,7 @@ export const quotasExceeded: Check = (merged, context) => {
           : `this account's quota is ${quota}`;
     const message = `The ALB of ${describeStack(stack.id)} would have ${count} ${noun}, and ${limit}.`;
     const field = words.fieldOf(topic);
-    const usual = fix(words.kind);
+    const usual = fix(words);
     const problem = { code: "QuotaExceeded", field, message, fix: usual, recheck: true };
     const advice = once((): string => {
       // Counting merged rules is slow, and needless if even full rules would be too many.

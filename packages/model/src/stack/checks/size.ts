@@ -17,6 +17,7 @@ import {
 } from "../../spec/contribution.ts";
 import type { Diagnostic, Problem } from "../../spec/diagnostic.ts";
 import { limits } from "../../spec/limits.ts";
+import { kindOfStack, nounOfMember } from "../../spec/member.ts";
 import { isHttps } from "../../spec/ports.ts";
 import { attributesKeyOf } from "../../spec/shared-settings.ts";
 import type { TextMap } from "../../spec/text.ts";
@@ -24,15 +25,14 @@ import type { Versions } from "../admit.ts";
 import { countsAsCompact } from "../compaction/request.ts";
 import type { Context } from "../context.ts";
 import { ruleCount } from "../kept-rules.ts";
-import type { Words } from "../source.ts";
 import { errorOn } from "./check.ts";
 
 const MEASURES = ["recordBytes", "rulesOnAllPorts", "unknownAttributes"] as const;
 type Measure = (typeof MEASURES)[number];
 type Size = Readonly<Record<Measure, number>>;
 
-const DESCRIBED: Readonly<Record<Measure, (amount: number) => string>> = {
-  recordBytes: (bytes) => `${Math.ceil(bytes / 1024)} KiB of the group's record`,
+const DESCRIBED: Readonly<Record<Measure, (amount: number, stack: string) => string>> = {
+  recordBytes: (bytes, stack) => `${Math.ceil(bytes / 1024)} KiB of the ${stack}'s record`,
   rulesOnAllPorts: (rules) => `${rules} rules on all ports together`,
   unknownAttributes: (count) => `${count} calls to set attributes that Albedo does not know`,
 };
@@ -86,7 +86,6 @@ export function tooLarge(
   candidates: readonly Contribution[],
   context: Context,
 ): Diagnostic[] {
-  const { words } = context;
   const totals = { recordBytes: 0, rulesOnAllPorts: 0, unknownAttributes: 0 };
   const usersOfPort = new Map<number, number>();
   const isCompact = countsAsCompact([...inForce.values(), ...candidates], context);
@@ -117,10 +116,9 @@ export function tooLarge(
     count(candidate, 1);
     const problem =
       usersOfPort.size > mostPorts
-        ? tooManyPorts(usersOfPort.size, words)
+        ? tooManyPorts(usersOfPort.size, context)
         : MEASURES.flatMap(
-            (measure) =>
-              limitExceeded(measure, candidate, before, totals[measure], { words, isCompact }) ?? [],
+            (measure) => limitExceeded(measure, candidate, before, totals[measure], isCompact, context) ?? [],
           )[0];
     if (problem === undefined) return [];
     count(candidate, -1);
@@ -143,30 +141,32 @@ function limitExceeded(
   candidate: Contribution,
   before: Contribution | undefined,
   total: number,
-  { words, isCompact }: { readonly words: Words; readonly isCompact: boolean },
+  isCompact: boolean,
+  { words, stack }: Context,
 ): Problem | undefined {
   const { member, smallEdit, groupWithSmallEdits } = limits[measure];
   const group = isCompact && measure === "recordBytes" ? limits.compactRecordBytes : limits[measure].group;
   const own = sizeOf(candidate)[measure];
   const growth = own - (before ? sizeOf(before)[measure] : 0);
   if (growth <= 0) return undefined;
-  const describe = DESCRIBED[measure];
+  const [kind, whole] = [nounOfMember(candidate.member, words.kind), kindOfStack(stack.id)];
+  const describe = (amount: number): string => DESCRIBED[measure](amount, whole);
   const problem = { code: "TooLarge", field: words.fieldOf("spec") };
   if (own > member) {
-    const message = `This ${words.kind} would take ${describe(own)}, and one ${words.kind} may take ${describe(member)}.`;
-    return { ...problem, message, fix: "Make it smaller, or spread its paths over several groups." };
+    const message = `This ${kind} would take ${describe(own)}, and one ${kind} may take ${describe(member)}.`;
+    return { ...problem, message, fix: `Make it smaller, or spread its paths over several ${whole}s.` };
   }
   // The room above `group` is kept for small edits, so that members which fill the stack do not block the others.
   if (total <= (before && growth <= smallEdit ? groupWithSmallEdits : group)) return undefined;
-  const message = `With this version, the group's members would take ${describe(total)}, and may take ${describe(group)}.`;
-  return { ...problem, message, fix: "Make it smaller, or move it to another group." };
+  const message = `With this version, the ${whole}'s ${words.members} would take ${describe(total)}, and may take ${describe(group)}.`;
+  return { ...problem, message, fix: `Make it smaller, or move it to another ${whole}.` };
 }
 
-function tooManyPorts(count: number, words: Words): Problem {
+function tooManyPorts(count: number, { words, stack }: Context): Problem {
   return {
     code: "TooLarge",
     field: words.fieldOf("ports"),
-    message: `With this version, the group would listen on ${count} ports, and may listen on ${limits.listeners}.`,
-    fix: `Use fewer ports, or move this ${words.kind} to another group.`,
+    message: `With this version, the ${kindOfStack(stack.id)} would listen on ${count} ports, and may listen on ${limits.listeners}.`,
+    fix: `Use fewer ports, or ${words.useAnotherAlb}.`,
   };
 }

@@ -1,3 +1,4 @@
+import { kindOfStack } from "../../spec/member.ts";
 import { checkTags, withDefaultTags } from "../../spec/tags.ts";
 import { settingsPart, type Check } from "./check.ts";
 
@@ -7,7 +8,7 @@ export const tooManyTags: Check = ({ read }, { settings, stack, words }) => {
   const problem = {
     code: words.invalidCode,
     field: words.fieldOf("tags"),
-    message: `With the group's other tags and the default tags, ${tags.error}.`,
+    message: `With the ${kindOfStack(stack.id)}'s other tags and the default tags, ${tags.error}.`,
     fix: tags.fix ?? "Remove some.",
   };
   return [{ partOf: settingsPart("tags"), problem }];

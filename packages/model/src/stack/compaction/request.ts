@@ -17,12 +17,12 @@ export function countsAsCompact(versions: readonly Contribution[], context: Cont
   return context.compaction !== undefined || asksForCompaction(versions, context);
 }
 
-/** Compaction is no advice where it is on already, or where an operator has decided against it. */
+/** Compaction is no advice where it is on already, or where an operator has decided against it. A stack with a parent has none. */
 export function mayBeSuggested(
   { isCompact, members }: { readonly isCompact: boolean; readonly members: readonly Contribution[] },
   { stack }: Context,
 ): boolean {
-  return !isCompact && stack.compactionByOperator?.(members) === undefined;
+  return !isCompact && stack.parent === undefined && stack.compactionByOperator?.(members) === undefined;
 }
 
 /** Puts compaction before the usual fix for an exceeded quota. `count` is what the stack would then need. */

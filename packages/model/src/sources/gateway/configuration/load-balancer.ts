@@ -1,10 +1,12 @@
 // The fields of a LoadBalancerConfiguration, and which of those objects a Gateway has.
 
+import { compact, uniqBy } from "es-toolkit";
 import { listenerAttributes, loadBalancerAttributes } from "../../../spec/attributes/rows.ts";
 import { attributeMap } from "../../../spec/attributes/table.ts";
 import { rememberWeakly } from "../../../spec/collections.ts";
 import type { Problem } from "../../../spec/diagnostic.ts";
-import { boolean, cidr, integer, matching, oneOf } from "../../../spec/syntax.ts";
+import { boolean, cidr, integer, oneOf, portNumber, type Parser } from "../../../spec/syntax.ts";
+import { quote } from "../../../spec/text.ts";
 import { clientCertificateFields, clientCertificateRule } from "../../common/authentication.ts";
 import {
   anyText,
@@ -18,6 +20,7 @@ import {
   scalar,
   someText,
   under,
+  type Shape,
 } from "../../common/json.ts";
 import {
   certificateArn,
@@ -64,10 +67,15 @@ const subnets = convert(listOf(subnet), (entries, place) => {
   return refuse(place, "has entries with an identifier and entries without one", "Give each an identifier.");
 });
 
+const protocolPort: Parser<string> = (text) => {
+  const [, port = ""] = /^(?:HTTPS?|TLS|TCP|UDP|TCP_UDP):([1-9]\d*)$/.exec(text) ?? [];
+  return "value" in portNumber(port)
+    ? { value: text }
+    : { error: `${quote(text)} is not a protocol and a port, such as HTTPS:443` };
+};
+
 const listener = fields({
-  protocolPort: scalar(
-    matching(/^(?:HTTPS?|TLS|TCP|UDP|TCP_UDP):[1-9]\d{0,4}$/, "a protocol and a port, such as HTTPS:443"),
-  ),
+  protocolPort: scalar(protocolPort),
   defaultCertificate: omissible(scalar(certificateArn)),
   certificates: withDefault(listOf(scalar(certificateArn)), []),
   sslPolicy: omissible(scalar(sslPolicyName)),
@@ -77,6 +85,15 @@ const listener = fields({
   alpnPolicy: unread,
   targetGroupStickiness: unread,
 });
+
+/** Leaves out the entries for a Network Load Balancer's protocols. They fit no listener of an ALB. */
+const listeners: Shape<ListenerFields[]> = convert(
+  listOf((entry, place) => {
+    const key = (entry as Partial<ListenerFields> | undefined)?.protocolPort;
+    return typeof key === "string" && /^(?:TLS|TCP|UDP|TCP_UDP):/.test(key) ? [] : [listener(entry, place)];
+  }),
+  (entries) => entries.flat(),
+);
 
 const spec = fields({
   mergingMode: optional(scalar(oneOf("prefer-gateway", "prefer-gateway-class"))),
@@ -97,7 +114,7 @@ const spec = fields({
   wafV2: optional(under("webACL", withDefault(scalar(webAclArn), "none"))),
   shieldConfiguration: optional(under("enabled", withDefault(scalar(boolean), false))),
   minimumLoadBalancerCapacity: optional(under("capacityUnits", scalar(integer(0, 2 ** 31 - 1)))),
-  listenerConfigurations: optional(listOf(listener)),
+  listenerConfigurations: optional(listeners),
   defaultTargetGroupConfiguration: optional(under("name", someText)),
   disableSecurityGroup: unread,
   enforceSecurityGroupInboundRulesOnPrivateLinkTraffic: unread,
@@ -118,6 +135,8 @@ export function parametersOf(
 ): Configuration | Problem | undefined {
   const isClass = object.kind === "GatewayClass";
   const reference = isClass ? object.parametersRef : object.infrastructure?.parametersRef;
+  const flaw = isClass ? object.flaws?.[0] : undefined;
+  if (flaw) return { ...flaw, code: INVALID_PARAMETERS, object: describe(object) };
   if (!reference) return undefined;
   const field = isClass ? ["spec", "parametersRef"] : ["spec", "infrastructure", "parametersRef"];
   const invalid = (message: string, fix: string): Problem => ({
@@ -139,4 +158,26 @@ export function parametersOf(
     findConfiguration(group, named) ??
     invalid(`${describe(named)} does not exist.`, "Create it, or correct the name.")
   );
+}
+
+/** The winner first, whether or not they are valid. */
+export function configurationsOf(group: GatewayGroup): (Configuration | Problem)[] {
+  const [ofClass, own] = [group.gatewayClass, group.gateway].map((it) => it && parametersOf(it, group));
+  return compact(asWritten(ofClass).mergingMode === "prefer-gateway" ? [own, ofClass] : [ofClass, own]);
+}
+
+/** The ports on which the configurations ask for verified client certificates, even if they are invalid. */
+export function mutualTlsPortsOf(group: GatewayGroup): number[] {
+  const entries = configurationsOf(group)
+    .flatMap((it) => [asWritten(it).listenerConfigurations ?? []].flat().toReversed())
+    .filter((entry) => typeof entry?.protocolPort === "string");
+  return uniqBy(entries, (entry) => entry.protocolPort).flatMap((entry) => {
+    const [protocol, port] = entry.protocolPort.split(":");
+    return protocol === "HTTPS" && entry.mutualAuthentication?.mode === "verify" ? [Number(port)] : [];
+  });
+}
+
+/** Nothing in the result has been checked. */
+function asWritten(found: Configuration | Problem | undefined): Partial<LoadBalancerFields> {
+  return found && "spec" in found ? found.spec : {};
 }

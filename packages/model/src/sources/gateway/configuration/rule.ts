@@ -117,7 +117,7 @@ const condition = convert(
   fields({
     field: scalar(oneOf("source-ip")),
     sourceIPConfig: under("values", listOf(scalar(sourceNetwork), { least: 1 })),
-    matchIndexes: optional(listOf(scalar(integer(0, 127)))),
+    matchIndexes: optional(listOf(scalar(integer(0, 127)), { least: 1 })),
   }),
   ({ sourceIPConfig: values, matchIndexes }) => ({ values, matchIndexes }),
 );
@@ -132,9 +132,9 @@ export const readRuleConfiguration = rememberWeakly((it: Configuration): Reading
 );
 
 /** Whether the configuration is meant to add a login, even if it is invalid. */
-export function asksForLogin({ spec: written }: Configuration): boolean {
-  return /"type":"(?:authenticate-|jwt-)/i.test(JSON.stringify(written));
-}
+export const asksForLogin = rememberWeakly(({ spec: written }: Configuration): boolean =>
+  /"type":"(?:authenticate-|jwt-)|"(?:authenticate|jwt)\w+Config":\{/i.test(JSON.stringify(written)),
+);
 
 /** The OIDC Secret, as `namespace/name`. It is always in the configuration's own namespace. */
 export function secretOfRule(configuration: Configuration): string | undefined {

@@ -17,12 +17,12 @@ import {
   refuse,
   scalar,
   someText,
-  textMap,
 } from "../../common/json.ts";
 import { healthCheckPath, healthCheckPort, loadBalancerName, successCodes } from "../../common/values.ts";
 import {
   attributeList,
   INVALID_PARAMETERS,
+  labelSelector,
   read,
   tagMap,
   unread,
@@ -47,19 +47,10 @@ const healthCheck = fields({
   ),
 });
 
-const nodeSelector = convert(
-  fields({
-    matchLabels: withDefault(textMap, {}),
-    matchExpressions: withDefault(
-      listOf(fields({ key: someText, operator: someText, values: optional(listOf(anyText)) })),
-      [],
-    ),
-  }),
-  (selector, place) => {
-    const [problem] = selectorProblems(selector);
-    return problem === undefined ? selector : refuse(place, "is not a valid selector", problem);
-  },
-);
+const nodeSelector = convert(labelSelector, (selector, place) => {
+  const [problem] = selectorProblems(selector);
+  return problem === undefined ? selector : refuse(place, "is not a valid selector", problem);
+});
 
 const properties = fields({
   // A target group's name follows the same rules as an ALB's.
@@ -104,8 +95,9 @@ const byService = rememberWeakly((configurations: readonly Configuration[]) =>
   groupBy(
     configurations.filter(({ kind }) => kind === "TargetGroupConfiguration"),
     ({ namespace, spec: written }) => {
-      const { kind = "Service", name } = (written as Partial<TargetGroupFields>).targetReference ?? {};
-      return kind === "Service" && name ? keyOf({ namespace, name }) : undefined;
+      const target = (written as Partial<TargetGroupFields>).targetReference;
+      const { value: name } = read(someText, target?.name, { code: INVALID_PARAMETERS, path: "" });
+      return name && (target?.kind ?? "Service") === "Service" ? keyOf({ namespace, name }) : undefined;
     },
   ),
 );

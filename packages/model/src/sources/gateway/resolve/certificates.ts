@@ -6,9 +6,11 @@ import type { Problem } from "../../../spec/diagnostic.ts";
 import type { ListenPort } from "../../../spec/ports.ts";
 import { discoverCertificates } from "../../../stack/certificates/discovery.ts";
 import type { Reporter } from "../../common/report.ts";
-import type { GatewayContext } from "./context.ts";
+import type { PortHosts } from "../parents.ts";
+import { settingsFrom, type GatewayVersion } from "../version.ts";
+import type { ChildContext, GatewayContext } from "./context.ts";
 
-export interface Seeker {
+interface Seeker {
   readonly member: string;
   readonly recorded: Contribution | undefined;
   /** The field of the hosts. */
@@ -42,4 +44,30 @@ export function discover(
     return [];
   });
   return uniq(arns).sort();
+}
+
+/** The certificates of the route's own hosts, on the listeners that find theirs by discovery. */
+export function certificatesOfRoute(
+  places: readonly PortHosts[],
+  seeker: Seeker,
+  context: ChildContext,
+): Pick<GatewayVersion, "settingsByPort" | "discoveredFor"> {
+  const wanted = places.map((place) => ({
+    place,
+    hosts: [...place.hosts].flatMap(([host, listener]) =>
+      host !== undefined && host !== listener.hostname && context.versionOf(listener)?.discovers
+        ? [host]
+        : [],
+    ),
+  }));
+  const byPort = wanted.flatMap(({ place, hosts }) => {
+    const certificates = discover(hosts, place, seeker, context);
+    return certificates.length > 0 ? [[place.port, settingsFrom({ certificates })] as const] : [];
+  });
+  if (byPort.length === 0) return {};
+  const isBest = context.settings.certificateDiscovery === "best";
+  return {
+    settingsByPort: Object.fromEntries(byPort),
+    ...(isBest && { discoveredFor: uniq(wanted.flatMap(({ hosts }) => hosts)) }),
+  };
 }

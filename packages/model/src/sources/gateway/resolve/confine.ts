@@ -2,11 +2,12 @@
 
 import { hostValuesOf } from "../../../routing/hosts.ts";
 import type { Backend, MemberId } from "../../../spec/alb.ts";
+import { rememberWeakly } from "../../../spec/collections.ts";
 import { idOfTarget, isSameVersion, targetsIn, type Route } from "../../../spec/contribution.ts";
 import { kindOfMember, namespaceOf } from "../../../spec/member.ts";
 import { isGranted } from "../grants.ts";
 import type { GatewayGroup } from "../groups.ts";
-import { listenerFor, type ChildRoute } from "../parents.ts";
+import { admits, listenerFor, type ChildRoute } from "../parents.ts";
 import { settingsFrom, type GatewayVersion } from "../version.ts";
 import type { GatewayContext } from "./context.ts";
 import { errorResponseOf } from "./rule.ts";
@@ -22,9 +23,10 @@ export function mayForward(
 /** Without the hosts and ports whose listeners no longer admit the route, and the backends that it may no longer use. */
 export function confineRoute(
   version: GatewayVersion,
-  { route, admittedBy }: ChildRoute,
+  child: ChildRoute,
   group: GatewayGroup,
 ): GatewayVersion {
+  const { route } = child;
   const { gateway, grants, listeners } = group;
   const withdrawn = new Set(
     version.targetGroups.filter((it) => !mayForward(group, version.member, it.backend)).map(({ id }) => id),
@@ -41,9 +43,7 @@ export function confineRoute(
     const ports = version.ports.filter(({ port, protocol }) => {
       const listener = listenerFor(listeners, port, host);
       return (
-        (rule.ports?.includes(port) ?? true) &&
-        listener?.protocol === protocol &&
-        admittedBy.includes(listener.member)
+        (rule.ports?.includes(port) ?? true) && listener?.protocol === protocol && admits(listener, child)
       );
     });
     return ports.length > 0 ? [{ rule, ports }] : [];
@@ -57,15 +57,27 @@ export function confineRoute(
   const used = new Set(rules.flatMap(({ action }) => targetsIn(action).map(idOfTarget)));
   const confined = {
     ...version,
-    ports: version.rules.length > 0 ? ports : version.ports,
+    ports,
     rules,
     targetGroups: version.targetGroups.filter(({ id }) => used.has(id)),
   };
   return isSameVersion(confined, version) ? version : confined;
 }
 
+/** Without a port that is now another protocol's. The kept version would otherwise keep that port's listeners out. */
+export function confineListener(version: GatewayVersion, context: GatewayContext): GatewayVersion {
+  const protocols = protocolsOf(context.group);
+  const isTaken = version.ports.some(({ port, protocol }) => (protocols.get(port) ?? protocol) !== protocol);
+  return withGrantedSecrets(isTaken ? { ...version, ports: [], isolates: undefined } : version, context);
+}
+
+const protocolsOf = rememberWeakly(
+  ({ listeners }: GatewayGroup) =>
+    new Map(listeners.filter(({ refusal }) => !refusal).map(({ port, protocol }) => [port, protocol])),
+);
+
 /** Without the Secrets that the listener may no longer use, and their certificates. */
-export function confineListener(version: GatewayVersion, { group, imports }: GatewayContext): GatewayVersion {
+function withGrantedSecrets(version: GatewayVersion, { group, imports }: GatewayContext): GatewayVersion {
   const { member, tls, settings } = version;
   const withdrawn = (tls?.secrets ?? []).filter((key) => {
     const [namespace = "", name = ""] = key.split("/");

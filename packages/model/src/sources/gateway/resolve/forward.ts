@@ -4,9 +4,11 @@ import { sumBy } from "es-toolkit";
 import type { Forward, ForwardTarget } from "../../../spec/alb.ts";
 import { groupBy } from "../../../spec/collections.ts";
 import { idOfTarget, type DeclaredTargetGroup } from "../../../spec/contribution.ts";
+import { sentence } from "../../../spec/text.ts";
 import { MOST_TARGETS } from "../../common/actions.ts";
 import { findArn } from "../../common/lookups.ts";
 import type { Reporter } from "../../common/report.ts";
+import { anyName, nameOrArn, targetGroupArn } from "../../common/values.ts";
 import { UNSUPPORTED } from "../fields.ts";
 import { findBackend } from "../routes/references.ts";
 import type { RouteRule } from "../routes/rules.ts";
@@ -41,7 +43,11 @@ export function resolveForward(
       targetGroups.push(group);
       found.push({ targetGroup: group.id, weight });
     } else {
-      const named = findArn("targetGroups", backend.targetGroupName, facts);
+      const name = nameOrArn(anyName, targetGroupArn)(backend.targetGroupName);
+      const named =
+        "value" in name
+          ? findArn("targetGroups", name.value, facts)
+          : { code: UNSUPPORTED, message: sentence(name.error), fix: "Give the target group's name." };
       if ("arn" in named) found.push({ arn: named.arn, weight });
       else report.error({ ...named, field, recheck: true });
     }
@@ -57,14 +63,17 @@ export function resolveForward(
   const refuse = (message: string, fix: string): void =>
     report.error({ code: UNSUPPORTED, field: [...rule.field, "backendRefs"], message, fix });
   if (targets.length > MOST_TARGETS)
-    refuse(`The rule has ${targets.length} backends, and an ALB rule takes ${MOST_TARGETS}.`, "Name fewer.");
+    refuse(
+      `The rule has ${rule.backends.length} backends, and an ALB rule takes ${MOST_TARGETS}.`,
+      "Name fewer.",
+    );
   if (targets.length > 1 && !settings.featureGates.WeightedTargetGroups)
     refuse(
       "The rule has several backends, but the feature gate WeightedTargetGroups is off.",
       "Keep one, or switch the gate on.",
     );
   const sticky = targetGroups.find(({ attributes }) => attributes["stickiness.enabled"] === "true");
-  if (targets.length > 1 && sticky && !stickiness?.enabled && unresolvedWeight === 0) {
+  if (targets.length > 1 && sticky && !stickiness?.enabled) {
     refuse(
       `The target group of Service ${sticky.backend.service} is sticky, so AWS needs a rule with several backends to be sticky too.`,
       "Enable targetGroupStickinessConfig in a ListenerRuleConfiguration of this rule.",

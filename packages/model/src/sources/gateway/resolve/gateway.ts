@@ -23,24 +23,14 @@ import {
 import { Report } from "../../common/report.ts";
 import { annotationField, reader } from "../../ingress/annotations/read.ts";
 import { markedAsOff } from "../add-ons.ts";
-import { checkAnnotations } from "../annotations.ts";
-import {
-  parametersOf,
-  readLoadBalancerConfiguration,
-  type ListenerFields,
-  type LoadBalancerFields,
-} from "../configuration/load-balancer.ts";
-import { readTargetGroupConfiguration } from "../configuration/target-group.ts";
+import { checkObject } from "../annotations.ts";
+import { defaultsOf, layersOf, type Layer } from "../configuration/layers.ts";
+import type { ListenerFields, LoadBalancerFields } from "../configuration/load-balancer.ts";
 import { INVALID_PARAMETERS } from "../fields.ts";
-import { findConfiguration, isOwnClass, type GatewayGroup } from "../groups.ts";
-import { describe, type Configuration } from "../objects.ts";
+import { isOwnClass } from "../groups.ts";
+import { describe } from "../objects.ts";
 import { ORDER, settingsFrom, type GatewayVersion } from "../version.ts";
 import { NO_ROUTES, type GatewayContext } from "./context.ts";
-
-interface Layer {
-  readonly configuration: Configuration;
-  readonly fields: LoadBalancerFields;
-}
 
 type Name = keyof LoadBalancerFields;
 
@@ -49,8 +39,8 @@ const EVERYONE = ["0.0.0.0/0", "::/0"];
 export function resolveGateway(context: GatewayContext): Resolved {
   const { id, gateway, gatewayClass } = context.group;
   const report = new Report(id);
-  checkAnnotations(gateway, report);
-  if (isOwnClass(gatewayClass)) checkAnnotations(gatewayClass, report);
+  checkObject(gateway, report);
+  if (isOwnClass(gatewayClass)) checkObject(gatewayClass, report);
   if (gateway.asksForAddresses) report.error(NO_ADDRESSES);
   if (gateway.tls?.backend) report.warn(NO_BACKEND_CERTIFICATE);
   const layers = layersOf(context.group, report);
@@ -80,19 +70,6 @@ export function resolveGateway(context: GatewayContext): Resolved {
   };
 }
 
-/** The Gateway's valid LoadBalancerConfigurations, the winner first. */
-export function layersOf(group: GatewayGroup, report = new Report(group.id)): Layer[] {
-  const [ofClass, own] = [group.gatewayClass, group.gateway].map((object): Layer | undefined => {
-    const found = object && parametersOf(object, group);
-    const reading = found && ("code" in found ? { error: found } : readLoadBalancerConfiguration(found));
-    if (reading?.error) report.error(reading.error);
-    if (!reading || reading.error) return undefined;
-    for (const warning of reading.warnings) report.warn(warning);
-    return { configuration: found as Configuration, fields: reading.value };
-  });
-  return compact(ofClass?.fields.mergingMode === "prefer-gateway" ? [own, ofClass] : [ofClass, own]);
-}
-
 function settingsOf(
   layers: readonly Layer[],
   entries: readonly ListenerFields[],
@@ -119,13 +96,16 @@ function settingsOf(
   const [named, selector] = [given("loadBalancerSubnets"), given("loadBalancerSubnetsSelector")];
   const selecting = { selectedBy: "this field selects", field: "the selector" };
   const subnets = named?.length
-    ? found(about("loadBalancerSubnets"), findSubnets(named, context))
+    ? found(about("loadBalancerSubnets"), findSubnets(named, context, "loadBalancerSubnets"))
     : selector &&
       found(about("loadBalancerSubnetsSelector"), selectSubnets(selector, ipAddressType, context, selecting));
 
   const [ranges, prefixLists] = [given("sourceRanges"), given("securityGroupPrefixes")];
   const isOpenBesideLists = !ranges && Boolean(prefixLists?.length);
-  if (isOpenBesideLists) report.warn({ ...OPEN_BESIDE_LISTS, ...about("securityGroupPrefixes") });
+  if (given("securityGroups")?.length) {
+    for (const name of ["sourceRanges", "securityGroupPrefixes", "enableICMP"] as const)
+      if (given(name)) report.warn({ ...ONLY_IN_OWN_GROUP, ...about(name) });
+  } else if (isOpenBesideLists) report.warn({ ...OPEN_BESIDE_LISTS, ...about("securityGroupPrefixes") });
   // To the rest of the model, no source at all means every client.
   const admitsNobody = ranges?.length === 0 && !prefixLists?.length;
 
@@ -137,8 +117,15 @@ function settingsOf(
     const rule = entry.mutualAuthentication && { ...entry.mutualAuthentication, port: portOf(entry) };
     if (rule?.mode !== "verify") return rule ? [rule] : [];
     const store = findArn("trustStores", rule.trustStore, facts);
-    if (!("arn" in store)) report.error({ ...store, ...about("listenerConfigurations"), recheck: true });
-    return ["arn" in store ? { ...rule, trustStore: store.arn } : rule];
+    if ("arn" in store) return [{ ...rule, trustStore: store.arn }];
+    const isUsed = group.listeners.some((it) => `${it.protocol}:${it.port}` === entry.protocolPort);
+    const owner = layers.find(({ fields }) => fields.listenerConfigurations?.includes(entry));
+    const place = {
+      object: owner && describe(owner.configuration),
+      field: ["spec", "listenerConfigurations"],
+    };
+    report[isUsed ? "error" : "warn"]({ ...store, ...place, recheck: true });
+    return [];
   });
 
   const annotation = reader([group.gateway.annotations], settings);
@@ -180,36 +167,6 @@ function tlsSettingsOf({ defaultCertificate, certificates, sslPolicy }: Listener
   return settingsFrom({ certificates: all.length > 0 ? all : undefined, sslPolicy });
 }
 
-/** The TargetGroupConfiguration that a layer names as the default. */
-export function defaultConfigurationOf(
-  { configuration, fields }: Layer,
-  group: GatewayGroup,
-): Configuration | Problem | undefined {
-  const name = fields.defaultTargetGroupConfiguration;
-  if (name === undefined) return undefined;
-  const reference = { kind: "TargetGroupConfiguration", namespace: configuration.namespace, name } as const;
-  return (
-    findConfiguration(group, reference) ?? {
-      code: INVALID_PARAMETERS,
-      object: describe(configuration),
-      field: ["spec", "defaultTargetGroupConfiguration", "name"],
-      message: `${describe(reference)} does not exist.`,
-      fix: "Create it, or correct the name.",
-    }
-  );
-}
-
-function defaultsOf(layer: Layer, group: GatewayGroup, report: Report): object | undefined {
-  const found = defaultConfigurationOf(layer, group);
-  if (found && "code" in found) report.error(found);
-  if (!found || "code" in found) return undefined;
-  const { value, error, warnings = [] } = readTargetGroupConfiguration(found);
-  for (const warning of warnings) report.warn(warning);
-  if (error) report.error(error);
-  if (value?.targetReference) report.error({ ...NOT_A_DEFAULT, object: describe(found) });
-  return value && found.spec;
-}
-
 function isHttps({ protocolPort }: ListenerFields): boolean {
   return protocolPort.startsWith("HTTPS:");
 }
@@ -240,10 +197,8 @@ const OPEN_BESIDE_LISTS = {
   fix: "Set sourceRanges to [] to admit only the prefix lists.",
 };
 
-const NOT_A_DEFAULT = {
-  code: INVALID_PARAMETERS,
-  field: ["spec", "targetReference"],
-  message:
-    "A LoadBalancerConfiguration names this object as the default for all Services, so it cannot name one.",
-  fix: "Remove the field.",
+const ONLY_IN_OWN_GROUP = {
+  code: "UnusedField",
+  message: "This field has no effect, because securityGroups names the ALB's security groups.",
+  fix: "Remove it, and put the rules in those groups.",
 };

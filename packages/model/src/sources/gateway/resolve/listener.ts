@@ -9,7 +9,7 @@ import { quote } from "../../../spec/text.ts";
 import { certificatesOf, importedArns } from "../../../stack/imports.ts";
 import type { Resolved } from "../../../stack/source.ts";
 import { Report } from "../../common/report.ts";
-import { checkAnnotations } from "../annotations.ts";
+import { checkObject } from "../annotations.ts";
 import { rankOfHost } from "../hostnames.ts";
 import type { GatewayListener } from "../listeners.ts";
 import { ORDER, settingsFrom, type GatewayVersion } from "../version.ts";
@@ -28,7 +28,7 @@ export function resolveListener(
 ): Resolved {
   const { member, declaredBy, field, port, hostname } = listener;
   const report = new Report(member);
-  if (declaredBy.kind === "ListenerSet") checkAnnotations(declaredBy, report);
+  if (declaredBy.kind === "ListenerSet") checkObject(declaredBy, report);
   for (const problem of listener.unresolved) report.warn(problem);
   const isolates = hostname && {
     field,

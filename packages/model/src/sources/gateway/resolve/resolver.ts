@@ -3,21 +3,19 @@
 import { memoize, once } from "es-toolkit";
 import type { MemberId } from "../../../spec/alb.ts";
 import { DELETION_PROTECTION } from "../../../spec/attributes/rows.ts";
-import type { Diagnostic, Hold } from "../../../spec/diagnostic.ts";
 import { lookUp } from "../../../spec/text.ts";
 import type { Resolved, Resolver } from "../../../stack/source.ts";
-import type { GatewayGroup } from "../groups.ts";
 import type { GatewayListener } from "../listeners.ts";
-import { describe, idOf } from "../objects.ts";
+import { idOf } from "../objects.ts";
 import { isAttached } from "../parents.ts";
 import type { GatewayVersion } from "../version.ts";
-import { isConfigured } from "../words.ts";
 import { confineListener, confineRoute } from "./confine.ts";
 import { NO_ROUTES, type ChildContext, type GatewayContext } from "./context.ts";
-import { layersOf, resolveGateway } from "./gateway.ts";
+import { resolveGateway } from "./gateway.ts";
+import { withPlace } from "./findings.ts";
 import { unreadRoutes } from "./input-size.ts";
 import { resolveListener } from "./listener.ts";
-import { placesOf, resolveRoute, sizeOfRoute } from "./route.ts";
+import { resolveRoute } from "./route.ts";
 
 export function resolverOf(context: GatewayContext): Resolver {
   const { group, accepted } = context;
@@ -41,12 +39,7 @@ export function resolverOf(context: GatewayContext): Resolver {
     parent: gateway().candidate ?? recordedOf(group.id),
     versionOf: (it) => resolvedListener(it).candidate ?? recordedOf(it.member),
   }));
-  const unread = once(() => {
-    const sizes = [...routes].map(
-      ([id, child]) => [id, sizeOfRoute(child.route, placesOf(child, ofChildren()))] as const,
-    );
-    return unreadRoutes(new Map(sizes), accepted);
-  });
+  const unread = once(() => unreadRoutes([...routes.values()], ofChildren()));
 
   return {
     confine,
@@ -54,8 +47,7 @@ export function resolverOf(context: GatewayContext): Resolver {
       const [listener, child] = [listeners.get(id), routes.get(id)];
       if (id === group.id) return gateway();
       if (listener) return resolvedListener(listener);
-      if (child)
-        return resolveRoute(child, recorded, { ...ofChildren(), expects, tooLarge: unread().get(id) });
+      if (child) return resolveRoute(child, recorded, { ...ofChildren(), expects }, unread().get(id));
       // The member is gone, and is resolved only because the ALB has deletion protection.
       const draft = { member: id, uid: recorded?.uid ?? "", order: 0, settings: {}, ports: [], ...NO_ROUTES };
       return { draft, candidate: draft, diagnostics: [] };
@@ -70,18 +62,4 @@ export function resolverOf(context: GatewayContext): Resolver {
         : "switch the protection off in AWS.",
     explain: ({ findings }) => findings.map((it) => withPlace(it, group, listeners.get(it.ingress))),
   };
-}
-
-/** The model's checks know a topic, but not which listener or which LoadBalancerConfiguration has the field. */
-function withPlace(
-  finding: Diagnostic | Hold,
-  group: GatewayGroup,
-  listener: GatewayListener | undefined,
-): Diagnostic | Hold {
-  if (!("severity" in finding)) return finding;
-  const { ingress: member, object, field } = finding;
-  if (listener && field.length <= 2 && field[0] !== "metadata") return { ...finding, field: listener.field };
-  if (member !== group.id || object !== describe(group.gateway) || !isConfigured(field)) return finding;
-  const layer = layersOf(group).find(({ fields }) => String(field[1]) in fields);
-  return layer ? { ...finding, object: describe(layer.configuration) } : { ...finding, field: [] };
 }

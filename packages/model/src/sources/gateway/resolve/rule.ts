@@ -1,14 +1,12 @@
 // What one rule of a route does with the requests that it matches.
 
-import { goesNowhere } from "../../../routing/redirects.ts";
-import type { Authentication, FixedResponse, Redirect, Transform } from "../../../spec/alb.ts";
+import type { Authentication, FixedResponse, Transform } from "../../../spec/alb.ts";
 import type { Answer, DeclaredTargetGroup } from "../../../spec/contribution.ts";
-import type { Problem } from "../../../spec/diagnostic.ts";
-import { isHttps, type ListenPort } from "../../../spec/ports.ts";
 import { checkTags, externalTagsIn, withDefaultTags } from "../../../spec/tags.ts";
 import type { Reporter } from "../../common/report.ts";
 import { asksForLogin, loginOf, readRuleConfiguration, type RuleFields } from "../configuration/rule.ts";
 import { INVALID_PARAMETERS, UNSUPPORTED } from "../fields.ts";
+import { findConfiguration } from "../groups.ts";
 import { GATEWAY_OWNERSHIP } from "../identity.ts";
 import { describe, type Configuration, type GatewayRoute } from "../objects.ts";
 import { prefixRewrite } from "../routes/filters.ts";
@@ -22,6 +20,8 @@ export interface RuleAnswer extends Pick<RuleFields, "sources" | "tags"> {
   readonly action: Answer["action"];
   /** "unavailable" if the rule asks for a login that cannot be built. */
   readonly login?: Authentication | "unavailable";
+  /** The rule names a ListenerRuleConfiguration that does not exist, and that may be the one with its login. */
+  readonly lacksConfiguration?: true;
   readonly targetGroups: readonly DeclaredTargetGroup[];
   readonly transformsFor: (match: RuleMatch) => readonly Transform[];
 }
@@ -38,8 +38,10 @@ export function errorResponseOf({ kind }: Pick<GatewayRoute, "kind">): FixedResp
 /** After an error, only the login and the sources count. */
 export function resolveRule(rule: RouteRule, context: RouteContext, report: Reporter): RuleAnswer {
   const { route, group } = context;
-  for (const problem of rule.errors) report.error(problem);
-  for (const problem of rule.warnings) report.warn(problem);
+  for (const { errors, warnings } of [rule, rule.readMatches()]) {
+    for (const problem of errors) report.error(problem);
+    for (const problem of warnings) report.warn(problem);
+  }
   const found = findRuleConfiguration(rule, route, group);
   const isMissing = found !== undefined && "code" in found;
   if (isMissing) report.warn({ ...found, effect: "The rule forwards no request meanwhile." });
@@ -48,7 +50,7 @@ export function resolveRule(rule: RouteRule, context: RouteContext, report: Repo
   const common = {
     sources: fields?.sources ?? [],
     tags: fields?.tags,
-    login,
+    login: login ?? (hintsAtLogin(rule, context) ? ("unavailable" as const) : undefined),
     targetGroups: [],
     transformsFor: () => [],
   };
@@ -70,10 +72,18 @@ export function resolveRule(rule: RouteRule, context: RouteContext, report: Repo
   }
   if (fields?.redirect) report.error({ ...NO_REDIRECT_FILTER, field: [...rule.field, "filters"] });
   const forward = resolveForward(rule, fields?.stickiness, context, report);
-  // The missing configuration may be the one that adds a login.
   return forward && !isMissing
     ? { ...common, ...forward, transformsFor }
-    : { ...common, action: errorResponseOf(route) };
+    : { ...common, action: errorResponseOf(route), ...(isMissing && { lacksConfiguration: true }) };
+}
+
+/** Whether an invalid rule asks for a login by a filter that cannot be applied. */
+function hintsAtLogin({ loginHints }: RouteRule, { route: { namespace }, group }: RouteContext): boolean {
+  const hasLogin = (name: string): boolean => {
+    const found = findConfiguration(group, { kind: "ListenerRuleConfiguration", namespace, name });
+    return found !== undefined && asksForLogin(found);
+  };
+  return loginHints !== undefined && (loginHints.hasExternalAuth || loginHints.extensions.some(hasLogin));
 }
 
 function configured(
@@ -103,38 +113,6 @@ function configured(
   if (!login || !("code" in login)) return { fields, login };
   report.error(login);
   return { fields, login: "unavailable" };
-}
-
-/** Why AWS would refuse the redirect on this listener, if it would. */
-export function redirectProblem(
-  redirect: Redirect,
-  listener: ListenPort,
-  { field }: RouteRule,
-): Problem | undefined {
-  const about = { code: UNSUPPORTED, field: [...field, "filters"] };
-  const attachElsewhere = "Attach the route only to the other listeners, by sectionName in parentRefs.";
-  if (isHttps(listener) && redirect.protocol === "HTTP")
-    return {
-      ...about,
-      message: `An ALB cannot redirect from HTTPS, on port ${listener.port}, to HTTP.`,
-      fix: attachElsewhere,
-    };
-  if (!goesNowhere(redirect, listener)) return undefined;
-  return {
-    ...about,
-    message: `On port ${listener.port} this redirect keeps the scheme, hostname, port and full path, so AWS refuses it as a loop.`,
-    fix: `${attachElsewhere} Or change one of those four.`,
-  };
-}
-
-export function loginOverHttp({ port }: ListenPort, { field }: RouteRule): Problem {
-  return {
-    code: UNSUPPORTED,
-    field: [...field, "filters"],
-    message: `This rule asks for a login, which an ALB cannot add on the HTTP port ${port}.`,
-    fix: "Attach the route only to HTTPS listeners, by sectionName in parentRefs, and redirect HTTP with another route.",
-    effect: "On that port the rule answers with an error.",
-  };
 }
 
 const REWRITTEN_REDIRECT = {

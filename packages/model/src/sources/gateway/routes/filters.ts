@@ -6,6 +6,7 @@ import type { Redirect, Transform } from "../../../spec/alb.ts";
 import { canonical, matching, oneOf, portNumber, type Parser } from "../../../spec/syntax.ts";
 import { quote } from "../../../spec/text.ts";
 import {
+  anyText,
   convert,
   fields,
   optional,
@@ -16,7 +17,7 @@ import {
   variant,
   type Shape,
 } from "../../common/json.ts";
-import { withDefault } from "../fields.ts";
+import { impossible, read, UNSUPPORTED, withDefault } from "../fields.ts";
 import { CONFIGURATION_API } from "../objects.ts";
 
 export interface Filter {
@@ -27,6 +28,12 @@ export interface Filter {
   readonly newPrefix?: string;
   /** The name of a ListenerRuleConfiguration. */
   readonly configuration?: string;
+}
+
+export interface LoginHints {
+  readonly hasExternalAuth: boolean;
+  /** The names in ExtensionRefs. */
+  readonly extensions: readonly string[];
 }
 
 const DEFAULT_PORTS = { http: "80", https: "443" };
@@ -98,19 +105,20 @@ const rewrite = convert(
 );
 
 const extension = convert(
-  fields({ group: optional(scalar(matching(/^/, "a group"))), kind: someText, name: someText }),
+  fields({ group: optional(anyText), kind: someText, name: someText }),
   (given, place) => {
     if (given.group === CONFIGURATION_API && given.kind === "ListenerRuleConfiguration")
       return { configuration: given.name };
     const fix = `Name a ListenerRuleConfiguration of the group ${CONFIGURATION_API}, or remove the filter.`;
-    return refuse(place, `names the kind ${quote(given.kind)}, which Albedo does not know`, fix);
+    return refuse(
+      place,
+      `names the kind ${quote(given.kind)} of the group ${quote(given.group ?? "")}, which Albedo does not know`,
+      fix,
+    );
   },
 );
 
-function impossible(what: string, fix = "Remove the filter, and do that in the backend."): Shape<never> {
-  return (_, place) => refuse(place, `asks to ${what}, which an ALB cannot do`, fix);
-}
-
+const IN_BACKEND = "Remove the filter, and do that in the backend.";
 const FOR_A_PORT =
   "Remove the filter. The listenerAttributes of a LoadBalancerConfiguration can set some headers for a whole port.";
 
@@ -118,15 +126,26 @@ export const filter: Shape<Filter> = variant("type", {
   RequestRedirect: under("requestRedirect", redirect),
   URLRewrite: under("urlRewrite", rewrite),
   ExtensionRef: under("extensionRef", extension),
-  RequestHeaderModifier: impossible("change request headers"),
+  RequestHeaderModifier: impossible("change request headers", IN_BACKEND),
   ResponseHeaderModifier: impossible("change the response headers of one rule", FOR_A_PORT),
   CORS: impossible("answer CORS for one rule", FOR_A_PORT),
-  RequestMirror: impossible("mirror requests"),
+  RequestMirror: impossible("mirror requests", IN_BACKEND),
   ExternalAuth: impossible(
     "call an authorization service",
     "Remove the filter. A ListenerRuleConfiguration can add a login by OIDC or Cognito, or check a JWT.",
   ),
 });
+
+const loginHint = fields({ type: optional(anyText), extensionRef: optional(under("name", anyText)) });
+
+/** What these filters ask for that may be a login, even if they are invalid or misplaced. */
+export function loginHintsIn(written: readonly unknown[]): LoginHints {
+  const hints = written.flatMap((it) => read(loginHint, it, { code: UNSUPPORTED, path: "" }).value ?? []);
+  return {
+    hasExternalAuth: hints.some(({ type }) => type === "ExternalAuth"),
+    extensions: hints.flatMap(({ extensionRef }) => extensionRef ?? []),
+  };
+}
 
 /** Equals LBC's transform wherever LBC's is right. `prefix` has no last slash. */
 export function prefixRewrite(prefix: string, newPrefix: string): Transform {

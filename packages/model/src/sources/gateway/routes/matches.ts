@@ -1,10 +1,10 @@
 // One match of a route's rule, as ALB conditions. An exact value stays literal, although `*` and `?` are an ALB's wildcards.
 
 import { escapeRegExp, uniqBy } from "es-toolkit";
-import { conditionRegex } from "../../../routing/patterns.ts";
+import { conditionRegex, LONGEST_VALUE } from "../../../routing/patterns.ts";
 import type { Condition } from "../../../spec/alb.ts";
 import type { Rank } from "../../../spec/contribution.ts";
-import { matching, oneOf } from "../../../spec/syntax.ts";
+import { matching, oneOf, type Parser } from "../../../spec/syntax.ts";
 import { headerName, httpMethod, pathPattern, printable } from "../../common/conditions.ts";
 import {
   convert,
@@ -46,10 +46,17 @@ function byRegex(source: string, place: Place): { values: string[]; regex: true 
   return { values: [scalar(conditionRegex)(source, place)], regex: true };
 }
 
+/** For a regular expression that Albedo has made from the user's value. */
+function byOwnRegex(source: string, place: Place): ReturnType<typeof byRegex> {
+  if (source.length <= LONGEST_VALUE) return byRegex(source, place);
+  const flaw = `is too long: it needs a pattern of ${source.length} characters, and an ALB takes ${LONGEST_VALUE}`;
+  return refuse(place, flaw, "Match by a shorter value.");
+}
+
 /** Plain values if an ALB takes them, and else the regular expression. `literal` is the user's part of them. */
 function pathCondition(literal: string, values: readonly string[], regex: string, place: Place): Condition {
   const isPlain = isLiteral(literal) && values.every((it) => "value" in pathPattern(it));
-  return { field: "path-pattern", ...(isPlain ? { values } : byRegex(regex, place)) };
+  return { field: "path-pattern", ...(isPlain ? { values } : byOwnRegex(regex, place)) };
 }
 
 interface PathMatch extends Pick<RuleMatch, "prefix"> {
@@ -82,15 +89,19 @@ const path = convert(
   ({ type, value }, place) => pathOf(type, value, place),
 );
 
+const otherThanHost: Parser<string> = (name) =>
+  /^host$/i.test(name)
+    ? { error: "an ALB cannot match Host as a header", fix: "Put the host in spec.hostnames." }
+    : headerName(name);
+
 const header = convert(
-  fields({ type: valueType, name: scalar(headerName), value: scalar(printable) }),
+  fields({ type: valueType, name: scalar(otherThanHost), value: scalar(printable) }),
   ({ type, name, value }, place) => {
-    const source =
-      type === "RegularExpression" ? value : isLiteral(value) ? undefined : `^${escapeRegExp(value)}$`;
+    const named = { field: "http-header", name } as const;
+    if (type === "RegularExpression") return { ...named, ...byRegex(value, place) };
     return {
-      field: "http-header" as const,
-      name,
-      ...(source === undefined ? { values: [value] } : byRegex(source, place)),
+      ...named,
+      ...(isLiteral(value) ? { values: [value] } : byOwnRegex(`^${escapeRegExp(value)}$`, place)),
     };
   },
 );
@@ -154,7 +165,7 @@ const grpcMethod = convert(
     const condition: Condition =
       type === "Exact"
         ? pathCondition(`${service}${method}`, [`/${service ?? "*"}/${method ?? "*"}`], regex, place)
-        : { field: "path-pattern", ...byRegex(regex, place) };
+        : { field: "path-pattern", ...byOwnRegex(regex, place) };
     return {
       condition,
       rank: [PATH_TYPES.indexOf(type), descending(service?.length ?? 0), descending(method?.length ?? 0)],

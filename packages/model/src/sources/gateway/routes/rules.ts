@@ -1,14 +1,14 @@
 // The rules of one route, as far as they can be read without any other object.
 
-import { uniqBy } from "es-toolkit";
+import { once, uniqBy } from "es-toolkit";
 import { rememberWeakly } from "../../../spec/collections.ts";
 import type { Problem } from "../../../spec/diagnostic.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import { integer, portNumber } from "../../../spec/syntax.ts";
 import { anyText, fields, listOf, optional, scalar, someText, type Shape } from "../../common/json.ts";
-import { fieldAt, forbidden, read, unread, UNSUPPORTED, withDefault } from "../fields.ts";
-import type { GatewayRoute } from "../objects.ts";
-import { filter, type Filter } from "./filters.ts";
+import { fieldAt, forbidden, impossible, read, unread, UNSUPPORTED, withDefault } from "../fields.ts";
+import type { GatewayRoute, RouteKind } from "../objects.ts";
+import { filter, loginHintsIn, type Filter, type LoginHints } from "./filters.ts";
 import { MATCHES, type RuleMatch } from "./matches.ts";
 
 type Placed<T> = T & { readonly field: Problem["field"]; readonly index: number };
@@ -23,15 +23,23 @@ export interface BackendReference {
   readonly weight: number;
 }
 
-export interface RouteRule {
-  readonly field: Problem["field"];
-  /** Those that an ALB can have. */
-  readonly matches: readonly Placed<RuleMatch>[];
-  readonly filters: readonly Placed<Filter>[];
-  readonly backends: readonly BackendReference[];
+interface Findings {
   readonly errors: readonly Problem[];
   readonly warnings: readonly Problem[];
 }
+
+export interface RouteRule extends Findings {
+  readonly field: Problem["field"];
+  readonly matchCount: number;
+  /** Gives those that an ALB can have. Checking a regular expression is slow, so matches are read only when needed. */
+  readonly readMatches: () => Findings & { readonly matches: readonly PlacedMatch[] };
+  readonly filters: readonly Placed<Filter>[];
+  readonly backends: readonly BackendReference[];
+  /** Present if the rule has errors. */
+  readonly loginHints?: LoginHints;
+}
+
+export type PlacedMatch = Placed<RuleMatch>;
 
 const items = withDefault(listOf(unread), []);
 
@@ -50,10 +58,13 @@ const IMPOSSIBLE = {
     "asks for timeouts of one rule, which an ALB does not have",
     "Remove it. The load balancer attribute idle_timeout.timeout_seconds sets one for the whole ALB.",
   ),
-  retry: forbidden("asks for retries, which an ALB does not make"),
-  sessionPersistence: forbidden(
-    "asks for session persistence in a form that an ALB does not have",
-    "Remove it, and set the attribute stickiness.enabled in a TargetGroupConfiguration.",
+  // These two have defaults, so even an empty one asks for something.
+  retry: optional(impossible("retry requests", "Remove it.")),
+  sessionPersistence: optional(
+    impossible(
+      "keep sessions for one rule in this way",
+      "Remove it, and set the attribute stickiness.enabled in a TargetGroupConfiguration.",
+    ),
   ),
 };
 
@@ -90,55 +101,90 @@ export function isService({ group, kind }: BackendReference): boolean {
   return group === "" && kind === "Service";
 }
 
-function ruleOf(written: unknown, path: string, route: GatewayRoute): RouteRule {
-  const errors: Problem[] = [];
-  const warnings: Problem[] = [];
-  const attempt = <T>(shape: Shape<T>, value: unknown, at: string): T | undefined => {
-    const reading = read(shape, value, { code: UNSUPPORTED, path: at });
-    if (reading.error) errors.push(reading.error);
-    else warnings.push(...reading.warnings);
-    return reading.value;
-  };
-  // Each item is read alone, so that a rule with a bad filter still has its matches.
-  const each = <T extends object>(shape: Shape<T>, values: readonly unknown[], name: string): Placed<T>[] =>
-    values.flatMap((value, index) => {
-      const at = `${path}.${name}[${index}]`;
-      const item = attempt(shape, value, at);
-      return item ? [{ ...item, field: fieldAt(at), index }] : [];
-    });
+/** Reads the fields of one rule one by one, so that a rule with a bad filter still has its matches. */
+class RuleReader implements Findings {
+  readonly errors: Problem[] = [];
+  readonly warnings: Problem[] = [];
+  readonly #path: string;
 
-  const field = fieldAt(path);
-  const rule = attempt(parts, written, path);
-  if (!rule) return { field, matches: [], filters: [], backends: [], errors, warnings };
-  for (const name of ["timeouts", "retry", "sessionPersistence"] as const)
-    attempt(IMPOSSIBLE[name], rule[name], `${path}.${name}`);
-  const matches = each(MATCHES[route.kind], rule.matches.length > 0 ? rule.matches : [{}], "matches");
-  const filters = each(filter, rule.filters, "filters");
-  const backends = each(backend, rule.backendRefs, "backendRefs").map(({ filters: own, index, ...it }) => {
-    attempt(backendFilters, own, `${path}.backendRefs[${index}].filters`);
-    return { ...it, namespace: it.namespace ?? route.namespace };
-  });
-  errors.push(...misfits(filters, matches, route));
-  return { field, matches, filters, backends, errors, warnings };
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  one<T>(shape: Shape<T>, value: unknown, at = ""): T | undefined {
+    const reading = read(shape, value, { code: UNSUPPORTED, path: this.#path + at });
+    if (reading.error) this.errors.push(reading.error);
+    else this.warnings.push(...reading.warnings);
+    return reading.value;
+  }
+
+  each<T extends object>(shape: Shape<T>, values: readonly unknown[], name: string): Placed<T>[] {
+    return values.flatMap((value, index) => {
+      const at = `.${name}[${index}]`;
+      const item = this.one(shape, value, at);
+      return item ? [{ ...item, field: fieldAt(this.#path + at), index }] : [];
+    });
+  }
 }
 
-function misfits(
+function ruleOf(written: unknown, path: string, { kind, namespace }: GatewayRoute): RouteRule {
+  const reader = new RuleReader(path);
+  const rule = reader.one(parts, written);
+  for (const name of ["timeouts", "retry", "sessionPersistence"] as const)
+    reader.one(IMPOSSIBLE[name], rule?.[name], `.${name}`);
+  const filters = reader.each(filter, rule?.filters ?? [], "filters");
+  const backends = reader.each(backend, rule?.backendRefs ?? [], "backendRefs");
+  for (const it of backends) reader.one(backendFilters, it.filters, `.backendRefs[${it.index}].filters`);
+  const errors = [...reader.errors, ...misfits(filters, kind)];
+  const allFilters = [rule?.filters ?? [], ...backends.map((it) => it.filters ?? [])].flat();
+  const matches = rule?.matches.length === 0 ? [{}] : (rule?.matches ?? []);
+  return {
+    field: fieldAt(path),
+    matchCount: matches.length,
+    readMatches: once(() => matchesOf(matches, filters, path, kind)),
+    filters,
+    backends: backends.map(({ filters: _, index: _at, ...it }) => ({
+      ...it,
+      namespace: it.namespace ?? namespace,
+    })),
+    errors,
+    warnings: reader.warnings,
+    ...(errors.length > 0 && { loginHints: loginHintsIn(allFilters) }),
+  };
+}
+
+function matchesOf(
+  written: readonly unknown[],
   filters: RouteRule["filters"],
-  matches: RouteRule["matches"],
-  route: GatewayRoute,
-): Problem[] {
-  const slotOf = ({ type }: Filter): string => (type === "ExtensionRef" ? type : "routing");
-  return filters.flatMap((it, at): Problem[] => {
-    const { field, type, newPrefix } = it;
-    const earlier = filters.slice(0, at).find((other) => slotOf(other) === slotOf(it));
-    if (earlier) {
-      const message = `A rule cannot have this ${type} filter beside its ${earlier.type} filter.`;
-      return [{ code: "IncompatibleFilters", field, message, fix: "Keep one of them." }];
-    }
-    if (route.kind === "GRPCRoute" && type !== "ExtensionRef")
+  path: string,
+  kind: RouteKind,
+): ReturnType<RouteRule["readMatches"]> {
+  const reader = new RuleReader(path);
+  const matches = reader.each(MATCHES[kind], written, "matches");
+  const { errors, warnings } = reader;
+  const replacing = filters.find(({ newPrefix }) => newPrefix !== undefined);
+  if (replacing && kind === "HTTPRoute" && matches.some(({ prefix }) => prefix === undefined)) {
+    errors.push({
+      code: UNSUPPORTED,
+      field: replacing.field,
+      message: "ReplacePrefixMatch needs each match of its rule to have a path of the type PathPrefix.",
+      fix: "Use PathPrefix, or use ReplaceFullPath.",
+    });
+  }
+  return { matches, errors, warnings };
+}
+
+/** A rule takes one ExtensionRef, and one redirect or rewrite. */
+function misfits(filters: RouteRule["filters"], kind: RouteKind): Problem[] {
+  const extension = filters.find(({ configuration }) => configuration);
+  const routing = filters.find(({ configuration }) => !configuration);
+  return filters.flatMap((it): Problem[] => {
+    const { field, type, configuration } = it;
+    if (kind === "GRPCRoute" && !configuration)
       return [{ code: UNSUPPORTED, field, message: `A GRPCRoute has no filter ${type}.`, fix: "Remove it." }];
-    if (newPrefix === undefined || matches.every(({ prefix }) => prefix !== undefined)) return [];
-    const message = "ReplacePrefixMatch needs each match of its rule to have a path of the type PathPrefix.";
-    return [{ code: UNSUPPORTED, field, message, fix: "Use PathPrefix, or use ReplaceFullPath." }];
+    const first = configuration ? extension : routing;
+    if (it === first) return [];
+    const message = `A rule cannot have this ${type} filter beside its ${first?.type} filter.`;
+    return [{ code: "IncompatibleFilters", field, message, fix: "Keep one of them." }];
   });
 }
