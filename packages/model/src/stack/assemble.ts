@@ -43,6 +43,7 @@ import {
 } from "./merge.ts";
 import type { RoutedListener } from "./routing.ts";
 import { sharedTags } from "./shared-tags.ts";
+import { NOWHERE } from "./tighten.ts";
 
 const NO_ATTRIBUTES: Attributes = { declared: {}, defaults: {}, passthrough: {} };
 
@@ -158,7 +159,9 @@ function securityGroupOf(merged: Merged, context: Context): SecurityGroupSpec {
     const named = [read, sharedBy(former, settings).read]
       .map(allowedSources)
       .find(({ length }) => length > 0);
-    return orEveryone(named).map((source) => ({ port, source }));
+    // A parent says "no client" with an empty list, for which LBC makes no rule.
+    const sources = orEveryone(named).filter((source) => stack.parent === undefined || source !== NOWHERE);
+    return sources.map((source) => ({ port, source }));
   });
   const cidrs = (): string[] => uniq(inbound.map(({ source }) => source).filter((it) => it.includes("/")));
   return {

@@ -181,7 +181,7 @@ describe("LoadBalancerConfiguration", () => {
     [{ sourceRanges: ["10.0.0.0/8"] }, ["10.0.0.0/8"], []],
     [{ securityGroupPrefixes: ["pl-1"] }, ["0.0.0.0/0", "pl-1"], ["OpenToEveryone"]],
     [{ securityGroupPrefixes: ["pl-1"], sourceRanges: [] }, ["pl-1"], []],
-    [{ sourceRanges: [] }, ["0.0.0.0/32"], []],
+    [{ sourceRanges: [] }, [], []],
     [{ sourceRanges: ["10.0.0.0/8"], securityGroups: ["sg-3"] }, undefined, ["UnusedField"]],
   ])("%j admits %j on every port", (spec, sources, expected) => {
     const result = build(spec);

@@ -270,7 +270,7 @@ function expectSound(manifests, after, hostOwnership) {
 const sound = make.built(damaged([]), OPTIONS);
 
 test("the objects are valid before they are damaged", () => {
-  expect([make.errors(sound), sound.spec.targetGroups.length]).toEqual([[], 5]);
+  expect([make.errors(sound), sound.spec.targetGroups.length]).toEqual([[], 6]);
 });
 
 test("damaged objects give a spec or an error, and a record that can be read", () => {

@@ -79,6 +79,7 @@ export function looksLikeOutput(binding: TargetGroupBinding): boolean {
 }
 
 interface Bound {
+  readonly stackId?: string;
   readonly arn: string;
   readonly protocol: string | undefined;
   readonly vpcId: string | undefined;
@@ -88,15 +89,16 @@ interface Bound {
 
 /** Undefined while the Service lacks the port, as the rules depend on it. */
 export function outputSpec(bound: Bound, service: Service | undefined): BindingSpec | undefined {
-  const { arn, protocol, vpcId, backend, inboundRules } = bound;
+  const { stackId = "", arn, protocol, vpcId, backend, inboundRules } = bound;
   const servicePort = service && portOf(service, backend.port);
   const trafficPort = backend.targetType === "instance" ? servicePort?.nodePort : servicePort?.targetPort;
   if (trafficPort === undefined) return undefined;
 
   const sources = uniq(inboundRules.map(({ source }) => source));
   const from = sources.map((groupID) => ({ securityGroup: { groupID } }));
+  // If the health check names the traffic port, LBC lists that port twice for an Ingress, and once for a Gateway.
   const ingress = inboundRules
-    .filter(({ source }) => source === sources[0])
+    .filter(({ source, port }) => source === sources[0] && !(port === trafficPort && isGatewayStack(stackId)))
     .map(({ port }) => ({
       from,
       ports: [

@@ -54,14 +54,19 @@ export function confineRoute(
     ports: own.length < ports.length ? own.map(({ port }) => port) : undefined,
     ...(isWithdrawn(rule) && { action: errorResponseOf(route), transforms: undefined }),
   }));
-  const used = new Set(rules.flatMap(({ action }) => targetsIn(action).map(idOfTarget)));
+  const [wasUsed, isUsed] = [forwardedBy(version.rules), forwardedBy(rules)];
+  const staysIdle = (id: string): boolean => rules.length > 0 && !wasUsed.has(id) && !withdrawn.has(id);
   const confined = {
     ...version,
     ports,
     rules,
-    targetGroups: version.targetGroups.filter(({ id }) => used.has(id)),
+    targetGroups: version.targetGroups.filter(({ id }) => isUsed.has(id) || staysIdle(id)),
   };
   return isSameVersion(confined, version) ? version : confined;
+}
+
+function forwardedBy(rules: readonly Route[]): Set<string> {
+  return new Set(rules.flatMap(({ action }) => targetsIn(action).map(idOfTarget)));
 }
 
 /** Without a port that is now another protocol's. The kept version would otherwise keep that port's listeners out. */

@@ -7,9 +7,10 @@ import { idOfTarget, type DeclaredTargetGroup } from "../../../spec/contribution
 import { sentence } from "../../../spec/text.ts";
 import { MOST_TARGETS } from "../../common/actions.ts";
 import { findArn } from "../../common/lookups.ts";
-import type { Reporter } from "../../common/report.ts";
+import { Report, type Reporter } from "../../common/report.ts";
 import { anyName, nameOrArn, targetGroupArn } from "../../common/values.ts";
 import { UNSUPPORTED } from "../fields.ts";
+import { idOf } from "../objects.ts";
 import { findBackend } from "../routes/references.ts";
 import type { RouteRule } from "../routes/rules.ts";
 import { emptyTargetGroup, resolveTargetGroup, type RouteContext } from "./target-group.ts";
@@ -80,6 +81,17 @@ export function resolveForward(
     );
   }
   return { action: { type: "forward", targets, ...(stickiness && { stickiness }) }, targetGroups };
+}
+
+/** Those of a rule that forwards nothing. LBC builds them too. The rule's answer needs none, so a fault in one is no error. */
+export function idleTargetGroups({ backends }: RouteRule, context: RouteContext): DeclaredTargetGroup[] {
+  return backends.flatMap((reference) => {
+    const backend = findBackend(reference, context.route, context);
+    if (!("service" in backend)) return [];
+    const report = new Report(idOf(context.route));
+    const group = resolveTargetGroup(backend, reference.field, context, report);
+    return report.errorCodes.size === 0 ? group : [];
+  });
 }
 
 /** Adds up the repeats of a target, and scales the weights down to AWS's range. No share that is asked for becomes 0. */

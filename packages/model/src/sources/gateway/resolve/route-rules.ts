@@ -23,7 +23,6 @@ import type { RouteContext } from "./target-group.ts";
 export interface BuiltRule {
   /** Where the rule is invalid, these keep its matches and answer with an error, so that no other route gets its requests. */
   readonly routes: readonly (Route & { readonly lacksLogin?: true })[];
-  /** Those that the routes forward to. */
   readonly targetGroups: readonly DeclaredTargetGroup[];
   readonly isInvalid: boolean;
   readonly isServedNowhere: boolean;
@@ -165,11 +164,11 @@ function loginOverHttp({ port }: ListenPort, { field }: RouteRule): Problem {
 
 /** The route's lowest port decides the protocol version, so a higher HTTP port may be unable to carry it. */
 function http2Problem(
-  { targetGroups }: RuleAnswer,
+  { action, targetGroups }: RuleAnswer,
   listener: ListenPort,
   { field }: RouteRule,
 ): Problem | undefined {
-  const group = isHttps(listener) ? undefined : targetGroups.find(needsHttps);
+  const group = isHttps(listener) || action.type !== "forward" ? undefined : targetGroups.find(needsHttps);
   return (
     group && {
       code: UNSUPPORTED,

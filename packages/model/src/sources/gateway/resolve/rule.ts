@@ -13,7 +13,7 @@ import { prefixRewrite } from "../routes/filters.ts";
 import type { RuleMatch } from "../routes/matches.ts";
 import { findRuleConfiguration } from "../routes/references.ts";
 import type { RouteRule } from "../routes/rules.ts";
-import { resolveForward } from "./forward.ts";
+import { idleTargetGroups, resolveForward } from "./forward.ts";
 import type { RouteContext } from "./target-group.ts";
 
 export interface RuleAnswer extends Pick<RuleFields, "sources" | "tags"> {
@@ -54,7 +54,8 @@ export function resolveRule(rule: RouteRule, context: RouteContext, report: Repo
     targetGroups: [],
     transformsFor: () => [],
   };
-  if (fields?.fixedResponse) return { ...common, action: fields.fixedResponse };
+  if (fields?.fixedResponse)
+    return { ...common, action: fields.fixedResponse, targetGroups: idleTargetGroups(rule, context) };
 
   const {
     redirect,
@@ -72,9 +73,10 @@ export function resolveRule(rule: RouteRule, context: RouteContext, report: Repo
   }
   if (fields?.redirect) report.error({ ...NO_REDIRECT_FILTER, field: [...rule.field, "filters"] });
   const forward = resolveForward(rule, fields?.stickiness, context, report);
-  return forward && !isMissing
+  if (isMissing) return { ...common, action: errorResponseOf(route), lacksConfiguration: true };
+  return forward
     ? { ...common, ...forward, transformsFor }
-    : { ...common, action: errorResponseOf(route), ...(isMissing && { lacksConfiguration: true }) };
+    : { ...common, action: errorResponseOf(route), targetGroups: idleTargetGroups(rule, context) };
 }
 
 /** Whether an invalid rule asks for a login by a filter that cannot be applied. */
