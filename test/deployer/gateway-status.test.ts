@@ -132,10 +132,12 @@ test("a Gateway beyond the account's quota of ALBs is valid, and waits", async (
   await gateways.reaches("Gateway", "main", { Programmed: "True" });
 });
 
-test("a class and its configurations have finalizers while they are in use, on CRDs that have only v1beta1", async ({
+test("a class and its configurations have finalizers while they are in use, on older CRDs", async ({
   site,
 }) => {
-  site.cluster.onRequest(({ kind, version }) => {
+  site.cluster.onRequest(({ kind, version, body }) => {
+    // These CRDs have only v1beta1 of some kinds, and no supportedFeatures.
+    delete body?.status?.supportedFeatures;
     if (/Grant$|Configuration$/.test(kind) && KINDS.test(kind) && version === "v1") throw NOT_FOUND;
   });
   const gateways = await withGateways(site);
@@ -173,6 +175,10 @@ test("a class and its configurations have finalizers while they are in use, on C
   ].map((it) => `gateway.k8s.aws/${it}`);
   await expect.poll(finalizers).toEqual(all);
   expect((await site.get("ListenerRuleConfiguration", "own")).status).toMatchObject({ accepted: true });
+  await site.swept();
+  const writes = writesFrom(site);
+  await site.swept();
+  expect(writes()).toEqual([]);
 
   await site.cluster.delete("GatewayClass", "alb");
   await site.delete("LoadBalancerConfiguration", "own");

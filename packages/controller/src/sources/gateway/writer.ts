@@ -11,6 +11,8 @@ type Written = WatchedObject["object"];
 export class GatewayWriter {
   readonly #client: KubeClient;
   readonly #objects: GatewayObjects;
+  /** By watched status, the last patch to it. An older CRD drops the fields that it lacks, so a repeat would not help. */
+  readonly #sent = new WeakMap<object, object>();
 
   constructor(client: KubeClient, objects: GatewayObjects) {
     this.#client = client;
@@ -47,7 +49,8 @@ export class GatewayWriter {
         equal(value, before?.[key as keyof Status] ?? (Array.isArray(value) ? [] : undefined));
       return !status || Object.entries(status).every(isStored) ? undefined : { status };
     };
-    if (!patchFor(watched as Status | undefined)) return false;
+    const patch = patchFor(watched as Status | undefined);
+    if (!patch || (watched && equal(patch, this.#sent.get(watched)))) return false;
     await editObject<Stored & { status?: Status }>(
       this.#client,
       this.#objects.typeOf(object.kind),
@@ -55,6 +58,7 @@ export class GatewayWriter {
       (current) =>
         (current.metadata?.generation ?? 1) === object.generation ? patchFor(current.status) : undefined,
     );
+    if (watched) this.#sent.set(watched, patch);
     return true;
   }
 }

@@ -68,7 +68,6 @@ export function gatewayStatusOf(
   return {
     conditions: stored([accepted, progress]),
     listeners,
-    // A CRD from before ListenerSets drops this field, so the status would never look written.
     ...((gateway.allowedListeners || before?.attachedListenerSets !== undefined) && {
       attachedListenerSets: attached.length,
     }),
