@@ -12,7 +12,7 @@ test.for(generatedFiles)("$path is what npm run generate writes", ({ path, rende
 
 /** The statements by which the source names a code: directly, through a helper, or as an Event's reason. */
 const NAMES_A_CODE =
-  /\b(?:code|conflictCode): [^,]+|(?:const code =|(?:PAST_TENSE|AWAITS_CERTIFICATE|UNUSABLE_SECRET|IMPORT_FAILED|IN_PROGRESS|DRIFT_CORRECTED|CHALLENGE_WAITING|INVALID_PARAMETERS|NOT_FOUND|NOT_VALID|DRY_RUN) =|accept\(|notFound\(|noticesOn\(|warnMembers\(|events\.emit\()[^;]+/g;
+  /\b(?:code|conflictCode): [^,]+|(?:const code =|(?:PAST_TENSE|AWAITS_CERTIFICATE|UNUSABLE_SECRET|IMPORT_FAILED|IN_PROGRESS|DRIFT_CORRECTED|CHALLENGE_WAITING|INVALID_PARAMETERS|NOT_FOUND|NOT_VALID|NO_RESOURCES|DRY_RUN) =|accept\(|notFound\(|noticesOn\(|warnMembers\(|events\.emit\()[^;]+/g;
 // The first two are Events' types, and the last never leaves the controller.
 const NOT_CODES = ["Normal", "Warning", "Waiting"];
 const BUILT_FROM_HEALTH = ["BackendHealthy", "BackendDegraded", "BackendUnhealthy"];

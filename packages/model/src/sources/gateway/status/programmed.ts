@@ -16,6 +16,7 @@ import { errorsOf, type GatewayProgress } from "./outcome.ts";
 
 export const PENDING = "Pending";
 const DEGRADED = "Degraded";
+const NO_RESOURCES = "NoResources";
 
 export function programmed(message: string): Condition {
   return condition("Programmed", true, "Programmed", message);
@@ -62,7 +63,7 @@ export function asObstacle(error: Diagnostic): Condition | undefined {
   if (error.code === DRY_RUN) return notProgrammed(PENDING, formatDiagnostic(error));
   // The record keeps only the message of a refusal, which has AWS's error code.
   const isOverQuota = error.code === "RefusedByAws" && error.message.includes("TooManyLoadBalancers");
-  return isOverQuota ? notProgrammed("NoResources", formatDiagnostic(error)) : undefined;
+  return isOverQuota ? notProgrammed(NO_RESOURCES, formatDiagnostic(error)) : undefined;
 }
 
 /** Undefined once an active ALB has the Gateway's address. */
