@@ -1,8 +1,11 @@
-// The field names of each kind that the commands read: from Kubernetes' published types, and from the chart's CRDs.
+// The field names of each kind that the commands read: from Kubernetes' published types, from the chart's CRDs, and
+// for the Gateway API from the commands' own schemas.
 // They are copied to a table because loading the Kubernetes client takes longer than a whole render.
 import { readdirSync, readFileSync } from "node:fs";
 import * as kubernetes from "@kubernetes/client-node";
+import { mapValues } from "es-toolkit";
 import { parse } from "yaml";
+import { gatewaySpecs, isGatewayKind } from "../../packages/cli/src/input/gateway-kinds.ts";
 import type { Fields } from "../../packages/cli/src/input/unknown-fields.ts";
 import { kinds } from "../../packages/cli/src/input/kinds.ts";
 import { inProject } from "../support/project.ts";
@@ -14,6 +17,10 @@ interface PublishedType {
 interface Schema {
   readonly properties?: Readonly<Record<string, Schema>>;
   readonly items?: Schema;
+  readonly additionalProperties?: Schema;
+  readonly type?: string;
+  readonly enum?: readonly unknown[];
+  readonly required?: readonly string[];
 }
 
 interface Definition {
@@ -30,18 +37,29 @@ export function fieldsTable(): string {
   const definitions = readdirSync(inProject(CRDS)).map(
     (file) => parse(readFileSync(inProject(`${CRDS}/${file}`), "utf8")) as Definition,
   );
+  const schemaOf = (kind: string): Schema | undefined =>
+    definitions.find(({ spec }) => spec.names.kind === kind)?.spec.versions.find((it) => it.storage)?.schema
+      .openAPIV3Schema;
   const fieldsOfKind = (kind: string): Fields | null => {
-    const stored = definitions
-      .find(({ spec }) => spec.names.kind === kind)
-      ?.spec.versions.find((it) => it.storage);
-    if (stored === undefined) return fieldsOfType(`V1${kind}`);
+    const spec = Object.entries(gatewaySpecs).find(([name]) => name === kind)?.[1];
+    const schema = spec
+      ? { properties: { spec: spec.toJSONSchema() as Schema, status: {} } }
+      : schemaOf(kind);
+    if (schema === undefined) return fieldsOfType(`V1${kind}`);
     // The API server adds these three to every CRD.
     const common = { apiVersion: null, kind: null, metadata: fieldsOfType("V1ObjectMeta") };
-    return { ...common, ...fieldsOfSchema(stored.schema.openAPIV3Schema) };
+    return { ...common, ...fieldsOfSchema(schema) };
   };
+  const specs = Object.keys(kinds)
+    .filter(isGatewayKind)
+    .flatMap((kind) => {
+      const spec = schemaOf(kind)?.properties?.["spec"];
+      return spec ? [[kind, typesIn(spec)] as const] : [];
+    });
   const table = {
     kubernetes: /spec version: v(\d+\.\d+)/.exec(readFileSync(inProject(CLIENT_TYPE), "utf8"))?.[1],
     kinds: Object.fromEntries(Object.keys(kinds).map((kind) => [kind, fieldsOfKind(kind)])),
+    specs: Object.fromEntries(specs),
   };
   return `${JSON.stringify(table, undefined, 2)}\n`;
 }
@@ -59,4 +77,16 @@ function fieldsOfSchema({ items, properties }: Schema): Fields | null {
   const fields =
     properties && Object.entries(properties).map(([name, each]) => [name, fieldsOfSchema(each)] as const);
   return fields ? Object.fromEntries(fields) : null;
+}
+
+/** Leaves out the descriptions, and the limits on values, which the model explains better. */
+function typesIn({ type, enum: choices, required, items, properties, additionalProperties }: Schema): Schema {
+  return {
+    type,
+    enum: choices,
+    required,
+    items: items && typesIn(items),
+    properties: properties && mapValues(properties, typesIn),
+    additionalProperties: additionalProperties && typesIn(additionalProperties),
+  };
 }

@@ -42,6 +42,6 @@ test.for(Object.keys(COMMANDS))("%s takes every flag of the controller, and expl
 
   const help = command.helpInformation();
   const [explained, named] = help.split(NAMES_ONLY);
-  expect(explained.match(/^ {2}-/gm).length).toBeLessThanOrEqual(15);
+  expect(explained.match(/^ {2}-/gm).length).toBeLessThanOrEqual(16);
   expect(named).toMatch(/--default-tags\s+--unmanaged-attributes/);
 });

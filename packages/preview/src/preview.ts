@@ -1,14 +1,14 @@
 import type { Context, QueueName } from "@albedo/controller";
 import type { Notice, OtherCluster, PlannedStep } from "@albedo/deployer";
-import { formatDiagnostic, keyOf, type Group } from "@albedo/model";
+import { describeMember, formatDiagnostic, isGatewayStack, keyOf } from "@albedo/model";
 import { sumBy, uniq } from "es-toolkit";
-import type { Section, StepLog } from "./aws/step-log.ts";
+import type { Planned, Section, StepLog } from "./aws/step-log.ts";
 import type { ManualQueue } from "./manual-queue.ts";
 
 export interface Preview {
   /** A subject with no step, hold, diagnostic or warning has no section. */
   readonly sections: readonly Section[];
-  /** The groups that have resources which no Ingress uses. */
+  /** The groups and Gateways that have resources which nothing uses. */
   readonly orphans: readonly string[];
   /** One for each group that another cluster's ALB serves. */
   readonly otherClusters: readonly OtherCluster[];
@@ -21,14 +21,9 @@ type Queues = Readonly<Record<QueueName, ManualQueue>>;
 
 const SECTION_ORDER = ["secret", "group", "targetGroup", "cluster"];
 
-export function previewOf(
-  context: Context,
-  log: StepLog,
-  queues: Queues,
-  groups: ReadonlyMap<string, Group>,
-): Preview {
+export function previewOf(context: Context, log: StepLog, queues: Queues, planned: Planned): Preview {
   const sections = log
-    .sections(groups)
+    .sections(planned)
     .filter((it) =>
       [it.stages, it.held, it.holds, it.diagnostics, it.warnings].some(({ length }) => length > 0),
     )
@@ -39,7 +34,9 @@ export function previewOf(
     );
   return {
     sections,
-    orphans: [...context.results.orphans].filter((id) => !groups.has(id)).toSorted(),
+    orphans: [...context.results.orphans]
+      .filter((id) => !planned.groups.has(id) && !planned.gateways.has(id))
+      .toSorted(),
     otherClusters: log.otherClusters(),
     errors: errorsIn(context, queues),
     summary: summaryOf(sections),
@@ -74,19 +71,23 @@ function errorsIn({ results, bindings, settings }: Context, queues: Queues): str
       ),
     );
   const all = [
-    ...thrown("Group", queues.group),
-    ...[...results.groupReports].flatMap(([id, { failures }]) => about(`Group ${id}`, failures)),
+    ...[...queues.group.errors].flatMap(([id, error]) => about(nameOf(id), [error])),
+    ...[...results.groupReports].flatMap(([id, { failures }]) => about(nameOf(id), failures)),
     ...[...results.groupReports.values()].flatMap((it) =>
       it.isLbcs ? it.diagnostics.map(formatDiagnostic) : [],
     ),
     ...thrown("Target group", queues.targets),
     ...thrown("Secret", queues.import),
     ...[...results.targetsReports.values()].flatMap(({ sources: [first], failures }) =>
-      first?.stackId === undefined ? [] : about(`Group ${first.stackId}`, failures),
+      first?.stackId === undefined ? [] : about(nameOf(first.stackId), failures),
     ),
     ...thrown("TargetGroupBinding", queues.binding),
     ...refusedBindings,
     ...about("The cluster", results.clusterReport.failures),
   ];
   return uniq(all).toSorted();
+}
+
+function nameOf(stackId: string): string {
+  return isGatewayStack(stackId) ? describeMember(stackId) : `Group ${stackId}`;
 }

@@ -13,11 +13,11 @@ const MOST_TURNS = 200;
 /** Changes both arguments: afterwards they show the state that the plan would lead to, not the present state. */
 export async function runPreview(snapshot: Snapshot, simulation: Simulation): Promise<Preview> {
   const { deployer, log } = simulation;
-  const { cluster, ingresses, stacks, records, bindings } = snapshot;
+  const { cluster, ingresses, gateways, stacks, records, bindings } = snapshot;
   const { context, queues } = wire(snapshot, deployer, (options) => new ManualQueue(options));
   // The other queues write nothing to AWS.
   const writers = [queues.import, queues.group, queues.binding, queues.targets, queues.cluster];
-  const groups = ingresses.groups();
+  const planned = { groups: ingresses.groups(), gateways: new Map(gateways.groups()) };
 
   let turns = 0;
   const settle = async (): Promise<void> => {
@@ -51,5 +51,5 @@ export async function runPreview(snapshot: Snapshot, simulation: Simulation): Pr
     resyncTargetGroups();
     await settle();
   }
-  return previewOf(context, log, queues, groups);
+  return previewOf(context, log, queues, planned);
 }

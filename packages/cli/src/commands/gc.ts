@@ -1,35 +1,41 @@
 import { realClock, type Clock } from "@albedo/clock";
 import type { Records, StackInventory } from "@albedo/deployer";
-import { IMPORT_PREFIX } from "@albedo/model";
+import { IMPORT_PREFIX, servesGateways } from "@albedo/model";
 import type { Snapshot } from "@albedo/preview";
 import { Command } from "commander";
 import { partition, uniq } from "es-toolkit";
 import { attachedOrphansIn } from "../connect/attached-records.ts";
 import { locateCluster, withCluster } from "../connect/cluster.ts";
+import { tellOfUnservedGateways } from "../connect/gateways.ts";
 import { addOnlineFlags, deployerOptionsOf, readingAws } from "../connect/online.ts";
 import { setupFromCluster, type Setup } from "../connect/setup.ts";
 import { addOutputFlag, withDefaults } from "../flags/commands.ts";
 import type { FlagTexts } from "../flags/table.ts";
+import { gatewayUsersIn } from "../gc/gateways.ts";
 import { describeImports } from "../gc/imports.ts";
-import { describeOrphans, isOrphan, type Orphan } from "../gc/orphans.ts";
+import { describeOrphans, isOrphan, type Cluster, type Orphan } from "../gc/orphans.ts";
 import { removeOrphans } from "../gc/remove.ts";
 import { hintFor, orphanLines } from "../gc/report.ts";
 import { confirm } from "../output/confirm.ts";
 import { addExamples } from "../output/help.ts";
+import { argumentOf } from "../output/names.ts";
 import { errorLine } from "../output/notes.ts";
 import { print, printJson } from "../output/print.ts";
 import { paragraphs } from "../output/text.ts";
 
+const GATEWAYS_OF_GONE_CLUSTER =
+  "note: To include the ALBs of Gateways, pass --feature-gates=ALBGatewayAPI=true.";
+
 export function gcCommand(clock = realClock): Command {
   const command = new Command("gc")
-    .summary("List the ALBs that no Ingress uses, and delete the ones that you name.")
+    .summary("List the ALBs that no Ingress or Gateway uses, and delete the ones that you name.")
     .description(
-      "List this cluster's ALBs, target groups, security groups and imported certificates that no Ingress uses, and delete the ones that you name.\n" +
-        "It never deletes a protected ALB, or one whose Ingress exists in any class or namespace.",
+      "List this cluster's ALBs, target groups, security groups and imported certificates that no Ingress or Gateway uses, and delete the ones that you name.\n" +
+        "It never deletes a protected ALB, or one whose Ingress or Gateway exists in any class or namespace.",
     )
     .argument(
       "[names...]",
-      "The orphans to delete, each by its group, by its ALB's name or ARN, or as secret:NAMESPACE/NAME.",
+      "The orphans to delete, each by its group, by its ALB's name or ARN, as gateway:NAMESPACE/NAME, or as secret:NAMESPACE/NAME.",
     )
     .option("--yes", "Do not ask before deleting.")
     .option(
@@ -41,6 +47,7 @@ export function gcCommand(clock = realClock): Command {
   addExamples(command, {
     "List the orphans": "albedo gc",
     "Delete one": "albedo gc shop/web",
+    "Delete the ALB of a Gateway that is gone": "albedo gc gateway:shop/main",
     "List what a torn-down cluster left behind":
       "albedo gc --cluster-gone --cluster-name old --aws-vpc-id vpc-0123abcd",
   });
@@ -53,9 +60,19 @@ export function gcCommand(clock = realClock): Command {
     if (names.length > 0) assertSameCluster(setup);
     const isJson = readFormat() === "json";
     const aws = await deployerOptionsOf(setup);
-    const inCluster = async <Result>(use: (cluster: Snapshot) => Promise<Result>): Promise<Result> =>
-      withCluster({ ...(await locateCluster(setup)), watchNamespace: undefined }, {}, use);
-    const records: Records = clusterGone ? new Map() : await inCluster(async (it) => attachedOrphansIn(it));
+    const inCluster = async <Result>(
+      use: (cluster: Snapshot, recordNamespace: string) => Promise<Result>,
+    ): Promise<Result> => {
+      const options = { ...(await locateCluster(setup)), watchNamespace: undefined };
+      return withCluster(options, {}, (snapshot) => use(snapshot, options.recordNamespace));
+    };
+    if (clusterGone && !servesGateways(settings)) print([GATEWAYS_OF_GONE_CLUSTER], process.stderr);
+    const records: Records = clusterGone
+      ? new Map()
+      : await inCluster(async (it) => {
+          await tellOfUnservedGateways(it);
+          return attachedOrphansIn(it);
+        });
     const look = (): Promise<Orphan[]> =>
       readingAws(setup, aws, async ({ deployer }) => {
         // Read AWS before the cluster. In the other order, the ALB of an Ingress created in between would look like an orphan.
@@ -64,7 +81,7 @@ export function gcCommand(clock = realClock): Command {
         // Finding imports takes a call for each imported certificate in the region.
         const hasImports = names.length > 0 ? secrets.length > 0 : settings.importTlsSecrets;
         const imports = hasImports ? await deployer.imports.all() : [];
-        const describe = async (cluster?: Snapshot): Promise<Orphan[]> => {
+        const describe = async (cluster?: Cluster): Promise<Orphan[]> => {
           const stacks = await describeOrphans(
             names.length > 0 ? named(inventories, groups) : inventories.filter((it) => isOrphan(it, cluster)),
             deployer,
@@ -73,7 +90,10 @@ export function gcCommand(clock = realClock): Command {
           const choice = { names: names.length > 0 ? uniq(secrets) : undefined, cluster, stacks };
           return [...stacks, ...(await describeImports(imports, deployer, choice))];
         };
-        return clusterGone ? describe() : inCluster(describe);
+        if (clusterGone) return describe();
+        return inCluster(async (it, recordNamespace) =>
+          describe({ ...it, gatewayUsers: await gatewayUsersIn(it, setup, recordNamespace) }),
+        );
       });
 
     let orphans = await look();
@@ -121,16 +141,21 @@ function assertSameCluster({ settings: { clusterName }, controller }: Setup): vo
 /** In the order of `inventories`, which has the shared security group last. */
 function named(inventories: readonly StackInventory[], names: readonly string[]): StackInventory[] {
   const namesOf = ({ id, loadBalancers }: StackInventory): string[] => [
-    id,
+    argumentOf(id),
     ...loadBalancers.flatMap(({ name, handle }) => [name, handle]),
   ];
   const chosen = names.map((name) => {
     const [match, second] = inventories.filter((it) => namesOf(it).includes(name));
+    if (!match && inventories.some(({ id }) => argumentOf(id) === `gateway:${name}`))
+      throw new Error(`${name} is a Gateway's name. Write it as gateway:${name}.`);
     if (!match)
       throw new Error(
         `This cluster owns nothing called ${name}. Run albedo gc with no name to list the orphans.`,
       );
-    if (second) throw new Error(`${name} matches both ${match.id} and ${second.id}. Use the ALB's ARN.`);
+    if (second)
+      throw new Error(
+        `${name} matches both ${argumentOf(match.id)} and ${argumentOf(second.id)}. Use the ALB's ARN.`,
+      );
     return match;
   });
   return inventories.filter((it) => chosen.includes(it));

@@ -1,14 +1,15 @@
 import { realClock } from "@albedo/clock";
 import { MoveStore } from "@albedo/controller";
 import { KubeClient } from "@albedo/kube";
-import { MANAGERS, type Group, type Manager } from "@albedo/model";
+import { keyOf, MANAGERS, type Group, type Manager } from "@albedo/model";
 import { Command, Option } from "commander";
 import { locateCluster, withCluster } from "../connect/cluster.ts";
+import { gatewaysOf } from "../connect/gateways.ts";
 import { setupFromCluster } from "../connect/setup.ts";
 import { addControllerFlags, CLUSTER_FLAGS } from "../flags/commands.ts";
 import { follow, submit } from "../move/follow.ts";
 import { chooseGroups } from "../move/groups.ts";
-import { adviceAfter, endLines, introLines, NAMES } from "../move/report.ts";
+import { adviceAfter, endLines, gatewayLines, introLines, NAMES } from "../move/report.ts";
 import { confirm } from "../output/confirm.ts";
 import { addExamples } from "../output/help.ts";
 import { print } from "../output/print.ts";
@@ -25,7 +26,7 @@ export function moveCommand(clock = realClock): Command {
   const command = new Command("move")
     .summary("Move Ingress groups between the AWS Load Balancer Controller (LBC) and Albedo.")
     .description(
-      "Move Ingress groups between the AWS Load Balancer Controller (LBC) and Albedo. A group keeps its ALB, DNS name and target groups.\n" +
+      "Move Ingress groups between the AWS Load Balancer Controller (LBC) and Albedo. A group keeps its ALB, DNS name and target groups. Gateways do not move: beside LBC they stay LBC's.\n" +
         "The running controller does the work, so you can interrupt this command and run it again. Exits with 1 if a move is refused.",
     )
     .argument(
@@ -73,7 +74,9 @@ export function moveCommand(clock = realClock): Command {
     try {
       const store = new MoveStore(client, options.recordNamespace);
       const underWay = (await store.list()).flatMap(({ request }) => request?.group ?? []);
-      const groups = chooseGroups(await readGroups(), { names, to, besideLbc, underWay });
+      const gateways = (await gatewaysOf(client).catch(() => [])).map(keyOf);
+      const groups = chooseGroups(await readGroups(), { names, to, besideLbc, underWay, gateways });
+      if (all) print(gatewayLines(gateways, besideLbc));
       if (groups.length === 0) return print([`There is no group to move to ${NAMES[to]}.`]);
       print(introLines(groups, to));
       if (setup.flags["dry-run"]) return;

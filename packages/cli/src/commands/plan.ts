@@ -31,6 +31,7 @@ export function planCommand(clock = realClock): Command {
     "What will this pull request do?": "helm template shop chart/ | albedo plan -f - -n shop",
     "The same, including the objects that the pull request removes":
       "albedo plan -f manifests/ --delete main/manifests/",
+    "What would switching Gateways on do?": "albedo plan --feature-gates=ALBGatewayAPI=true",
     "What would follow if every hold were approved?": "albedo plan --auto-approve",
   });
 

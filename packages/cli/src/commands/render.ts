@@ -13,7 +13,7 @@ import { albLines, ASSUMED, assumedLines, ignoredLines, totals } from "../render
 
 export function renderCommand(): Command {
   const command = new Command("render").description(
-    "Show the ALBs that manifests ask for, and what is wrong with them. Needs no cluster and no AWS.",
+    "Show the ALBs that Ingresses and Gateways in files ask for, and what is wrong with them. Needs no cluster and no AWS.",
   );
   const readFiles = addFileFlags(command);
   const readFormat = addOutputFlag(command, ["text", "json", "mermaid", "github"]);
@@ -24,6 +24,8 @@ export function renderCommand(): Command {
     "A Helm chart, failing on warnings too": "helm template shop ./chart | albedo render -f - --strict",
     "A diagram of the cluster's Ingresses":
       "kubectl get ingress,service -A -o yaml | albedo render -f - -o mermaid",
+    "The cluster's Gateways":
+      "kubectl get gatewayclasses,gateways,httproutes,referencegrants,services -A -o yaml | albedo render -f -",
     "Annotations on a pull request": "albedo render -f manifests/ -o github",
   });
 
@@ -33,7 +35,7 @@ export function renderCommand(): Command {
     if (manifests === undefined)
       throw new Error("Name a file or folder with -f, or standard input with -f -.");
     const desired = desiredByFiles(manifests, settings);
-    const { albs, notes, ignored, assumed } = desired;
+    const { albs, notes, ignored, assumed, ignoredObjects, assumedObjects } = desired;
     if (hasErrors(notes) || (strict && notes.length > 0)) process.exitCode = 1;
 
     switch (readFormat()) {
@@ -44,7 +46,14 @@ export function renderCommand(): Command {
       }
       case "json": {
         const loadBalancers = albs.map((alb) => reportOn(alb, desired, settings));
-        return printJson({ loadBalancers, assumed, ignored, diagnostics: notes });
+        return printJson({
+          loadBalancers,
+          assumed,
+          ignored,
+          assumedObjects,
+          ignoredObjects,
+          diagnostics: notes,
+        });
       }
       case "mermaid":
         printRaw(diagramOf(albs));
@@ -54,7 +63,10 @@ export function renderCommand(): Command {
           const subject = manifests.place(classFieldOf(ingress));
           return workflowCommand("notice", subject, subject.object, [`${reason} ${ASSUMED}.`]);
         });
-        printRaw([...notices, ...notes.map(githubAnnotation)]);
+        const ofObjects = (assumedObjects ?? []).map(({ object, reason }) =>
+          workflowCommand("notice", manifests.positionOf(object) ?? {}, object, [reason]),
+        );
+        printRaw([...notices, ...ofObjects, ...notes.map(githubAnnotation)]);
         return print([totals(desired)]);
       }
     }

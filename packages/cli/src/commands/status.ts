@@ -1,6 +1,8 @@
 import { realClock } from "@albedo/clock";
+import { servesGateways } from "@albedo/model";
 import { Command } from "commander";
 import { locateCluster, withCluster } from "../connect/cluster.ts";
+import { tellOfUnservedGateways } from "../connect/gateways.ts";
 import { addOnlineFlags, deployerOptionsOf, readingAws } from "../connect/online.ts";
 import { setupFromCluster } from "../connect/setup.ts";
 import { addOutputFlag } from "../flags/commands.ts";
@@ -23,9 +25,14 @@ const NO_STATES =
 
 export function statusCommand(clock = realClock): Command {
   const command = new Command("status")
-    .description("List the ALBs, Ingresses and bindings, with target health, quota use, holds and drift.")
-    .argument("[names...]", "Only these: an Ingress or TargetGroupBinding as NAMESPACE/NAME, or a group.")
-    .option("-n, --namespace <name>", "Only this namespace's Ingresses and bindings.")
+    .description(
+      "List the ALBs, Ingresses, Gateways, routes and bindings, with target health, quota use, holds and drift.",
+    )
+    .argument(
+      "[names...]",
+      "Only these: a group, or an object as NAMESPACE/NAME. To choose among kinds, write gateway:NAMESPACE/NAME or httproute:NAMESPACE/NAME.",
+    )
+    .option("-n, --namespace <name>", "Only this namespace's objects.")
     .option(
       "--problems",
       "Only objects that are not Ready, have a warning or a failing target, have drifted or are orphans.",
@@ -36,6 +43,7 @@ export function statusCommand(clock = realClock): Command {
   addExamples(command, {
     "What needs attention?": "albedo status --problems",
     "One Ingress": "albedo status shop/web",
+    "One Gateway, with its listeners and routes": "albedo status gateway:shop/main",
     "Name the Ingresses that are not ready": `albedo status -o json | jq -r '.groups[].ingresses[] | select(.state != "Ready") | .ingress'`,
   });
 
@@ -45,7 +53,10 @@ export function statusCommand(clock = realClock): Command {
     // Seen from one namespace, every other namespace's ALB would look like an orphan.
     const query = { names, namespace, checksDrift: drift, showsOrphans: !flags["watch-namespace"] };
     const all = await readingAws(setup, await deployerOptionsOf(setup), async ({ deployer }) =>
-      withCluster(await locateCluster(setup), {}, (snapshot) => gatherStatus(snapshot, deployer, query)),
+      withCluster(await locateCluster(setup), {}, async (snapshot) => {
+        await tellOfUnservedGateways(snapshot);
+        return gatherStatus(snapshot, deployer, query);
+      }),
     );
     if (!settings.enableStatusAnnotation) print([NO_STATES], process.stderr);
     const status = problems ? onlyProblems(all, settings) : all;
@@ -57,7 +68,11 @@ export function statusCommand(clock = realClock): Command {
     ]);
     if (lines.length > 0) print(lines);
     else if (all.groups.length + all.bindings.length > 0) print(["No problems."]);
-    else if (namespace) print([`No Ingress or TargetGroupBinding in ${namespace} is Albedo's.`]);
-    else print(["No Ingress is Albedo's, and this cluster owns no ALB."]);
+    else if (namespace)
+      print([`No Ingress, Gateway, route or TargetGroupBinding in ${namespace} is Albedo's.`]);
+    else
+      print([
+        `No Ingress${servesGateways(settings) ? " or Gateway" : ""} is Albedo's, and this cluster owns no ALB.`,
+      ]);
   });
 }

@@ -1,11 +1,14 @@
 // Finds where the controller keeps its records and its settings, when --record-namespace is not given.
 import { SETTINGS_LABEL } from "@albedo/controller";
-import { ingressSource } from "@albedo/model";
+import { gatewaySource, ingressSource } from "@albedo/model";
 import { hasStatus, types, type KubeClient } from "@albedo/kube";
 import type { KubeObject } from "@albedo/preview";
 import { flatMapAsync, uniq } from "es-toolkit";
 
-const LABELS = { records: ingressSource.recordLabel, settings: SETTINGS_LABEL };
+const LABELS = {
+  records: [ingressSource.recordLabel, gatewaySource.recordLabel],
+  settings: [SETTINGS_LABEL],
+};
 const CHART_LABEL = "helm.sh/chart";
 const RECORD_NAMESPACE_ANNOTATION = "albedo.ingress/record-namespace";
 /** Bounds the search, because tenants can create any number of labelled ConfigMaps, of any size. */
@@ -71,10 +74,13 @@ async function namespaceOfOne(
   what: keyof typeof LABELS,
   selection: { namespace?: string; fieldSelector?: string },
 ): Promise<string[]> {
-  const found = await client
-    .listPage<KubeObject>(types.configMap, { ...selection, labelSelector: LABELS[what], limit: 1 })
-    .then(({ items }) => items, emptyOn(403));
-  return found.slice(0, 1).flatMap(({ metadata }) => metadata?.namespace ?? []);
+  for (const labelSelector of LABELS[what]) {
+    const [found] = await client
+      .listPage<KubeObject>(types.configMap, { ...selection, labelSelector, limit: 1 })
+      .then(({ items }) => items, emptyOn(403));
+    if (found?.metadata?.namespace) return [found.metadata.namespace];
+  }
+  return [];
 }
 
 /** For a failed list: gives no objects if the error has one of these HTTP statuses, and rethrows any other. */

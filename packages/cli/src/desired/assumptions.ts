@@ -3,10 +3,10 @@ import * as model from "@albedo/model";
 import type { Manifests } from "../input/manifests.ts";
 import { placeholderClasses } from "./classes.ts";
 
-/** A placeholder for a port that only the cluster knows. No real port has this number. */
+/** A placeholder for a port that only the cluster knows. No real port has this number or a higher one. */
 export const UNKNOWN_PORT = 65_536;
 
-interface Assumed<Value> {
+export interface Assumed<Value> {
   readonly value: Value;
   /** The keys of the objects that are not in the files. */
   readonly missing: ReadonlySet<string>;
@@ -43,12 +43,12 @@ function unknownPort(reference: number | string): model.Service["ports"][number]
   return { ...identity, targetPort: UNKNOWN_PORT, nodePort: UNKNOWN_PORT };
 }
 
-/** The API server chooses the node ports that a file leaves open. */
-function withNodePorts(service: model.Service): model.Service {
+/** The API server chooses the node ports that a file leaves open. Each needs its own, as a target group's name depends on it. */
+export function withNodePorts(service: model.Service): model.Service {
   if (service.type !== "NodePort" && service.type !== "LoadBalancer") return service;
   return {
     ...service,
-    ports: service.ports.map((port) => ({ ...port, nodePort: port.nodePort ?? UNKNOWN_PORT })),
+    ports: service.ports.map((port) => ({ ...port, nodePort: port.nodePort ?? UNKNOWN_PORT + port.port })),
   };
 }
 
@@ -84,10 +84,14 @@ export function classesFor(
     model.projectNamespace({ metadata: { name, labels: own } }),
   );
   const namespaces = [...assumed, ...manifests.of("Namespace")];
-  return { value: { ingressClasses, ingressClassParams: [...written, ...empty], namespaces }, missing };
+  const gatewayClasses = manifests.of("GatewayClass").filter(model.isOwnClass);
+  return {
+    value: { ingressClasses, ingressClassParams: [...written, ...empty], namespaces, gatewayClasses },
+    missing,
+  };
 }
 
-function labelsThatFit(
+export function labelsThatFit(
   selector: model.IngressClassParams["spec"]["namespaceSelector"],
 ): Record<string, string> {
   const needed = (selector?.matchExpressions ?? []).filter(({ operator }) =>

@@ -1,5 +1,6 @@
 // Decides which Ingresses in the files are Albedo's. Most repositories hold no IngressClass, because operators own those.
 import * as model from "@albedo/model";
+import type { ObjectReason } from "./alb.ts";
 import type { Note } from "../output/notes.ts";
 
 /** No real class can have this name. */
@@ -61,13 +62,21 @@ export function whyIgnored(ingress: model.Ingress, written: readonly model.Ingre
     : `Its class is ${model.quote(name)}. If that is Albedo's, give it as --ingress-class.`;
 }
 
-export function nothingChecked(ignored: readonly model.Ingress[]): Note {
+export function nothingChecked(ignored: readonly model.Ingress[], [other]: readonly ObjectReason[]): Note {
   const [first] = ignored;
+  if (first === undefined && other !== undefined) {
+    return {
+      severity: "warning",
+      code: "NothingChecked",
+      message: `Nothing was checked, because no object in the files, such as ${other.object}, is known to be Albedo's.`,
+      fix: `If a Gateway is, add its GatewayClass, with the controllerName ${model.GATEWAY_CONTROLLER}.`,
+    };
+  }
   const problem =
     first === undefined
       ? {
-          message: "Nothing was checked, because the files hold no Ingress.",
-          fix: "Name the files that hold the Ingresses. For a Helm chart, set the value that enables its Ingress.",
+          message: "Nothing was checked, because the files hold no Ingress, Gateway or route.",
+          fix: "Name the files that hold them. For a Helm chart, set the value that enables its Ingress or its route.",
         }
       : {
           message: `Nothing was checked, because no Ingress in the files, such as ${model.keyOf(first)}, is known to be Albedo's.`,

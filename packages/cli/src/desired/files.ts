@@ -4,16 +4,18 @@ import * as model from "@albedo/model";
 import { sortBy } from "es-toolkit";
 import type { Manifests } from "../input/manifests.ts";
 import { hasErrors, type Note } from "../output/notes.ts";
-import { albsOf, type Desired } from "./alb.ts";
+import { albsOf, diagnosticsOf, type Desired, type Requested } from "./alb.ts";
 import { classesFor, servicesFor } from "./assumptions.ts";
 import { classAssumer, nothingChecked, whyIgnored, withAssumedClass } from "./classes.ts";
+import { servicesForRoutes } from "./gateway-references.ts";
+import { gatewaysInFiles } from "./gateways.ts";
 import { builtWithHosts } from "./hosts.ts";
 import { importsInFiles } from "./imports.ts";
 import { nameConflicts } from "./names.ts";
 import { quotaWarnings } from "./quotas.ts";
 
 export interface DesiredByFiles extends Desired {
-  /** The keys of the Services that Ingresses name and the files lack. */
+  /** The keys of the Services that Ingresses and routes name and the files lack. */
   readonly missingServices: ReadonlySet<string>;
 }
 
@@ -30,28 +32,48 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const services = servicesFor(ingresses, manifests);
   const secrets = new Map(manifests.of("Secret").map((secret) => [model.keyOf(secret), secret]));
 
-  const imports = settings.importTlsSecrets ? importsInFiles(ingresses, secrets, realClock.now()) : undefined;
   const groups = [...model.assignGroups({ ingresses, ...classes.value }, settings).values()];
-  const buildOf = (group: model.Group, state: Pick<model.BuildState, "hosts" | "compaction">): model.Build =>
-    model.build({
-      group,
+  const gateways = gatewaysInFiles(manifests, settings, groups.length > 0);
+  const ofRoutes = servicesForRoutes(gateways.groups, manifests);
+
+  const lookupsIn = (known: ReadonlyMap<string, model.Service>): Parameters<typeof model.stackOf>[1] => ({
+    settings,
+    service: (namespace, name) => known.get(model.keyOf({ namespace, name })),
+    secrets: (namespace, name) =>
+      model.summariseSecret(secrets.get(model.keyOf({ namespace, name }))) ?? model.assumedSecret,
+  });
+  const requested: Requested[] = [
+    ...groups.map((group) => ({ stack: model.stackOf(group, lookupsIn(services.value)) })),
+    ...gateways.groups.map((gateway) => ({
+      gateway,
+      stack: model.gatewayStackOf(gateway, lookupsIn(ofRoutes.value)),
+    })),
+  ];
+  const imports = settings.importTlsSecrets
+    ? importsInFiles(ingresses, gateways.groups, secrets, realClock.now())
+    : undefined;
+  const buildOf = (
+    stack: model.Stack,
+    state: Pick<model.BuildState, "hosts" | "compaction">,
+  ): model.Build => {
+    const attached = stack.attachment && { attachment: stack.attachment };
+    return model.buildStack(stack, settings, {
       ...state,
-      settings,
-      service: (namespace, name) => services.value.get(model.keyOf({ namespace, name })),
-      secret: (namespace, name) =>
-        model.summariseSecret(secrets.get(model.keyOf({ namespace, name }))) ?? model.assumedSecret,
+      attached,
       facts: {},
       imports,
       live: [],
       accepted: {},
     });
-  const built = builtWithHosts(groups, (group, hosts) => buildOf(group, { hosts }));
+  };
+  const built = builtWithHosts(requested, (stack, hosts) => buildOf(stack, { hosts }));
   // A group that is compacted stays so if it would exceed a default quota otherwise.
   const compacted = (id: string): model.AlbSpec | undefined => {
     const group = groups.find(
       (it) => it.id === id && !it.classes?.some((each) => model.COMPACT in each.annotations),
     );
-    return group && buildOf(group, { compaction: { phase: "on", adopted: {} } }).spec;
+    const stack = group && model.stackOf(group, lookupsIn(services.value));
+    return stack && buildOf(stack, { compaction: { phase: "on", adopted: {} } }).spec;
   };
   const albs = albsOf(built);
 
@@ -60,18 +82,25 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const others = ingresses.filter((ingress) => !served.has(ingress));
   const classOf = model.classifier(classes.value, settings);
   const diagnostics = [
-    ...built.flatMap(({ build }) => build.diagnostics),
+    ...built.flatMap(diagnosticsOf),
     ...albs.flatMap((alb) => quotaWarnings(alb, () => compacted(alb.group))),
     ...nameConflicts(albs, groups),
     ...members.flatMap((member) => missingParameters(member, classes.missing)),
     ...others.flatMap((ingress) => unclearClass(ingress, classOf(ingress))),
   ];
-  const placed: Note[] = [...manifests.problems, ...diagnostics.map((each) => manifests.place(each))];
+  const placed: Note[] = [
+    ...manifests.problems,
+    ...gateways.notes,
+    ...diagnostics.map((each) => manifests.place(each)),
+  ];
   const notes = sortBy(placed, [({ file = "" }) => file, ({ line = 0 }) => line]);
   return {
     albs,
     // Do not say that the files hold no Ingress after an error: the unreadable object may be one.
-    notes: served.size > 0 || hasErrors(notes) ? notes : [...notes, nothingChecked(others)],
+    notes:
+      served.size + gateways.groups.length > 0 || hasErrors(notes)
+        ? notes
+        : [...notes, nothingChecked(others, gateways.ignored)],
     assumed: asked.flatMap(({ ingress, reason }) =>
       reason ? { ingress: model.keyOf(ingress), reason } : [],
     ),
@@ -79,7 +108,9 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
       ingress: model.keyOf(ingress),
       reason: whyIgnored(ingress, written),
     })),
-    missingServices: services.missing,
+    ...(gateways.assumed.length > 0 && { assumedObjects: gateways.assumed }),
+    ...(gateways.ignored.length > 0 && { ignoredObjects: gateways.ignored }),
+    missingServices: new Set([...services.missing, ...ofRoutes.missing]),
   };
 }
 

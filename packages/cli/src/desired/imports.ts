@@ -6,6 +6,7 @@ import { memoize } from "es-toolkit";
 /** A Secret that is not in the files, or not issued yet, is assumed to get a valid certificate for its hosts. */
 export function importsInFiles(
   ingresses: readonly model.Ingress[],
+  gateways: readonly model.GatewayGroup[],
   secrets: ReadonlyMap<string, model.Secret>,
   now: number,
 ): model.Imports {
@@ -18,6 +19,9 @@ export function importsInFiles(
       hostsOf.set(key, known);
     }
   }
+  for (const { secrets: named, hostname } of gateways.flatMap(({ listeners }) => listeners))
+    for (const { key } of hostname ? named : [])
+      hostsOf.set(key, new Set([...(hostsOf.get(key) ?? []), hostname ?? ""]));
   const byArn = new Map<string, model.ImportedCertificate>();
   const stateOf = memoize((secret: string): model.ImportState => {
     const found = model.readTlsSecret(secret, secrets.get(secret), now);

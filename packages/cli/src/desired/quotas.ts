@@ -1,5 +1,7 @@
 import {
   DEFAULT_VPC_QUOTAS,
+  describeMember,
+  describeStack,
   quotaUse,
   vpcQuotaUse,
   withCompactionFirst,
@@ -30,9 +32,12 @@ const OF_VPC = [
 const REDUCED_BY_COMPACTION = ["rules", "targetGroups"] as const;
 
 /** `compacted` gives the spec that the group would have with compaction, if it may have that. */
-export function quotaWarnings({ group, spec }: Alb, compacted: () => AlbSpec | undefined): Diagnostic[] {
+export function quotaWarnings(
+  { group, gateway, spec }: Alb,
+  compacted: () => AlbSpec | undefined,
+): Diagnostic[] {
   const [ofAlb, ofVpc] = [quotaUse(spec), vpcQuotaUse(spec)];
-  const ingress = spec.loadBalancer.askedBy.at(-1) ?? "";
+  const ingress = gateway?.id ?? spec.loadBalancer.askedBy.at(-1) ?? "";
   const isOver = (used: Required<Quotas>): boolean =>
     REDUCED_BY_COMPACTION.some((it) => used[it] > DEFAULT_QUOTAS[it].limit);
   const smaller = isOver(ofAlb) && !spec.mergesRules ? compacted() : undefined;
@@ -42,7 +47,7 @@ export function quotaWarnings({ group, spec }: Alb, compacted: () => AlbSpec | u
       ...DEFAULT_QUOTAS[name],
       used: ofAlb[name],
       usedIfCompact: compact && !isOver(compact) && compact[name] < ofAlb[name] ? compact[name] : undefined,
-      way: "spread the routes over more groups",
+      way: `spread the routes over more ${gateway ? "Gateways" : "groups"}`,
     })),
     ...OF_VPC.map(([name, noun, way]) => {
       return {
@@ -65,9 +70,9 @@ export function quotaWarnings({ group, spec }: Alb, compacted: () => AlbSpec | u
       severity: "warning",
       code: "OverDefaultQuota",
       ingress,
-      object: `Ingress ${ingress}`,
+      object: describeMember(ingress),
       field: ["spec"],
-      message: `The ALB of group ${group} has ${used} ${noun}, and AWS's default quota is ${limit}.`,
+      message: `The ALB of ${describeStack(group)} has ${used} ${noun}, and AWS's default quota is ${limit}.`,
       fix: usedIfCompact === undefined ? fix : withCompactionFirst(fix, usedIfCompact, "Ingress"),
     }));
 }

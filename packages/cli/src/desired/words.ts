@@ -1,4 +1,4 @@
-// A spec's rules in words, with backends named as the Ingress names them.
+// A spec's rules in words, with backends named as the Ingress or route names them.
 import * as model from "@albedo/model";
 import { memoize, sumBy } from "es-toolkit";
 import { cyan, dim, joined, magenta, type Text } from "../output/text.ts";
@@ -9,6 +9,8 @@ export interface Destination {
   readonly backend?: string;
   /** The id of Albedo's target group, or the ARN or name of another. */
   readonly targetGroup: string;
+  /** It stands for a route's backends that cannot be found. It has no targets, so the ALB answers 503. */
+  readonly isUnresolved?: true;
   /** This destination's share of the rule's requests. */
   readonly percent: number;
 }
@@ -19,8 +21,18 @@ export function backendName({ namespace, service, port }: model.Backend): string
   return `${namespace}/${service}:${port}`;
 }
 
+export function isUnresolved({ backend }: Pick<model.TargetGroupSpec, "backend">): boolean {
+  return backend.service === model.NO_SERVICE;
+}
+
 const backendsOf = memoize(
-  (spec: model.AlbSpec) => new Map(spec.targetGroups.map(({ id, backend }) => [id, backendName(backend)])),
+  (spec: model.AlbSpec) =>
+    new Map<string, Pick<Destination, "backend" | "isUnresolved">>(
+      spec.targetGroups.map((it) => [
+        it.id,
+        isUnresolved(it) ? { isUnresolved: true } : { backend: backendName(it.backend) },
+      ]),
+    ),
 );
 
 export function destinationsOf(actions: readonly model.Action[], spec: model.AlbSpec): Destination[] {
@@ -29,12 +41,13 @@ export function destinationsOf(actions: readonly model.Action[], spec: model.Alb
   return targets.map((target) => ({
     ...("arn" in target
       ? { targetGroup: target.arn }
-      : { backend: backendsOf(spec).get(target.targetGroup), targetGroup: target.targetGroup }),
+      : { ...backendsOf(spec).get(target.targetGroup), targetGroup: target.targetGroup }),
     percent: total === 0 ? 0 : Number((((target.weight ?? 1) / total) * 100).toPrecision(3)),
   }));
 }
 
-export function destinationName({ backend, targetGroup }: Destination): string {
+export function destinationName({ backend, targetGroup, ...rest }: Destination): string {
+  if (rest.isUnresolved) return "no backend (503)";
   return (
     backend ?? `target group ${targetGroup.startsWith("arn:") ? targetGroup.split("/")[1] : targetGroup}`
   );

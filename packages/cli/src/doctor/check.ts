@@ -1,7 +1,7 @@
 import type { ClusterOptions } from "@albedo/controller";
 import type { KubeClient } from "@albedo/kube";
 import type { Deployer, Probe, StackInventory, StackPlan } from "@albedo/deployer";
-import type { Group } from "@albedo/model";
+import type { GatewayGroup, Group } from "@albedo/model";
 import type { ReadOnlyOptions, Snapshot } from "@albedo/preview";
 import type { Setup } from "../connect/setup.ts";
 import type { RunningLbc } from "./running-lbc.ts";
@@ -11,7 +11,8 @@ export type Finding = { readonly message: string; readonly details?: readonly st
   | { readonly level: "warning" | "error" | "unchecked"; readonly fix: string }
 );
 
-export type GroupPlan = StackPlan & { readonly group: Group };
+/** The plan of a group or of a Gateway. A Gateway's `group` is empty. */
+export type GroupPlan = StackPlan & { readonly group: Group; readonly gateway?: GatewayGroup };
 
 /** What the checks read. Each function reads once, on first use. If a read fails, the checks that need it are `unchecked`. */
 export interface CheckContext extends Setup {

@@ -14,16 +14,21 @@ export const imports: Check = async (context) => {
   const arns = named.flatMap((secret) => importRecords.get(secret)?.certificates[0]?.arn ?? []);
   const problems = plans
     .flatMap(({ build }) => build.diagnostics)
-    .filter(({ code }) => code === UNUSABLE_SECRET || code === IMPORT_FAILED);
+    .filter(
+      ({ code }) => code === UNUSABLE_SECRET || code === IMPORT_FAILED || code === "InvalidCertificateRef",
+    );
+  const hasGateways = plans.some(({ gateway }) => gateway);
   const ofSecrets: Finding =
     problems.length > 0
       ? {
           level: "error",
-          message: "These Ingresses do not serve the certificates in their Secrets.",
+          message: `These ${hasGateways ? "objects" : "Ingresses"} do not serve the certificates in their Secrets.`,
           details: problems.map(formatDiagnostic),
           fix: "Follow the advice for each.",
         }
-      : ok(`Ingresses name ${counted(named.length, "TLS Secret")}, and ACM has ${arns.length} of them.`);
+      : ok(
+          `Ingresses ${hasGateways ? "and Gateways " : ""}name ${counted(named.length, "TLS Secret")}, and ACM has ${arns.length} of them.`,
+        );
   return [
     ofSecrets,
     await policyFinding(context, arns[0]),

@@ -1,6 +1,6 @@
 import { lbcTypes, permissionsFor, type Permission } from "@albedo/controller";
 import { hasStatus, resourceType, usesServiceAccount } from "@albedo/kube";
-import { secretsOf, tlsSecretsOf } from "@albedo/model";
+import { oidcSecretsOf, secretsOf, servesGateways, tlsSecretsOf, tlsSecretsOfGateway } from "@albedo/model";
 import { filterAsync, pick } from "es-toolkit";
 import { leaseOf } from "../connect/cluster.ts";
 import { ok, orOk, type Check, type Finding } from "./check.ts";
@@ -20,12 +20,18 @@ export const connection: Check = ({ cluster }) =>
 
 export const rbac: Check = async ({ flags, serviceAccount, controllerNamespace, ...context }) => {
   const [client, options] = [await context.client(), await context.options()];
-  const { view, ingresses } = (await context.cluster().catch(() => undefined)) ?? {};
+  const { view, ingresses, gateways } = (await context.cluster().catch(() => undefined)) ?? {};
   const [namespace, name] = serviceAccount?.split("/") ?? [];
   const served = [...(ingresses?.groups().values() ?? [])].flatMap(({ members }) => members);
   const secrets = new Set(served.flatMap(({ ingress }) => (view ? secretsOf(ingress, view.service) : [])));
   for (const group of ingresses?.groups().values() ?? [])
     for (const key of group.members.flatMap((it) => tlsSecretsOf(it, group, context.settings)))
+      secrets.add(key);
+  for (const group of gateways?.groups().values() ?? [])
+    for (const key of [
+      ...oidcSecretsOf(group),
+      ...(context.settings.importTlsSecrets ? tlsSecretsOfGateway(group) : []),
+    ])
       secrets.add(key);
   const webhook = flags["webhook-name"];
   const lease = pick(leaseOf(flags, controllerNamespace), ["namespace", "name"]);
@@ -33,6 +39,7 @@ export const rbac: Check = async ({ flags, serviceAccount, controllerNamespace, 
     watchNamespace: options.watchNamespace,
     recordNamespace: flags["record-namespace"] || controllerNamespace,
     besideLbc: context.settings.besideLbc,
+    servesGateways: servesGateways(context.settings),
     lease: flags["enable-leader-election"] ? lease : undefined,
     webhookSecret:
       webhook && !flags["webhook-cert-dir"] ? { namespace: controllerNamespace, name: webhook } : undefined,

@@ -2,16 +2,21 @@
 import { LBC_LEASE } from "@albedo/controller";
 import { resourceType, types, type KubeClient, type ResourceType } from "@albedo/kube";
 import {
+  describeObject,
   formatDiagnostic,
+  gatewayStackId,
   keyOf,
   projectEndpointSlice,
   projectIngress,
+  servesGateways,
   type RawEndpointSlice,
   type RawIngress,
 } from "@albedo/model";
 import type { KubeObject } from "@albedo/preview";
 import { flatMapAsync } from "es-toolkit";
 import { leaseOf } from "../connect/cluster.ts";
+import { gatewaysOf, SWITCH_ON } from "../connect/gateways.ts";
+import { diagnosticsOf } from "../desired/alb.ts";
 import { emptyOn } from "../connect/record-namespaces.ts";
 import { orOk, unchecked, warnOf, type Check, type CheckContext, type Finding } from "./check.ts";
 import {
@@ -25,9 +30,7 @@ import {
 } from "./lbc-signs.ts";
 import { isHeldByLbc } from "./running-lbc.ts";
 
-const GATEWAY_API = "gateway.networking.k8s.io/v1";
-const GATEWAY_CLASS = resourceType(GATEWAY_API, "GatewayClass", "gatewayclasses", false);
-const GATEWAY = resourceType(GATEWAY_API, "Gateway", "gateways");
+const NLB_CONTROLLER = "gateway.k8s.aws/nlb";
 const ACCELERATOR = resourceType("aga.k8s.aws/v1beta1", "GlobalAccelerator", "globalaccelerators");
 const ELBV2 = "elbv2.k8s.aws/v1beta1";
 const TARGET_CONTROL = resourceType(ELBV2, "ALBTargetControlConfig", "albtargetcontrolconfigs");
@@ -153,7 +156,18 @@ export const coverage: Check = async (context) => {
     : "They need a controller of their own. If one serves them already, nothing is wrong.";
   const ofLbc: readonly [what: string, fix: string, find: () => Promise<string[]>][] = [
     ["Network Load Balancers", leaveLbc, () => networkLoadBalancers(client)],
-    ["Gateways", leaveLbc, () => gateways(client)],
+    [
+      "Gateways for Network Load Balancers",
+      leaveLbc,
+      async () => (await gatewaysOf(client, NLB_CONTROLLER)).map(describeObject),
+    ],
+    [
+      "Gateways",
+      context.settings.featureGates.ALBGatewayAPI
+        ? "Install the CRDs that the check of Gateways names, and match --watch-namespace to LBC's."
+        : `${SWITCH_ON} (the chart's enableGateways=true). To see what that would do, run albedo plan with that flag.`,
+      () => gatewaysOutOfScope(context),
+    ],
     ["Global Accelerators", leaveLbc, async () => (await listIfServed(client, ACCELERATOR)).map(nameOf)],
     [
       "target control sidecars",
@@ -169,7 +183,11 @@ export const coverage: Check = async (context) => {
   const { besideLbc } = context.settings;
   const kinds: typeof ofLbc = [
     ...(besideLbc ? [] : ofLbc),
-    ["annotations or Ingresses", "Each line has its fix.", () => unserved(context)],
+    [
+      servesGateways(context.settings) ? "objects, or these parts of them" : "annotations or Ingresses",
+      "Each line has its fix.",
+      () => unserved(context),
+    ],
   ];
   const findings = await flatMapAsync(kinds, ([what, fix, find]) =>
     find().then(
@@ -201,13 +219,12 @@ async function networkLoadBalancers(client: KubeClient): Promise<string[]> {
     .map(nameOf);
 }
 
-async function gateways(client: KubeClient): Promise<string[]> {
-  const classes = (await listIfServed<WithSpec<{ controllerName?: string }>>(client, GATEWAY_CLASS))
-    .filter(({ spec }) => spec?.controllerName?.startsWith("gateway.k8s.aws/"))
-    .map(({ metadata }) => metadata?.name);
-  if (classes.length === 0) return [];
-  const all = await listIfServed<WithSpec<{ gatewayClassName?: string }>>(client, GATEWAY);
-  return all.filter(({ spec }) => classes.includes(spec?.gatewayClassName)).map(nameOf);
+/** The Gateways of a class for ALBs that Albedo does not see. */
+async function gatewaysOutOfScope(context: CheckContext): Promise<string[]> {
+  const all = await gatewaysOf(await context.client());
+  if (all.length === 0) return [];
+  const served = (await context.cluster()).gateways.groups();
+  return all.filter((it) => !served.has(gatewayStackId(it))).map(describeObject);
 }
 
 /** The Ingresses that have an ALB controller's finalizer, but are not active in any group that Albedo sees. */
@@ -229,7 +246,7 @@ async function ingressesOutOfScope(context: CheckContext): Promise<string[]> {
 
 async function unserved({ plans }: CheckContext): Promise<string[]> {
   return (await plans())
-    .flatMap(({ build }) => build.diagnostics)
+    .flatMap(diagnosticsOf)
     .filter(({ severity, code }) => severity === "error" || code === "NotSupported")
     .map(formatDiagnostic);
 }

@@ -1,6 +1,8 @@
 // What would make it unsafe to hand the ALBs back to the AWS Load Balancer Controller.
 import { COMPACT, hostsLostUnderLbc, keyOf, limitsOnGroup } from "@albedo/model";
 import { uniq } from "es-toolkit";
+import { isUnresolved } from "../desired/words.ts";
+import { isRoute, labelOf } from "../output/names.ts";
 import { ok, orOk, unchecked, warnOf, type Check, type Finding, type GroupPlan } from "./check.ts";
 
 const MOVE_BACK = "albedo move --all --to lbc";
@@ -12,15 +14,23 @@ export const rollback: Check = async ({ plans, involvesLbc, plansRollback, setti
   if (!(await involvesLbc()))
     return [ok("There is no sign of LBC to roll back to. To check anyway, pass --rollback.")];
   const findings = all.flatMap((it) => risksOf(it, besideLbc));
-  return orOk(findings, `Nothing is held or retiring. To hand the ALBs back, start with: ${MOVE_BACK}`);
+  const ofGateways = all.some(({ gateway }) => gateway)
+    ? " Gateways need no move, but LBC's feature gate ALBGatewayAPI must be on."
+    : "";
+  return orOk(
+    findings,
+    `Nothing is held or retiring.${ofGateways} To hand the ALBs back, start with: ${MOVE_BACK}`,
+  );
 };
 
 function risksOf(
-  { group, build, plan, members, reads, liveRules }: GroupPlan,
+  { group, gateway, build, plan, members, reads, liveRules }: GroupPlan,
   besideLbc: boolean,
 ): Finding[] {
+  const subject = gateway ? labelOf(group.id) : `Group ${group.id}`;
+  const [member, whole] = gateway ? ["object", "Gateway"] : ["Ingress", "group"];
   const unsafe = (risk: string, fix: string, details: readonly string[]): Finding[] =>
-    warnOf(details, `Group ${group.id} ${risk}.`, fix);
+    warnOf(details, `${subject} ${risk}.`, fix);
   const retiring = [
     ...plan.steps.flatMap(({ action, kind, handle, held }) =>
       action === "delete" && held !== undefined ? [`${kind} ${handle}: ${held}`] : [],
@@ -56,13 +66,13 @@ function risksOf(
     ),
     ...unsafe(
       "has a change that waits for healthy targets. LBC would switch to them at once",
-      "Wait until the Ingress is Ready.",
-      members.staged,
+      `Wait until the ${member} is Ready.`,
+      members.staged.map(labelOf),
     ),
     ...unsafe(
-      "serves an earlier version of an invalid Ingress. LBC may stop updating the whole group",
-      "Fix the Ingress.",
-      uniq(invalid.map(({ ingress }) => ingress)),
+      `serves an earlier version of an invalid ${member}. LBC may stop updating the whole ${whole}`,
+      `Fix the ${member}.`,
+      uniq(invalid.map(({ ingress }) => labelOf(ingress))),
     ),
     ...unsafe(
       "has limits on its namespaces. LBC would not enforce them",
@@ -71,20 +81,56 @@ function risksOf(
     ),
     ...unsafe(
       "has an OIDC rule among priorities that are not 1, 2, 3. LBC would recreate the rule, and could serve its path with no login meanwhile",
-      `Before a rollback, renumber the rules with: ${MOVE_BACK}. To keep both controllers, set besideLbc, as docs/migration.md shows.`,
+      gateway
+        ? "albedo move does not renumber a Gateway's rules. Until LBC has deployed the Gateway, admit only trusted clients with sourceRanges."
+        : `Before a rollback, renumber the rules with: ${MOVE_BACK}. To keep both controllers, set besideLbc, as docs/migration.md shows.`,
       // Beside LBC, a group can go back only by a move, which renumbers its rules.
       besideLbc ? [] : toRenumber,
     ),
     ...unsafe(
       "serves imported TLS Secrets. LBC imports none, so it would drop HTTPS or stop renewing them",
-      "Give each Ingress listen-ports, and a certificate-arn that ACM or another tool renews.",
-      Object.values(build.accepted).flatMap(({ member, tls }) => (tls ? [member] : [])),
+      gateway
+        ? "In a LoadBalancerConfiguration, give each HTTPS port a certificate that ACM or another tool renews."
+        : "Give each Ingress listen-ports, and a certificate-arn that ACM or another tool renews.",
+      Object.values(build.accepted).flatMap((it) => (it.tls ? [labelOf(it.member)] : [])),
     ),
     ...unsafe(
       "has hosts that LBC would route differently",
       "Make these changes first.",
       hostsLostUnderLbc(build),
     ),
-    ...reads.errors.map(({ message }) => unchecked(`Group ${group.id}: ${message}`)),
+    ...unsafe(
+      "has listeners or rules that LBC would build differently",
+      "Change these first, or accept the difference. docs/gateway-migration.md lists every difference.",
+      gateway ? differencesUnderLbc(build) : [],
+    ),
+    ...reads.errors.map(({ message }) => unchecked(`${subject}: ${message}`)),
   ];
+}
+
+function differencesUnderLbc({ spec, diagnostics, results }: GroupPlan["build"]): string[] {
+  const dropped = diagnostics.filter(
+    ({ severity, ingress }) =>
+      severity === "error" && isRoute(ingress) && results.get(ingress) !== "retained",
+  );
+  return uniq([
+    ...(spec?.listeners ?? []).flatMap(({ port, rules }) => {
+      const askers = rules.flatMap(({ askedBy }) => askedBy);
+      if (!askers.some(isRoute)) return `Port ${port} has no route, so LBC would delete its listener.`;
+      return askers
+        .filter((it) => !isRoute(it))
+        .map(
+          (it) =>
+            `${labelOf(it)}: LBC would send the requests that match none of its routes to another listener's.`,
+        );
+    }),
+    ...(spec?.targetGroups ?? [])
+      .filter(isUnresolved)
+      .flatMap(({ askedBy }) => askedBy)
+      .map((it) => `${labelOf(it)}: LBC would send the share of a missing backend to the other backends.`),
+    ...dropped.map(
+      ({ ingress }) =>
+        `${labelOf(ingress)} has an error. LBC would ignore the field, or stop updating the whole Gateway.`,
+    ),
+  ]);
 }

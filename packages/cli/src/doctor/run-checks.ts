@@ -1,5 +1,5 @@
 import { albedosGroups, GROUPS_AT_ONCE, planFor } from "@albedo/controller";
-import { compare, type Group } from "@albedo/model";
+import { compare } from "@albedo/model";
 import { Simulation, takeSnapshot } from "@albedo/preview";
 import { mapAsync, once } from "es-toolkit";
 import { leaseOf, locateCluster, ownNamespace, readOnlyClient } from "../connect/cluster.ts";
@@ -14,6 +14,7 @@ import { sharedSettings } from "./beside/settings.ts";
 import { unchecked, type Check, type CheckContext, type Finding, type GroupPlan } from "./check.ts";
 import { classAnnotations } from "./class-annotations.ts";
 import { clusterName } from "./cluster-name.ts";
+import { gateways } from "./gateways.ts";
 import { imports } from "./imports.ts";
 import * as kubernetes from "./kubernetes.ts";
 import { hasSignsOfLbc } from "./lbc-signs.ts";
@@ -40,6 +41,7 @@ export const checks = {
   cluster: { title: "Kubernetes", run: kubernetes.connection },
   rbac: { title: "RBAC", run: kubernetes.rbac },
   crds: { title: "CRDs", run: kubernetes.crds },
+  gateways: { title: "Gateways", run: gateways },
   "lbc-webhooks": { title: "LBC's webhooks", run: lbc.webhooks },
   "lbc-running": { title: "A running LBC", run: byMode(lbcRuns, lbc.running) },
   "lbc-settings": { title: "Settings shared with LBC", run: byMode(sharedSettings) },
@@ -91,12 +93,14 @@ export async function runChecks(
     plans: once(async () => {
       await context.probes();
       const [deployer, cluster] = [await context.aws(), await context.cluster()];
-      const groups = (await albedosGroups({ ...cluster, deployer })).toSorted((a, b) => compare(a.id, b.id));
-      const planned = async (group: Group): Promise<GroupPlan> => ({
-        ...(await planFor({ ...cluster, deployer }, cluster.stacks.ofGroup(group))),
-        group,
+      const groups = await albedosGroups({ ...cluster, deployer });
+      const ids = [...groups.map(({ id }) => id), ...cluster.gateways.groups().keys()].toSorted(compare);
+      const planned = async (id: string): Promise<GroupPlan> => ({
+        ...(await planFor({ ...cluster, deployer }, cluster.stacks.get(id))),
+        group: cluster.ingresses.group(id),
+        gateway: cluster.gateways.groups().get(id),
       });
-      return mapAsync(groups, planned, { concurrency: GROUPS_AT_ONCE });
+      return mapAsync(ids, planned, { concurrency: GROUPS_AT_ONCE });
     }),
   };
 

@@ -1,3 +1,4 @@
+import { describeStack } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { orOk, type Check, type Finding } from "./check.ts";
 
@@ -8,7 +9,7 @@ const MODERN = "ELBSecurityPolicy-TLS13-1-2-2021-06";
 export const tls: Check = async ({ flags, plans }) => {
   const outdated = (await plans()).flatMap(({ group: { id }, build }) =>
     (build.spec?.listeners ?? []).flatMap(({ port, sslPolicy = "" }) =>
-      OUTDATED.test(sslPolicy) ? [{ sslPolicy, listener: `Port ${port} of group ${id}` }] : [],
+      OUTDATED.test(sslPolicy) ? [{ sslPolicy, listener: `Port ${port} of ${describeStack(id)}` }] : [],
     ),
   );
   const byDefault = flags["default-ssl-policy"];
@@ -18,8 +19,8 @@ export const tls: Check = async ({ flags, plans }) => {
     details: outdated.filter((it) => it.sslPolicy === policy).map((it) => it.listener),
     fix:
       policy === byDefault
-        ? `If every client has TLS 1.2, start the controller with --default-ssl-policy=${MODERN} (the chart's defaultSSLPolicy), and change any ssl-policy annotation or class parameter that names the old one.`
-        : `If every client has TLS 1.2, change the ssl-policy annotation, or the class's sslPolicy, to ${MODERN}.`,
+        ? `If every client has TLS 1.2, start the controller with --default-ssl-policy=${MODERN} (the chart's defaultSSLPolicy), and change any ssl-policy annotation or sslPolicy field that names the old one.`
+        : `If every client has TLS 1.2, change the ssl-policy annotation, or the sslPolicy of the class or the LoadBalancerConfiguration, to ${MODERN}.`,
   }));
   const aboutDefault = OUTDATED.test(byDefault)
     ? ` A new one would, by the default policy ${byDefault}.`

@@ -3,6 +3,7 @@ import type { ServedCertificates } from "@albedo/deployer";
 import * as model from "@albedo/model";
 import { compact, uniq } from "es-toolkit";
 import type { Alb } from "../desired/alb.ts";
+import { gatewayListenerFor } from "./choice.ts";
 import { bold, dim, red, yellow, type Text } from "../output/text.ts";
 
 export interface CertificateReport {
@@ -11,11 +12,11 @@ export interface CertificateReport {
    * - `presented`: the one that the ALB presents, or is likeliest to.
    * - `possible`: the ALB may present it instead.
    * - `outranked`: it covers the host, but the ALB prefers another.
-   * - `unused`: the Ingress has it, but it does not cover the host or is not on the listener.
+   * - `unused`: the Ingress or the Gateway's listener has it, but it does not cover the host or is not on the listener.
    * - `unknown`: it is one of several on the listener, and ACM was not read.
    */
   readonly use: "presented" | "possible" | "outranked" | "unused" | "unknown";
-  /** It is among the certificates of the Ingress that takes the request. */
+  /** It is among the certificates of the Ingress, or the Gateway's listener, that takes the request. */
   readonly isOwn: boolean;
   /** These are present if ACM was read. */
   readonly coversHost?: boolean;
@@ -47,7 +48,8 @@ export function certificateReports(
   served: ServedCertificates | undefined,
   now: number,
 ): CertificateReport[] {
-  const own = query.alb.accepted[query.ingress ?? ""]?.settings.certificates?.value ?? [];
+  const member = query.ingress ?? gatewayListenerFor(query.alb, query)?.member;
+  const own = query.alb.accepted[member ?? ""]?.settings.certificates?.value ?? [];
   const plain = (arn: string, use: CertificateReport["use"]): CertificateReport => ({
     arn,
     use,
@@ -95,7 +97,10 @@ const LABELS: Readonly<Record<CertificateReport["use"], string>> = {
   unknown: "Or",
 };
 
-export function certificateRows(reports: readonly CertificateReport[]): (readonly [string, Text])[] {
+export function certificateRows(
+  reports: readonly CertificateReport[],
+  owner: string,
+): (readonly [string, Text])[] {
   const rows = reports.slice(0, MOST_SHOWN).map((report, at): readonly [string, Text] => {
     const { arn, use, isOwn, coversHost, type, keyType, notAfter } = report;
     const facts = compact([type, keyType, notAfter && `until ${notAfter.slice(0, 10)}`]);
@@ -108,7 +113,7 @@ export function certificateRows(reports: readonly CertificateReport[]): (readonl
           secret ? `the import of Secret ${secret}` : name,
         ),
         facts.length > 0 ? dim(`  ${facts.join(", ")}`) : "",
-        isOwn && reports.length > 1 ? yellow("  the Ingress's own") : "",
+        isOwn && reports.length > 1 ? yellow(`  the ${owner}'s own`) : "",
         coversHost === false ? red("  does not cover this host") : "",
       ],
     ];

@@ -1,5 +1,14 @@
 // DNS decides which ALB a request reaches. explain does not ask DNS, so it picks the likeliest ALB.
-import { hasWildcard, holds, hostValuesOf, route, type RuleSpec } from "@albedo/model";
+import {
+  hasWildcard,
+  holds,
+  hostValuesOf,
+  listenerFor,
+  route,
+  type GatewayGroup,
+  type Request,
+  type RuleSpec,
+} from "@albedo/model";
 import { uniq } from "es-toolkit";
 import type { Alb } from "../desired/alb.ts";
 import type { UrlRequest } from "./request.ts";
@@ -18,6 +27,7 @@ const REQUEST_CRITERIA: readonly Criterion[] = [
   ({ spec }, request) => route(spec, request)?.rule !== undefined,
   ({ spec }, request) => route(spec, request)?.actions.at(-1)?.type === "forward",
   ({ spec }, request) => spec.listeners.some(({ port }) => route(spec, { ...request, port })?.rule),
+  (alb, request) => gatewayListenerFor(alb, request)?.hostname !== undefined,
   ({ spec }, request) => route(spec, request) !== undefined,
 ];
 
@@ -31,6 +41,14 @@ export function likeliest(albs: readonly Alb[], request: UrlRequest): readonly A
   const best = REQUEST_CRITERIA.reduce(narrowed, forHost);
   // If the host rules out no ALB, list only those that best match the request.
   return forHost === albs ? best : uniq([...best, ...forHost]);
+}
+
+/** The listener of the Gateway or of a ListenerSet that the request belongs to. */
+export function gatewayListenerFor(
+  { gateway }: Alb,
+  { port, host }: Pick<Request, "port" | "host">,
+): GatewayGroup["listeners"][number] | undefined {
+  return gateway && listenerFor(gateway.listeners, port, host.replace(/:\d+$/, "").toLowerCase());
 }
 
 function rulesOf({ spec }: Alb): RuleSpec[] {

@@ -9,9 +9,10 @@ import {
   statusOf,
   type Destination,
 } from "../desired/words.ts";
+import { isIngress, isRoute, membersOf } from "../output/names.ts";
 import type { Position } from "../output/notes.ts";
 import type { CertificateReport } from "./certificates.ts";
-import { likeliest } from "./choice.ts";
+import { gatewayListenerFor, likeliest } from "./choice.ts";
 import { missesOf } from "./misses.ts";
 import type { UrlRequest } from "./request.ts";
 
@@ -22,9 +23,19 @@ export interface RuleReport
   /** From 1, in order of evaluation. */
   readonly position?: number;
   readonly ingress?: string;
+  /** On a Gateway's ALB, in place of `ingress`. Such as `HTTPRoute shop/web`. */
+  readonly object?: string;
   readonly field?: string;
   /** Present if it belongs to the owner of an attached ALB. The default rule has no priority. */
   readonly owner?: { readonly priority?: number };
+}
+
+/** The listener of a Gateway or a ListenerSet that gets a request, and where it is written. */
+interface GatewayListenerReport extends Partial<Position> {
+  readonly name: string;
+  readonly object: string;
+  readonly hostname?: string;
+  readonly field: string;
 }
 
 type Outcome =
@@ -34,6 +45,8 @@ type Outcome =
       /** The host and path that the backend receives, after rewrites. */
       readonly host: string;
       readonly path: string;
+      /** Present if a backend's protocol version does not fit the request, which the ALB then answers with 464. */
+      readonly mismatch?: string;
     }
   | { readonly type: "redirect"; readonly status: number; readonly location: string }
   | { readonly type: "fixed-response"; readonly status: number; readonly body?: string }
@@ -49,6 +62,10 @@ export interface Explanation {
   readonly certificates?: readonly CertificateReport[];
   readonly rule: RuleReport | null;
   readonly ingress: string | null;
+  /** These three are present on a Gateway's ALB. `gateway` is `namespace/name`. */
+  readonly gateway?: string;
+  readonly gatewayListener?: GatewayListenerReport | null;
+  readonly route?: string | null;
   /** Present if host ownership keeps another namespace's rule or default backend from this request's host. */
   readonly ownership?: { readonly host: string; readonly owners: readonly string[] };
   readonly outcome: Outcome;
@@ -64,11 +81,17 @@ export type Locate = (origin: model.Origin) => Partial<Position>;
 export function explain(albs: readonly Alb[], request: UrlRequest, locate: Locate): Explanation {
   const [alb, ...others] = likeliest(albs, request);
   const otherGroups = others.map(({ group }) => group);
+  const ofGateway = alb?.gateway && {
+    gateway: membersOf(alb.group, []).gateway,
+    gatewayListener: null,
+    route: null,
+  };
   const unreachable = (reason: string, nearMisses: Explanation["nearMisses"] = []): Explanation => ({
     group: alb?.group ?? null,
     listener: null,
     rule: null,
     ingress: null,
+    ...ofGateway,
     backends: [],
     outcome: { type: "unreachable", reason },
     nearMisses,
@@ -76,15 +99,20 @@ export function explain(albs: readonly Alb[], request: UrlRequest, locate: Locat
   });
   if (alb === undefined) return unreachable("There is no ALB.");
 
-  const { spec, accepted, ownersPriorities } = alb;
+  const { spec, ownersPriorities } = alb;
   const lacksOwnersRules = spec.attachment !== undefined && !ownersPriorities;
   const report = (listener: model.ListenerSpec, rule?: model.RuleSpec): RuleReport => {
     const isOwners = spec.attachment !== undefined && (!rule || ownersPriorities?.has(rule));
-    const origin = isOwners ? undefined : model.originOf(accepted, listener, rule);
+    const origin = isOwners ? undefined : originOf(alb, listener, rule);
+    const asker =
+      origin &&
+      (isIngress(origin.ingress)
+        ? { ingress: origin.ingress }
+        : { object: model.describeMember(origin.ingress) });
     return {
       listener: listenerName(listener),
       position: rule && listener.rules.indexOf(rule) + 1,
-      ...(origin && { ingress: origin.ingress, field: model.formatField(origin.field), ...locate(origin) }),
+      ...(origin && { ...asker, field: model.formatField(origin.field), ...locate(origin) }),
       ...(isOwners && { owner: { priority: rule && ownersPriorities?.get(rule) } }),
       conditions: rule?.conditions ?? [],
       transforms: rule?.transforms,
@@ -107,7 +135,7 @@ export function explain(albs: readonly Alb[], request: UrlRequest, locate: Locat
     };
   }
   if (routing === undefined) {
-    const reason = `Nothing listens on port ${request.port}. This ALB has ${spec.listeners.map(listenerName).join(" and ")}.`;
+    const reason = `Nothing listens on port ${request.port}. This ALB has ${spec.listeners.map(listenerName).join(" and ") || "no listener"}.`;
     return unreachable(reason, reportMisses());
   }
   const { protocol, port } = routing.listener;
@@ -119,19 +147,58 @@ export function explain(albs: readonly Alb[], request: UrlRequest, locate: Locat
     return unreachable(`Port ${port} speaks ${protocol}, not ${request.protocol}.`);
 
   const rule = report(routing.listener, routing.rule);
-  const outcome = outcomeOf(routing, alb);
+  const outcome = outcomeOf(routing, alb, request);
+  const own = gatewayListenerFor(alb, request);
   const destinations = outcome.type === "forward" ? outcome.destinations : [];
   return {
     group: alb.group,
     listener: { protocol, port },
     rule,
     ingress: rule.ingress ?? null,
+    ...(ofGateway && {
+      ...ofGateway,
+      gatewayListener: own
+        ? {
+            name: own.name,
+            object: model.describeObject(own.declaredBy),
+            hostname: own.hostname,
+            field: model.formatField(own.field),
+            ...locate({ ingress: own.member, field: own.field }),
+          }
+        : null,
+      route: (routing.rule?.askedBy.some(isRoute) && rule.object) || null,
+    }),
     ownership: ownershipOf(routing, request, alb),
     outcome,
     backends: destinations.flatMap(({ backend, percent }) => (backend && percent > 0 ? [backend] : [])),
     nearMisses: reportMisses(routing.listener, routing.rule),
     otherGroups,
   };
+}
+
+function originOf(
+  { accepted, gateway }: Alb,
+  listener: model.ListenerSpec,
+  rule?: model.RuleSpec,
+): model.Origin | undefined {
+  const own = gateway?.listeners.find(({ member }) => member === rule?.askedBy[0]);
+  return own ? { ingress: own.member, field: own.field } : model.originOf(accepted, listener, rule);
+}
+
+/** A request that is not marked as gRPC may still be a gRPC call if it is a POST. */
+function mismatchOf(
+  destinations: readonly Destination[],
+  spec: model.AlbSpec,
+  { isGrpc, method }: UrlRequest,
+): string | undefined {
+  const versions = spec.targetGroups
+    .filter(({ id }) => destinations.some(({ targetGroup, percent }) => targetGroup === id && percent > 0))
+    .map(({ protocolVersion }) => protocolVersion);
+  if (isGrpc && versions.includes("HTTP1"))
+    return "The backend gets HTTP/1.1, so the ALB cannot pass a gRPC call to it.";
+  return method !== "POST" && versions.includes("GRPC")
+    ? "The backend takes only gRPC calls. To explain one, pass --grpc."
+    : undefined;
 }
 
 function ownershipOf({ rule }: model.Routing, request: UrlRequest, { hosts }: Alb): Explanation["ownership"] {
@@ -142,7 +209,11 @@ function ownershipOf({ rule }: model.Routing, request: UrlRequest, { hosts }: Al
   return rule?.isForOwnedHost || hasOtherClaimant ? { host, owners } : undefined;
 }
 
-function outcomeOf({ listener, actions, request }: model.Routing, { spec, retiring = {} }: Alb): Outcome {
+function outcomeOf(
+  { listener, actions, request }: model.Routing,
+  { spec, retiring = {} }: Alb,
+  sent: UrlRequest,
+): Outcome {
   const action = actions.at(-1);
   if (action?.type === "fixed-response")
     return { type: action.type, status: statusOf(action), body: action.body };
@@ -155,6 +226,7 @@ function outcomeOf({ listener, actions, request }: model.Routing, { spec, retiri
       }),
       host: request.host,
       path: request.path,
+      mismatch: mismatchOf(destinationsOf(actions, spec), spec, sent),
     };
 
   const [path = "", ...query] = request.path.split("?");

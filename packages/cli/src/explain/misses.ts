@@ -10,6 +10,7 @@ import {
   type Request,
   type RuleSpec,
 } from "@albedo/model";
+import { isIngress, isRoute } from "../output/names.ts";
 import { alternativesOf, listenerName, subjectOf } from "../desired/words.ts";
 
 interface Miss {
@@ -36,27 +37,35 @@ export function missesOf(
   ].sort((a, b) => a.distance - b.distance);
 }
 
+/** The 404 that keeps a Gateway's listener's requests from the routes of a listener with a wider hostname. */
+function isIsolation({ askedBy: [member] }: Pick<RuleSpec, "askedBy">): boolean {
+  return member !== undefined && !isIngress(member) && !isRoute(member);
+}
+
 /** The rule that would have taken the request on another listener. */
 function matchOn(listener: ListenerSpec, request: Request): Miss[] {
   const rule = listener.rules.find(({ conditions }) => conditions.every((each) => holds(each, request)));
   const reason = `It matches, but only on ${listenerName(listener)}.`;
-  return rule ? [{ listener, rule, reason, distance: DISTANCE.matches }] : [];
+  return rule && !isIsolation(rule) ? [{ listener, rule, reason, distance: DISTANCE.matches }] : [];
 }
 
 function missesOn(listener: ListenerSpec, request: Request, winner: RuleSpec | undefined): Miss[] {
   return listener.rules.flatMap((rule): Miss[] => {
-    if (rule === winner) return [];
+    if (rule === winner || isIsolation(rule)) return [];
     const unmet = rule.conditions.filter((condition) => !holds(condition, request));
     if (unmet.length === 0 && winner) {
-      const reason = `It matches too, but rule ${listener.rules.indexOf(winner) + 1} comes first.`;
+      const [member = ""] = winner.askedBy;
+      const reason = isIsolation(winner)
+        ? `It matches too, but this host belongs to listener ${member.split("/")[3]}, and the route is not attached there.`
+        : `It matches too, but rule ${listener.rules.indexOf(winner) + 1} comes first.`;
       return [{ listener, rule, reason, distance: DISTANCE.matches }];
     }
-    const failures = unmet.map((condition) => failureOf(condition, request));
+    const failures = unmet.map((condition) => failureOf(condition, request, rule));
     const shared = sharedStart(unmet, request);
     if (failures.some(({ distance }) => distance >= DISTANCE.otherPath)) {
       if (failures.length > 1) return [];
       // If a rule took the request, rules for other hosts and paths are not near misses.
-      if (winner && shared <= sharedStart(winner.conditions, request)) return [];
+      if (winner && !isIsolation(winner) && shared <= sharedStart(winner.conditions, request)) return [];
     }
     // The worst failure ranks a rule. Ties go to fewer failures, then to more of the path in common.
     const distance =
@@ -78,9 +87,13 @@ function sharedStart(conditions: readonly Condition[], request: Request): number
   return Math.max(2, ...lengths);
 }
 
-function failureOf(condition: Condition, request: Request): Pick<Miss, "reason" | "distance"> {
+function failureOf(
+  condition: Condition,
+  request: Request,
+  rule: RuleSpec,
+): Pick<Miss, "reason" | "distance"> {
   const needs = `It needs the ${subjectOf(condition)} to be ${alternativesOf(condition).join(" or ")}`;
-  const mistake = commonMistakeIn(condition, request);
+  const mistake = commonMistakeIn(condition, request, rule);
   const given = givenFor(condition, request);
   const reason = `${needs}, ${given}.${mistake ? ` ${mistake}` : ""}`;
   if (mistake !== undefined) return { reason, distance: DISTANCE.mistake };
@@ -111,7 +124,7 @@ function givenFor(condition: Condition, request: Request): string {
 }
 
 /** The usual ways in which a request that was meant for a rule misses it. */
-function commonMistakeIn(condition: Condition, request: Request): string | undefined {
+function commonMistakeIn(condition: Condition, request: Request, { askedBy }: RuleSpec): string | undefined {
   const wouldHold = (change: Partial<Request>): boolean => holds(condition, { ...request, ...change });
   if (condition.field === "host-header") {
     const { patterns } = hostValuesOf(condition);
@@ -134,7 +147,8 @@ function commonMistakeIn(condition: Condition, request: Request): string | undef
   if (holds(lowered, { ...request, path: path.toLowerCase() })) return "Paths are case-sensitive.";
   const stem = condition.values.find((value) => value.length > 1 && path.startsWith(value));
   if (stem === undefined) return undefined;
-  return condition.values.includes(`${stem}/*`)
-    ? "A prefix matches whole path segments."
+  if (condition.values.includes(`${stem}/*`)) return "A prefix matches whole path segments.";
+  return askedBy.some(isRoute)
+    ? "With the type Exact, the whole path must be equal."
     : "Without pathType Prefix or a *, the whole path must be equal.";
 }

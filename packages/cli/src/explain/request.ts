@@ -8,21 +8,23 @@ export interface UrlRequest extends Request {
   readonly headers: Readonly<Record<string, string>>;
   /** The name that the client connects to. The Host header may differ. */
   readonly hostname: string;
+  readonly isGrpc: boolean;
 }
 
 export interface RequestOptions {
   readonly method?: string;
   readonly header?: readonly string[];
   readonly sourceIp?: string;
+  readonly grpc?: true;
 }
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 
 export function requestOf(
   text: string,
-  { method = "GET", header = [], sourceIp }: RequestOptions,
+  { grpc, method = grpc ? "POST" : "GET", header = [], sourceIp }: RequestOptions,
 ): UrlRequest {
-  const written = /^[a-z][a-z0-9+.-]*:\/\//i.test(text) ? text : `http://${text}`;
+  const written = /^[a-z][a-z0-9+.-]*:\/\//i.test(text) ? text : `${grpc ? "https" : "http"}://${text}`;
   const url = URL.canParse(written) && !text.startsWith("/") ? new URL(written) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:")
     throw new Error(
@@ -40,7 +42,14 @@ export function requestOf(
     headers.set(name.toLowerCase(), value.trim());
   }
   const isHttps = url.protocol === "https:";
+  if (grpc && !isHttps) throw new Error("An ALB carries gRPC only over TLS. Use an https URL.");
+  if (grpc && !/^\/[^/]+\/[^/]+$/.test(url.pathname))
+    throw new Error(
+      "A gRPC call names a service and a method. Write it like shop.example.com/shop.Cart/Add.",
+    );
+  if (grpc && !headers.has("content-type")) headers.set("content-type", "application/grpc");
   return {
+    isGrpc: grpc ?? false,
     protocol: isHttps ? "HTTPS" : "HTTP",
     method: method.toUpperCase(),
     hostname: url.hostname,

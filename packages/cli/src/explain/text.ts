@@ -1,5 +1,6 @@
 import type { AlbSpec } from "@albedo/model";
 import { answerWords, listenerName, matchWords, stepsBefore } from "../desired/words.ts";
+import { argumentOf } from "../output/names.ts";
 import { placeOf } from "../output/notes.ts";
 import {
   abridged,
@@ -23,15 +24,20 @@ const MAX_MISSES_SHOWN = 5;
 
 export function explanationLines(request: UrlRequest, explanation: Explanation, spec?: AlbSpec): Text[] {
   const { method, protocol, host, path, sourceIp } = request;
-  const { group, listener, rule, ownership, outcome, otherGroups } = explanation;
+  const { group, gateway, gatewayListener, route, listener, rule, ownership, outcome, otherGroups } =
+    explanation;
   const rows: (readonly [string, Text])[] = [];
-  if (group !== null)
+  if (gateway) rows.push(["Gateway", gateway]);
+  else if (group !== null)
     rows.push(["ALB", spec?.attachment ? `${group}, attached to ${spec.loadBalancer.name}` : group]);
-  if (listener) rows.push(["Listener", listenerName(listener)]);
-  rows.push(...certificateRows(explanation.certificates ?? []));
+  if (listener)
+    rows.push(["Listener", [listenerName(listener), gateway ? gatewayListenerWords(gatewayListener) : ""]]);
+  rows.push(...certificateRows(explanation.certificates ?? [], gateway ? "listener" : "Ingress"));
   if (rule) {
     rows.push(["Rule", rule.position === undefined ? "the default, as no other matches" : ruleWords(rule)]);
     if (rule.ingress !== undefined) rows.push(["Ingress", originWords(rule)]);
+    if (route) rows.push(["Route", originWords(rule)]);
+    else if (gatewayListener) rows.push(["Route", "none of this listener's routes matches"]);
     if (rule.owner) rows.push(["Made by", originWords(rule)]);
     for (const step of stepsBefore(rule)) rows.push(["First", step]);
   }
@@ -45,6 +51,7 @@ export function explanationLines(request: UrlRequest, explanation: Explanation, 
   if (outcome.type === "forward" && rule && spec) {
     rows.push(["Backend", bold(answerWords(rule.actions, spec))]);
     if (outcome.host !== host || outcome.path !== path) rows.push(["Sent as", outcome.host + outcome.path]);
+    if (outcome.mismatch) rows.push(["Protocol", red(outcome.mismatch)]);
   }
   if (outcome.type === "redirect")
     rows.push(["Answer", bold(magenta(`redirect ${outcome.status} to ${outcome.location}`))]);
@@ -57,7 +64,7 @@ export function explanationLines(request: UrlRequest, explanation: Explanation, 
     ]);
   if (outcome.type === "unreachable") rows.push(["No answer", red(outcome.reason)]);
 
-  const others = `${counted(otherGroups.length, "other ALB")}: ${abridged(otherGroups)}`;
+  const others = `${counted(otherGroups.length, "other ALB")}: ${abridged(otherGroups.map(argumentOf))}`;
   return paragraphs([
     [
       [bold(`${method} ${protocol.toLowerCase()}://${host}${path}`), sourceIp ? ` from ${sourceIp}` : ""],
@@ -81,6 +88,13 @@ function missLines({ nearMisses, listener }: Explanation, spec: AlbSpec): Text[]
   return titled("Near misses", lines);
 }
 
+function gatewayListenerWords(listener: Explanation["gatewayListener"]): Text {
+  if (!listener) return ", where no listener of the Gateway has this host";
+  const { name, object, hostname } = listener;
+  const set = object.startsWith("ListenerSet") ? ` of ${object}` : "";
+  return [`, ${name}${set}`, hostname ? `, for ${hostname}` : "", "  ", cyan(placeOf(listener))];
+}
+
 function ruleWords({ position, conditions }: RuleReport): Text {
   const { hosts, rest } = matchWords(conditions);
   return `${position}: ${hosts}  ${rest}`;
@@ -89,5 +103,6 @@ function ruleWords({ position, conditions }: RuleReport): Text {
 function originWords(rule: RuleReport): Text {
   if (rule.owner)
     return `the ALB's owner${rule.owner.priority ? `, with priority ${rule.owner.priority}` : ""}`;
+  if (rule.object) return [rule.object, "  ", dim(rule.field ?? ""), "  ", cyan(placeOf(rule))];
   return [rule.ingress ?? "", "  ", rule.file === undefined ? dim(rule.field ?? "") : cyan(placeOf(rule))];
 }

@@ -3,13 +3,13 @@ import { controllerIdOf, type Deployer, type FoundImport } from "@albedo/deploye
 import { compare, importIdOf, tlsSecretsOf } from "@albedo/model";
 import type { Snapshot } from "@albedo/preview";
 import { groupBy, mapAsync } from "es-toolkit";
-import type { Orphan } from "./orphans.ts";
+import type { Cluster, Orphan } from "./orphans.ts";
 
 interface Choice {
-  /** The ids that the user named. With none, the imports that no Ingress names are listed. */
+  /** The ids that the user named. With none, the imports that nothing names are listed. */
   readonly names: readonly string[] | undefined;
   /** Undefined with --cluster-gone. */
-  readonly cluster: Snapshot | undefined;
+  readonly cluster: Cluster | undefined;
   /** The orphans that would be deleted first. Their ALBs do not keep a certificate. */
   readonly stacks: readonly Orphan[];
 }
@@ -35,8 +35,9 @@ export async function describeImports(
     const judged = await mapAsync(byId[name] ?? [], async ({ handle, isInUse, controller }) => {
       // After a change of --watch-ingress-classes, the certificate that was imported under the old list is left over.
       const isOwn = controller === (cluster && controllerIdOf(cluster.settings));
-      if (wanted.has(name) && (isOwn || isInUse))
-        return { handle, kept: "An Ingress names its Secret.", isNamed: true };
+      const ofIngress = wanted.has(name) && (isOwn || isInUse) ? "An Ingress names its Secret." : undefined;
+      const kept = ofIngress ?? cluster?.gatewayUsers.keepsImport(name);
+      if (kept) return { handle, kept, isNamed: true };
       const user = (isInUse ? await deployer.imports.usersOf(handle) : []).find((it) => !going.includes(it));
       return { handle, kept: user && `It is in use by ${user}.`, isNamed: false };
     });

@@ -11,11 +11,15 @@ import {
 } from "@albedo/model";
 import { mapAsync } from "es-toolkit";
 import type { Snapshot } from "@albedo/preview";
+import { argumentOf } from "../output/names.ts";
+import type { GatewayUsers } from "./gateways.ts";
 
 const GROUP_NAME = `${LBC_PREFIX}group.name`;
 
+export type Cluster = Snapshot & { readonly gatewayUsers: GatewayUsers };
+
 export interface Orphan {
-  /** The name to pass to gc: the group's id, or the name of the backend security group. */
+  /** The name to pass to gc: the group's id, `gateway:NAMESPACE/NAME`, or the name of the backend security group. */
   readonly name: string;
   readonly loadBalancers: readonly Readonly<Record<"name" | "arn" | "hostname", string>>[];
   /** What the orphan has on an ALB that another tool owns, by ARN. That ALB is never deleted. */
@@ -36,21 +40,25 @@ export interface Orphan {
 }
 
 /** `cluster` is undefined with --cluster-gone. Otherwise the controller, not gc, deletes the shared security group. */
-export function isOrphan({ id, isShared }: StackInventory, cluster: Snapshot | undefined): boolean {
-  return !cluster || (!isShared && !cluster.ingresses.allGroups().has(id));
+export function isOrphan({ id, isShared }: StackInventory, cluster: Cluster | undefined): boolean {
+  return (
+    !cluster || (!isShared && !cluster.ingresses.allGroups().has(id) && !cluster.gatewayUsers.exists(id))
+  );
 }
 
 /** `chosen` would be deleted together, so a security group that only they use does not block them. */
 export async function describeOrphans(
   chosen: readonly StackInventory[],
   deployer: Deployer,
-  cluster: Snapshot | undefined,
+  cluster: Cluster | undefined,
 ): Promise<Orphan[]> {
   const judged = await mapAsync(
     chosen,
     async (inventory) => ({
       ...inventory,
-      kept: (cluster && whyInUse(inventory, cluster)) ?? (await deployer.guardOn(inventory)),
+      kept:
+        (cluster && (whyInUse(inventory, cluster) ?? cluster.gatewayUsers.keepsStack(inventory))) ??
+        (await deployer.guardOn(inventory)),
       healthyTargets: await deployer.healthyTargetsIn(inventory),
     }),
     { concurrency: GROUPS_AT_ONCE },
@@ -60,7 +68,7 @@ export async function describeOrphans(
     const staying = it.otherUsers.filter((name) => !going.includes(name));
     const inUse = staying.length > 0 ? `Its security group is in use by ${staying.join(", ")}.` : undefined;
     return {
-      name: it.id,
+      name: argumentOf(it.id),
       loadBalancers: it.loadBalancers.map(({ name, handle: arn, hostname }) => ({ name, arn, hostname })),
       attached: it.attached && {
         name: it.attached.name,

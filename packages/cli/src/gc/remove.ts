@@ -2,6 +2,7 @@ import { realClock } from "@albedo/clock";
 import { Deployer, type Records } from "@albedo/deployer";
 import type { Settings } from "@albedo/model";
 import type { ReadOnlyOptions } from "@albedo/preview";
+import { stackIdNamed } from "../output/names.ts";
 import { withProgress } from "../output/progress.ts";
 import type { Orphan } from "./orphans.ts";
 
@@ -35,7 +36,7 @@ export async function removeOrphans(
     ];
     for (;;) {
       const { changes, failures, delays, nextAt } = await deployer.remove(
-        { id: name, handles, record: records.get(name) },
+        { id: stackIdNamed(name), handles, record: records.get(name) },
         settings,
       );
       for (const { message } of changes) onChange(message);

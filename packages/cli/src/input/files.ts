@@ -27,7 +27,11 @@ export class Files {
       this.#seen.add(identity);
       if (this.#seen.size > inputLimits.files) {
         const message = `There are more than ${inputLimits.files} files and folders.`;
-        throw new LimitError({ file: name }, message, "Name the folders that hold Ingresses.");
+        throw new LimitError(
+          { file: name },
+          message,
+          "Name the folders that hold Ingresses, Gateways or routes.",
+        );
       }
       return found?.isDirectory() ? this.#under(path) : [name];
     } catch (error) {
@@ -80,7 +84,7 @@ export class Files {
     this.#used[what] += amount;
     if (this.#used[what] <= inputLimits[what]) return;
     const limit = what === "bytes" ? inMib(inputLimits.bytes) : `${inputLimits[what]} ${what}`;
-    const fix = "Give only the Ingresses, their Services and their classes.";
+    const fix = "Give only the Ingresses, Gateways and routes, and the objects that they name.";
     throw new LimitError({ file }, `With this file, the input has more than ${limit}.`, fix);
   }
 }

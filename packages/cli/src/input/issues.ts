@@ -44,6 +44,13 @@ export function fieldErrorsOf(
     const isScalar = typeof value !== "object";
     const shown =
       isScalar && !isSecret ? (typeof value === "string" ? quote(value) : JSON.stringify(value)) : undefined;
+    // YAML reads an unquoted on or off as a boolean.
+    if (choices && typeof value === "boolean")
+      return error(
+        `${name} is read as a boolean, and Kubernetes takes only text here.`,
+        `Put the value in quotes, and use one of: ${choices}.`,
+        "UnquotedValue",
+      );
     if (issue.code !== "invalid_type") {
       const fix = usualCauseIn(shown ?? "") ?? (choices ? `Use one of: ${choices}.` : issue.message);
       return error(`Kubernetes refuses ${shown ? `${shown} as ${name}` : `this ${name}`}.`, fix);
@@ -55,8 +62,13 @@ export function fieldErrorsOf(
   });
 }
 
-/** A backend's port is a mapping with a number or a name. Quotes would make 80 a name that no Service has. */
+/** A route names a port only by number. An Ingress's port is a mapping with a number or a name. Quotes would make 80 a name that no Service has. */
 function fixForPort(field: Path, value: unknown): string | undefined {
+  if (
+    /\.backendRefs\[\d+\]\.port$/.test(formatField(field)) &&
+    !/^\d+$/.test(JSON.stringify(value).slice(1, -1))
+  )
+    return "Write the number of the Service's port, such as port: 80.";
   const [port, key] = /\.service\.port(?:\.(name|number))?$/.exec(formatField(field)) ?? [];
   if (port === undefined || (typeof value !== "string" && typeof value !== "number")) return undefined;
   const meant = /^\d+$/.test(String(value)) ? "number" : "name";

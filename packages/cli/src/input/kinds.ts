@@ -1,51 +1,21 @@
 // The kinds that shape an ALB, and what the API server would refuse in the values that the model reads.
 import * as model from "@albedo/model";
 import * as z from "zod";
-
-/** Kubernetes takes null for absent. */
-function optional<Schema extends z.ZodType>(
-  schema: Schema,
-): z.ZodType<z.output<Schema> | undefined, unknown> {
-  return schema.nullish().transform((value) => value ?? undefined) as z.ZodType<z.output<Schema> | undefined>;
-}
-
-const text = optional(z.string());
-const listOf = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>[] | undefined> =>
-  optional(z.array(schema));
-const textOrEmpty = z.preprocess((value) => (value === null ? "" : value), z.string());
-const textMap = optional(z.record(z.string(), textOrEmpty));
-const portNumber = z.int().min(1, "Use a port from 1 to 65535.").max(65_535, "Use a port from 1 to 65535.");
-const portReference = z.union([z.int(), z.string()], "Use a port's number or name.");
-
-const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
-const dnsName = (pattern: string, longest: number, fix: string): z.ZodString =>
-  z
-    .string()
-    .max(longest, { error: `Use at most ${longest} characters.`, abort: true })
-    .regex(new RegExp(`^(${pattern})$`), fix);
-const label = dnsName(LABEL, 63, 'Use lower-case letters and digits, with only "-" between them.');
-const subdomain = dnsName(
-  `${LABEL}(\\.${LABEL})*`,
-  253,
-  'Use lower-case letters and digits, with only "-" or "." between them.',
-);
-const host = dnsName(
-  `|(\\*\\.)?${LABEL}(\\.${LABEL})*`,
-  253,
-  "Use a DNS name in lower case, such as shop.example.com or *.example.com, with no scheme or port.",
-).refine((name) => !/^\d+(\.\d+){3}$/.test(name), "Use a DNS name, not an address.");
-
-const metadata = z.object({
-  name: subdomain,
-  namespace: optional(label),
-  uid: text,
-  generation: optional(z.int()),
-  creationTimestamp: text,
-  deletionTimestamp: text,
-  finalizers: listOf(z.string()),
-  labels: textMap,
-  annotations: textMap,
-});
+import { gatewayKinds } from "./gateway-kinds.ts";
+import {
+  host,
+  label,
+  listOf,
+  metadata,
+  optional,
+  portNumber,
+  portReference,
+  selector,
+  subdomain,
+  text,
+  textMap,
+  texts,
+} from "./values.ts";
 
 const backend = z
   .object({
@@ -97,13 +67,6 @@ const ingressClass = z.object({
   }),
 });
 
-const texts = listOf(z.string());
-const selector = optional(
-  z.object({
-    matchLabels: textMap,
-    matchExpressions: listOf(z.object({ key: z.string(), operator: z.string(), values: texts })),
-  }),
-);
 const pairs = listOf(z.object({ key: text, value: text }));
 const classParams = z.object({
   metadata,
@@ -147,6 +110,7 @@ const service = z.object({
         port: portNumber,
         targetPort: optional(portReference),
         nodePort: optional(z.int()),
+        appProtocol: text,
       }),
     ),
     ipFamilies: texts,
@@ -190,15 +154,30 @@ export const kinds = {
   Service: { apiVersion: "v1", schema: service.transform(model.projectService) },
   Secret: { apiVersion: "v1", schema: secret.transform(model.projectSecret) },
   TargetGroupBinding: { apiVersion: ELBV2, schema: binding.transform(model.projectTargetGroupBinding) },
+  ...gatewayKinds,
 };
 
 export type KindName = keyof typeof kinds;
 export type ObjectOf<Name extends KindName> = z.output<(typeof kinds)[Name]["schema"]>;
 
-export const CLUSTER_SCOPED: readonly KindName[] = ["IngressClass", "IngressClassParams", "Namespace"];
+export const CLUSTER_SCOPED: readonly KindName[] = [
+  "IngressClass",
+  "IngressClassParams",
+  "Namespace",
+  "GatewayClass",
+];
 
 /** An older version that the cluster still serves, with the same schema. */
-export const ALSO_SERVED: { [Name in KindName]?: string } = { TargetGroupBinding: "elbv2.k8s.aws/v1alpha1" };
+export const ALSO_SERVED: { [Name in KindName]?: string } = {
+  TargetGroupBinding: "elbv2.k8s.aws/v1alpha1",
+  GatewayClass: `${model.GATEWAY_API}/v1beta1`,
+  Gateway: `${model.GATEWAY_API}/v1beta1`,
+  HTTPRoute: `${model.GATEWAY_API}/v1beta1`,
+  ReferenceGrant: `${model.GATEWAY_API}/v1beta1`,
+  LoadBalancerConfiguration: `${model.CONFIGURATION_API}/v1beta1`,
+  TargetGroupConfiguration: `${model.CONFIGURATION_API}/v1beta1`,
+  ListenerRuleConfiguration: `${model.CONFIGURATION_API}/v1beta1`,
+};
 
 export function isKindName(name: string): name is KindName {
   return Object.hasOwn(kinds, name);

@@ -1,22 +1,29 @@
 // Files, folders and standard input, read as `kubectl apply -f` would.
 import { isDeepStrictEqual } from "node:util";
-import type { Diagnostic } from "@albedo/model";
+import { describeMember, type Diagnostic } from "@albedo/model";
 import { placeOf, type Note, type Position } from "../output/notes.ts";
 import { Files, STDIN } from "./files.ts";
 import type { KindName, ObjectOf } from "./kinds.ts";
 import { InputError, inputLimits, LimitError } from "./limits.ts";
 import { objectsIn, type Manifest, type Reading } from "./objects.ts";
+import type { Unserved } from "./unserved-kinds.ts";
 import { documentsIn, Parser, type Document } from "./yaml.ts";
 
 /** The objects that shape an ALB, as the model takes them. An object that has an error is left out. */
 export class Manifests {
   readonly problems: Note[] = [];
+  readonly unserved: Unserved[] = [];
   readonly #byId = new Map<string, Manifest>();
 
-  of<Name extends KindName>(kind: Name): ObjectOf<Name>[] {
+  of<Name extends KindName>(...kinds: readonly Name[]): ObjectOf<Name>[] {
     return [...this.#byId.values()].flatMap((each) =>
-      each.raw.kind === kind ? [each.object as ObjectOf<Name>] : [],
+      kinds.includes(each.raw.kind as Name) ? [each.object as ObjectOf<Name>] : [],
     );
+  }
+
+  /** `object` is such as `Service shop/web`. */
+  has(object: string): boolean {
+    return this.#byId.has(object);
   }
 
   /** The objects as they would be sent to the API server. */
@@ -29,12 +36,12 @@ export class Manifests {
     return this.#byId.get(object)?.locate(field);
   }
 
-  /** Adds the file and line, if the diagnostic's object or its Ingress came from a file. */
+  /** Adds the file and line, if the diagnostic's object or its member came from a file. */
   place<Placed extends Pick<Diagnostic, "object" | "field" | "ingress">>(
     diagnostic: Placed,
   ): Placed & Pick<Note, "file" | "line"> {
     const { object, field, ingress } = diagnostic;
-    return { ...diagnostic, ...(this.positionOf(object, field) ?? this.positionOf(`Ingress ${ingress}`)) };
+    return { ...diagnostic, ...(this.positionOf(object, field) ?? this.positionOf(describeMember(ingress))) };
   }
 
   add(manifest: Manifest): void {
@@ -79,7 +86,10 @@ export async function readManifests(
         continue;
       }
       objects++;
-      if (found.sort === "unrelated") continue;
+      if (found.sort === "unrelated") {
+        if (found.unserved) manifests.unserved.push(found.unserved);
+        continue;
+      }
       isOurs = true;
       if (found.manifest) manifests.add(found.manifest);
       found.problems.forEach(report);

@@ -1,11 +1,13 @@
 // Finds the Kubernetes objects in a parsed document, and validates them.
 import { keyOf, nearest, quote, type RawObject } from "@albedo/model";
+import { isGatewayKind } from "./gateway-kinds.ts";
 import type { Note, Position } from "../output/notes.ts";
 import { fieldErrorsOf, V1_FIELDS, type FieldError } from "./issues.ts";
 import { ALSO_SERVED, CLUSTER_SCOPED, isKindName, kinds, type KindName, type ObjectOf } from "./kinds.ts";
 import { inputLimits } from "./limits.ts";
 import type { Path } from "./positions.ts";
 import { unknownFieldsIn, type UnknownField } from "./unknown-fields.ts";
+import { isUnservedKind, unservedObject, type Unserved } from "./unserved-kinds.ts";
 import { isMapping, type Document, type Mapping } from "./yaml.ts";
 
 /** An object of a kind that shapes an ALB. */
@@ -21,7 +23,7 @@ export interface Manifest {
 /** What one value in a document turned out to be. */
 export type Found =
   | { readonly sort: "ours"; readonly manifest?: Manifest; readonly problems: readonly Note[] }
-  | { readonly sort: "unrelated" }
+  | { readonly sort: "unrelated"; readonly unserved?: Unserved }
   /** Not a Kubernetes object at all, such as a chart's values. Whether that is a problem depends on the file. */
   | { readonly sort: "stray"; readonly problems: () => readonly Note[] };
 
@@ -81,20 +83,25 @@ function readObject(raw: Mapping, { namespace, validate }: Reading, locate: Mani
   }
   if (apiVersion === "v1" && nearest(kind.normalize("NFKC"), ["List"]))
     return { sort: "ours", problems: notes([NOT_A_LIST]) };
+  const written = isMapping(raw["metadata"]) ? raw["metadata"] : {};
+  if (isUnservedKind(apiVersion, kind)) {
+    const own = { kind, namespace: textOf(written["namespace"] || namespace), name: textOf(written["name"]) };
+    return { sort: "unrelated", unserved: unservedObject(raw, own, locate) };
+  }
   const name = kindMeantBy(apiVersion, kind.normalize("NFKC"));
   // A Secret that SOPS has encrypted is decrypted on its way to the cluster, so its real content is not known.
   if (name === undefined || (name === "Secret" && "sops" in raw)) return { sort: "unrelated" };
 
   const { apiVersion: current, schema } = kinds[name];
   const isNamespaced = !CLUSTER_SCOPED.includes(name);
-  const written = isMapping(raw["metadata"]) ? raw["metadata"] : {};
   const metadata = { ...written, namespace: isNamespaced ? written["namespace"] || namespace : undefined };
   const scope = isNamespaced ? textOf(metadata.namespace) : undefined;
   const id = `${name} ${keyOf({ namespace: scope, name: textOf(written["name"]) })}`;
   if (kind !== name || ![current, ALSO_SERVED[name]].includes(apiVersion))
     return { sort: "ours", problems: notes([unserved(name, kind, apiVersion)], id) };
 
-  const whole = { ...raw, apiVersion: current, metadata };
+  const pruned = isGatewayKind(name) && { spec: withoutNulls(raw["spec"] ?? undefined) };
+  const whole = { ...raw, ...pruned, apiVersion: current, metadata };
   const unknown: UnknownField[] = [];
   for (const each of validate === "ignore" ? [] : unknownFieldsIn(name, raw)) {
     if (unknown.push(each) === inputLimits.errors) break;
@@ -107,6 +114,14 @@ function readObject(raw: Mapping, { namespace, validate }: Reading, locate: Mani
   if (!parsed.success || refused.length > 0) return { sort: "ours", problems };
   const manifest = { id, object: parsed.data, raw: whole as Manifest["raw"], locate };
   return { sort: "ours", manifest, problems };
+}
+
+/** The API server removes each field of a custom resource whose value is null. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isMapping(value)) return value;
+  const given = Object.entries(value).filter(([, each]) => each !== null);
+  return Object.fromEntries(given.map(([key, each]) => [key, withoutNulls(each)]));
 }
 
 /** Drops the errors that a misspelt field explains, so that the field is not also reported as missing. */
@@ -122,15 +137,20 @@ function unexplained(errors: readonly FieldError[], unknown: readonly UnknownFie
   );
 }
 
-/** Tolerates a misspelt kind or apiVersion. Kinds of the same name in other API groups, as in Knative, do not match. */
+/** Tolerates a misspelt kind or apiVersion. Kinds of the same name in other API groups, as in Knative and Istio, do not match. */
 function kindMeantBy(apiVersion: string, kind: string): KindName | undefined {
   const names = Object.keys(kinds).filter(isKindName);
   const named = names.find((each) => each.toLowerCase() === kind.toLowerCase());
   if (named === undefined) {
-    const ofVersion = names.filter((each) => kinds[each].apiVersion === apiVersion);
+    const ofVersion = names.filter((each) =>
+      [kinds[each].apiVersion, ALSO_SERVED[each]].includes(apiVersion),
+    );
     return nearest(kind, ofVersion) as KindName | undefined;
   }
-  const isKubernetes = /^(?:(?:[^./]*|networking\.[^./]*\.io|elbv2\.k8s\.aws)\/)?[^/]*$/i.test(apiVersion);
+  const isKubernetes =
+    /^(?:(?:[^./]*|(?:gateway\.)?networking\.(?!istio)[^./]*\.io|(?:elbv2|gateway)\.k8s\.aws)\/)?[^/]*$/i.test(
+      apiVersion,
+    );
   return isKubernetes || nearest(apiVersion, [kinds[named].apiVersion]) ? named : undefined;
 }
 

@@ -1,6 +1,7 @@
 // Finds fields that a kind does not have. kubectl refuses them, and older versions of kubectl drop them silently.
 import { formatField, nearest, quote } from "@albedo/model";
 import published from "./fields.json" with { type: "json" };
+import { isGatewayKind } from "./gateway-kinds.ts";
 import { V1_FIELDS, type FieldError } from "./issues.ts";
 import type { KindName } from "./kinds.ts";
 import type { Path } from "./positions.ts";
@@ -51,9 +52,10 @@ function unknownField(kind: KindName, field: Path, known: readonly string[], par
   const home = homeOf(kind, field);
   if (home) return { ...error, fix: `It belongs ${home}. Check its indentation.` };
   if (meant) return { ...error, fix: `Did you mean ${meant}? That is there too, so merge the two.` };
+  const release = isGatewayKind(kind) ? "this release of Albedo" : `Kubernetes ${published.kubernetes}`;
   return {
     ...error,
-    fix: `Remove it, or check its spelling. If it is newer than Kubernetes ${published.kubernetes}, pass --validate=warn.`,
+    fix: `Remove it, or check its spelling. If it is newer than ${release}, pass --validate=warn.`,
   };
 }
 

@@ -2,6 +2,9 @@
 import { compare, hasFinalizer, keyOf, nearest, quote, type Group, type Manager } from "@albedo/model";
 import { uniq } from "es-toolkit";
 
+export const GATEWAYS_STAY =
+  "Beside LBC, all Gateways stay LBC's. To hand them to Albedo, see docs/gateway-migration.md.";
+
 interface Choice {
   /** Empty for all groups. */
   readonly names: readonly string[];
@@ -9,12 +12,18 @@ interface Choice {
   readonly besideLbc: boolean;
   /** The groups that have a request already. */
   readonly underWay: readonly string[];
+  /** Those of a class for ALBs, as `namespace/name`. */
+  readonly gateways: readonly string[];
 }
 
 export function chooseGroups(
   groups: ReadonlyMap<string, Group>,
-  { names, to, besideLbc, underWay }: Choice,
+  { names, to, besideLbc, underWay, gateways }: Choice,
 ): Group[] {
+  const gateway = names
+    .map((it) => (groups.has(it) ? "" : it.replace(/^gateway:/, "")))
+    .find((it) => gateways.includes(it));
+  if (gateway) throw new Error(`Gateway ${gateway} cannot be moved. ${GATEWAYS_STAY}`);
   if (names.length > 0) return uniq(names).map((name) => groups.get(name) ?? refuseName(name, groups));
   return [...groups.values()]
     .filter((group) => !besideLbc || underWay.includes(group.id) || managerByFinalizers(group) !== to)

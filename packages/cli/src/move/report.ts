@@ -1,8 +1,8 @@
 import { keyOf, type Group, type Manager } from "@albedo/model";
 import { errorLine } from "../output/notes.ts";
-import { bold, counted, dim, indented, type Text } from "../output/text.ts";
+import { abridged, bold, counted, dim, indented, type Text } from "../output/text.ts";
 import type { Endings } from "./follow.ts";
-import { managerByFinalizers } from "./groups.ts";
+import { GATEWAYS_STAY, managerByFinalizers } from "./groups.ts";
 
 export const NAMES = { albedo: "Albedo", lbc: "LBC" };
 
@@ -16,6 +16,14 @@ export function introLines(groups: readonly Group[], to: Manager): Text[] {
       ]),
     ),
   ];
+}
+
+export function gatewayLines(gateways: readonly string[], besideLbc: boolean): Text[] {
+  if (gateways.length === 0) return [];
+  const next = besideLbc
+    ? GATEWAYS_STAY
+    : "Once LBC runs, all Gateways are LBC's. See what that would change with: albedo doctor --rollback";
+  return [`This does not move ${counted(gateways.length, "Gateway")} (${abridged(gateways)}). ${next}`];
 }
 
 interface Situation {

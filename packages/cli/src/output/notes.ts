@@ -1,5 +1,5 @@
 // Errors and warnings, from the files or from the model, as people read them.
-import { formatField, type Diagnostic } from "@albedo/model";
+import { describeMember, formatField, type Diagnostic } from "@albedo/model";
 import { bold, counted, cyan, dim, indented, joined, paragraphs, red, yellow, type Text } from "./text.ts";
 
 export interface Position {
@@ -27,7 +27,7 @@ export function noteLines(notes: readonly Note[]): Text[] {
   return paragraphs(
     notes.map((note) => {
       const { severity, code, message, fix, effect, ingress, object, field = [] } = note;
-      const user = ingress && object !== `Ingress ${ingress}` && `for Ingress ${ingress}`;
+      const user = ingress && object !== describeMember(ingress) && `for ${describeMember(ingress)}`;
       const subject = [object, formatField(field), user].filter(Boolean).join(", ");
       const where = [...(note.file ? [cyan(placeOf(note))] : []), ...(subject ? [dim(subject)] : [])];
       return [

@@ -1,18 +1,18 @@
 // Separates the changes that the files cause from those that were pending anyway, by comparing two plans.
 import type { PlannedStep } from "@albedo/deployer";
-import { formatDiagnostic } from "@albedo/model";
+import { describeMember, formatDiagnostic } from "@albedo/model";
 import type { Section } from "@albedo/preview";
 import { countBy } from "es-toolkit";
 
 type Side = "caused" | "pending";
 export type Change = PlannedStep["changes"][number];
 
-/** One side of `planned`. A diagnostic about an Ingress in the files counts as caused, even if the baseline has it too. */
+/** One side of `planned`. A diagnostic about a member in the files counts as caused, even if the baseline has it too. */
 export function sideOf(
   side: Side,
   planned: readonly Section[],
   baseline: readonly Section[],
-  inFiles: ReadonlySet<string>,
+  isInFiles: (object: string) => boolean,
 ): Section[] {
   const earlier = new Map(baseline.map((it) => [`${it.type} ${it.id}`, it]));
   const only = <T>(items: readonly T[], keyOf: (item: T) => string, before: readonly T[] = []): T[] => {
@@ -22,7 +22,7 @@ export function sideOf(
   const sections = planned.map((section): Section => {
     const before = earlier.get(`${section.type} ${section.id}`);
     const onlySteps = stepFilter(side, before?.stages.flatMap(({ steps }) => steps) ?? []);
-    const ofOthers = before?.diagnostics.filter(({ ingress }) => !inFiles.has(ingress));
+    const ofOthers = before?.diagnostics.filter(({ ingress }) => !isInFiles(describeMember(ingress)));
     return {
       ...section,
       stages: section.stages

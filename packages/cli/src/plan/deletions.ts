@@ -4,6 +4,7 @@ import type { KubeObject, Snapshot } from "@albedo/preview";
 import type { Command } from "commander";
 import { repeatable } from "../flags/parsers.ts";
 import { STDIN } from "../input/files.ts";
+import { isGatewayKind } from "../input/gateway-kinds.ts";
 import { readManifests, type Manifests } from "../input/manifests.ts";
 import type { Note } from "../output/notes.ts";
 import { withProgress } from "../output/progress.ts";
@@ -25,8 +26,10 @@ export function addDeleteFlag(command: Command): () => Promise<Manifests | undef
 }
 
 /** Warns of objects to delete that the cluster lacks. Without this, a wrong -n would plan no change and look fine. */
-export function missingDeletions({ cluster }: Snapshot, manifests: Manifests): Note[] {
-  return cluster.absentDeletions.map(({ kind, metadata: { namespace, name = "" } = {} }: KubeObject) => {
+export function missingDeletions({ cluster, gateways }: Snapshot, manifests: Manifests): Note[] {
+  // With Gateways off, their objects are not even listed.
+  const absent = cluster.absentDeletions.filter(({ kind }) => gateways.isServed || !isGatewayKind(kind));
+  return absent.map(({ kind, metadata: { namespace, name = "" } = {} }: KubeObject) => {
     const object = `${kind} ${keyOf({ namespace, name })}`;
     return {
       severity: "warning",

@@ -1,7 +1,8 @@
 import type { PlannedStep } from "@albedo/deployer";
-import { RESOURCE_ID } from "@albedo/model";
+import { isGatewayStack, RESOURCE_ID } from "@albedo/model";
 import type { Preview, Section, Stage, Subject } from "@albedo/preview";
 import { countBy } from "es-toolkit";
+import { labelOf } from "../output/names.ts";
 import { errorLine, noteLines, type Note } from "../output/notes.ts";
 import type { Change } from "./attribution.ts";
 import { otherClusterLines, type ServedElsewhere } from "../output/other-clusters.ts";
@@ -37,6 +38,8 @@ export interface PlanReport extends Part, Pick<Preview, "orphans" | "errors"> {
   readonly otherClusters: readonly ServedElsewhere[];
   /** Services in the files that the API server has yet to give a UID or a node port. */
   readonly unappliedServices: readonly string[];
+  /** Gateways in the files that the API server has yet to give a UID. Absent if there is none. */
+  readonly unappliedGateways?: readonly string[];
 }
 
 export const emptyReport: PlanReport = {
@@ -55,7 +58,15 @@ const SIGNS = { add: green("+"), change: yellow("~"), delete: red("-") };
 const LONGEST_INLINE = 60;
 
 export function planLines(report: PlanReport, clusterName: string): Text[] {
-  const { caused = report, pending, errors, orphans, otherClusters, unappliedServices } = report;
+  const {
+    caused = report,
+    pending,
+    errors,
+    orphans,
+    otherClusters,
+    unappliedServices,
+    unappliedGateways = [],
+  } = report;
   const pendingLines = pending ? partLines(pending) : [];
   const causedLines = partLines(caused);
   // What the files cause comes last, where a terminal and a CI log show it.
@@ -75,7 +86,17 @@ export function planLines(report: PlanReport, clusterName: string): Text[] {
         `Service ${key} is not yet as in the files. Its pods and node ports, and the names of its target groups, are known once it is applied.`,
       ),
     ),
-    orphans.map((id) => dim(`Group ${id} has resources that no Ingress uses. They stay; see albedo gc.`)),
+    unappliedGateways.map((key) =>
+      dim(`Gateway ${key} is new. The name of its ALB is known once it is applied.`),
+    ),
+    orphans.map((id) =>
+      dim(
+        isGatewayStack(id)
+          ? `${labelOf(id)} has left resources that Albedo does not serve.`
+          : `Group ${id} has resources that no Ingress uses.`,
+        " They stay; see albedo gc.",
+      ),
+    ),
     summaryLines(report),
   ]);
 }
@@ -90,7 +111,7 @@ function sectionLines(section: Shown): Text[] {
     ...stages.map(stageLines),
     held.flatMap((step) => [...stepLines(step), ...indented([magenta(`Held: ${step.held}`)], 2)]),
     ...holds.map(({ ingress, token, message }) => [
-      [bold(magenta("! Hold")), ` on ${ingress}`, token ? [", token ", bold(token)] : ""],
+      [bold(magenta("! Hold")), ` on ${labelOf(ingress)}`, token ? [", token ", bold(token)] : ""],
       ...indented(message.split(/(?<=\.) (?=To go ahead)/), 2),
     ]),
     warnings.map((message) => [bold(yellow("warning")), ": ", message]),
@@ -98,10 +119,14 @@ function sectionLines(section: Shown): Text[] {
   return body.length > 0 ? [headingOf(section), ...indented(body)] : [];
 }
 
-function headingOf({ type, id, ingresses }: Shown): Text {
+function headingOf({ type, id, ingresses, routes = [] }: Shown): Text {
   if (type === "cluster") return bold("Shared by the cluster");
   if (type === "targetGroup") return bold(`Target group ${id}`);
   if (type === "secret") return bold(`Secret ${id}`);
+  if (isGatewayStack(id)) {
+    const named = routes.length > 3 ? counted(routes.length, "route") : routes.join(", ");
+    return [bold(labelOf(id)), named && dim(` (${named})`)];
+  }
   const others = ingresses.filter((key) => key !== id);
   const names = others.length > 3 ? counted(others.length, "Ingress") : others.join(", ");
   return [bold(id.includes("/") ? "Ingress " : "Group ", id), names && dim(` (${names})`)];

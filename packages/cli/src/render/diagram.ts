@@ -10,6 +10,7 @@ import {
   matchWords,
   stepsBefore,
 } from "../desired/words.ts";
+import { titleOf } from "../output/names.ts";
 import { mermaidLabel } from "./mermaid.ts";
 import { show } from "../output/text.ts";
 
@@ -69,7 +70,7 @@ function subgraphOf({ group, spec }: Alb, prefix: string): string[] {
     else drawAnswer(fallback, actions);
   }
   const title = mermaidLabel(
-    `ALB ${group}, ${spec.attachment ? `attached to ${spec.loadBalancer.name}` : spec.loadBalancer.scheme}`,
+    `ALB ${titleOf(group)}, ${spec.attachment ? `attached to ${spec.loadBalancer.name}` : spec.loadBalancer.scheme}`,
   );
   const body = ["direction LR", ...lines].map((line) => `    ${line}`);
   return [`  subgraph ${prefix}[${title}]`, ...body, "  end"];

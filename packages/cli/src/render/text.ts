@@ -1,8 +1,9 @@
 import type { AlbSpec } from "@albedo/model";
-import { compact, countBy, sum, uniq } from "es-toolkit";
-import type { Desired, IngressReason } from "../desired/alb.ts";
+import { compact, countBy, partition, sumBy, uniq } from "es-toolkit";
+import type { Desired, IngressReason, ObjectReason } from "../desired/alb.ts";
 import { DEFAULT_QUOTAS, NEARLY_FULL } from "../desired/quotas.ts";
 import { answerWords, LEFT_TO_OWNER, listenerName, matchWords, stepsBefore } from "../desired/words.ts";
+import { isRoute, titleOf } from "../output/names.ts";
 import { noteCounts } from "../output/notes.ts";
 import {
   abridged,
@@ -19,40 +20,61 @@ import {
   yellow,
   type Text,
 } from "../output/text.ts";
-import { KNOWN_AT_DEPLOY, type AlbReport, type ListenerReport, type TargetGroupReport } from "./report.ts";
+import {
+  KNOWN_AT_DEPLOY,
+  type AlbReport,
+  type Askers,
+  type ListenerReport,
+  type TargetGroupReport,
+} from "./report.ts";
 
 export function albLines(alb: AlbReport, spec: AlbSpec): Text[] {
   const body = paragraphs([
     summaryOf(alb),
-    ...alb.listeners.map((listener) => listenerLines(listener, spec, alb.ingresses.length > 1)),
+    ...alb.listeners.map((listener) =>
+      listenerLines(listener, spec, alb.gateway !== undefined || alb.ingresses.length > 1),
+    ),
     alb.targetGroups.length === 0 ? [] : backendLines(alb.targetGroups),
   ]);
   const kind = alb.attachment
     ? `attached by ${alb.attachment.object}`
     : `${alb.scheme}, ${alb.ipAddressType}`;
-  return [[bold(`ALB ${alb.group}`), `  ${kind}`], ...indented(body)];
+  return [[bold(`ALB ${titleOf(alb.group)}`), `  ${kind}`], ...indented(body)];
 }
 
-export function ignoredLines({ ignored }: Desired): Text[] {
-  return remarkLines("Not Albedo's", ignored);
+export function ignoredLines({ ignored, ignoredObjects = [] }: Desired): Text[] {
+  return remarkLines("Not Albedo's", [...ignored, ...ignoredObjects]);
 }
 
 const ASSUMED_SERVICES = "Services not in the files, assumed to exist";
 export const ASSUMED =
   "Assumed to be Albedo's because of ALB annotations, and checked without class parameters";
 
-export function assumedLines({ assumed }: Desired): Text[] {
-  return remarkLines(ASSUMED, assumed);
+export function assumedLines({ assumed, assumedObjects = [] }: Desired): Text[] {
+  return paragraphs([remarkLines(ASSUMED, assumed), remarkLines("Assumed", assumedObjects)]);
 }
 
-function remarkLines(heading: string, remarks: readonly IngressReason[]): Text[] {
-  return titled(heading, table(remarks.map(({ ingress, reason }) => [ingress, dim(reason)])));
+function remarkLines(heading: string, remarks: readonly (IngressReason | ObjectReason)[]): Text[] {
+  return titled(
+    heading,
+    table(remarks.map((it) => ["ingress" in it ? it.ingress : it.object, dim(it.reason)])),
+  );
 }
 
 export function totals({ albs, notes }: Desired): Text {
-  const ingresses = sum(albs.map(({ spec }) => spec.loadBalancer.askedBy.length));
-  const served = `${counted(albs.length, "ALB")} for ${counted(ingresses, "Ingress")}`;
+  const [gateways, groups] = partition(albs, ({ gateway }) => gateway !== undefined);
+  const ingresses = sumBy(groups, ({ spec }) => spec.loadBalancer.askedBy.length);
+  const routes = uniq(gateways.flatMap(({ spec }) => spec.loadBalancer.askedBy.filter(isRoute)));
+  const users = compact([
+    ingresses > 0 && counted(ingresses, "Ingress"),
+    gateways.length > 0 && `${counted(gateways.length, "Gateway")} with ${counted(routes.length, "route")}`,
+  ]);
+  const served = compact([counted(albs.length, "ALB"), users.join(" and ")]).join(" for ");
   return [bold(served), ": ", noteCounts(notes), "."];
+}
+
+function askerWords({ object, ingresses, ingress = "" }: Askers): string {
+  return object ?? abridged(ingresses ?? [ingress]);
 }
 
 /** Each label's values, one a line. A label that has none is left out. */
@@ -77,10 +99,11 @@ function setting(value: string | number | boolean | null | undefined): string[] 
 }
 
 function summaryOf(alb: AlbReport): Text[] {
-  const { ingresses, subnets, quotas } = alb;
+  const { ingresses, routes, subnets, quotas } = alb;
   const namedGroups = alb.securityGroups.flatMap((each) => (typeof each === "string" ? [] : each.id));
   return facts({
-    Ingresses: [abridged(ingresses)],
+    Ingresses: compact([abridged(ingresses)]),
+    Routes: routes ? [abridged(routes) || "none"] : [],
     Name: [alb.name],
     Subnets: typeof subnets === "string" ? [subnets] : compact([subnets.join(", ")]),
     "Security groups": compact([namedGroups.join(", ")]),
@@ -110,19 +133,18 @@ function listenerLines(listener: ListenerReport, spec: AlbSpec, isShared: boolea
   const rows = rules.map((rule, index) => {
     const { hosts, rest } = matchWords(rule.conditions);
     const position = dim(String(index + 1).padStart(String(rules.length).length));
-    return [
-      position,
-      hosts,
-      rest,
-      outcome(rule),
-      ...(isShared ? [dim(`from ${abridged(rule.ingresses ?? [rule.ingress])}`)] : []),
-    ];
+    return [position, hosts, rest, outcome(rule), ...(isShared ? [dim(`from ${askerWords(rule)}`)] : [])];
   });
   const fallback = spec.attachment ? dim(`→ ${LEFT_TO_OWNER}`) : outcome({ actions: defaultActions });
   return [
     [bold(listenerName(listener)), sources ? `  open to ${sources.join(", ") || "nobody"}` : ""],
     ...indented([
       ...facts({
+        Listeners: (listener.gatewayListeners ?? []).map(({ name, object, hostname }) => [
+          name,
+          hostname ? ` for ${hostname}` : "",
+          object.startsWith("ListenerSet") ? dim(`  of ${object}`) : "",
+        ]),
         Certificates: listener.certificates ?? [],
         "TLS policy": setting(listener.sslPolicy),
         "Mutual TLS": setting(
@@ -157,7 +179,7 @@ function backendLines(groups: readonly TargetGroupReport[]): Text[] {
       rows[index] ?? "",
       ...indented(
         [
-          uses[group.backend] !== 1 && dim(`for Ingress ${abridged(group.ingresses ?? [group.ingress])}`),
+          uses[group.backend] !== 1 && dim(`for ${group.object ?? `Ingress ${askerWords(group)}`}`),
           ...detailsOf(group),
         ],
         2,

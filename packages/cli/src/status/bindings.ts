@@ -1,18 +1,18 @@
-// The TargetGroupBindings that belong to no Ingress.
+// The TargetGroupBindings that belong to no Ingress or route.
 import { targetSourceOf, targetGroupQueryOf } from "@albedo/controller";
 import type { Deployer } from "@albedo/deployer";
 import { keyOf, labelledGroupOf, looksLikeOutput, type TargetGroupBinding } from "@albedo/model";
 import type { Snapshot } from "@albedo/preview";
-import type { IngressStatus } from "./gather.ts";
 import { healthOf } from "./health.ts";
+import type { MemberStatus } from "./members.ts";
 
-export interface BindingStatus extends Pick<IngressStatus, "state" | "backends" | "problems"> {
+export interface BindingStatus extends Pick<MemberStatus, "state" | "backends" | "problems"> {
   readonly binding: string;
   /** The target group's ARN, or the name in the binding if AWS has no such target group. */
   readonly targetGroup: string;
 }
 
-/** Undefined for an Ingress's own binding, whose target group is shown with that Ingress. */
+/** Undefined for the binding of an Ingress or a route, whose target group is shown with that object. */
 export async function bindingStatus(
   object: TargetGroupBinding,
   snapshot: Snapshot,

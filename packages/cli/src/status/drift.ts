@@ -1,6 +1,5 @@
 import { planFor } from "@albedo/controller";
 import { differencesIn, type Deployer, type Difference } from "@albedo/deployer";
-import type { Group } from "@albedo/model";
 import type { Snapshot } from "@albedo/preview";
 import { uniq } from "es-toolkit";
 
@@ -11,11 +10,11 @@ export interface Drift {
   readonly driftErrors?: readonly string[];
 }
 
-/** Compares the group's ALB with the versions in the record, so that an edit which is not deployed yet is not drift. */
-export async function driftOf(group: Group, snapshot: Snapshot, deployer: Deployer): Promise<Drift> {
-  if (!snapshot.records.get(group.id)) return {};
+/** Compares the ALB with the versions in the record, so that an edit which is not deployed yet is not drift. */
+export async function driftOf(id: string, snapshot: Snapshot, deployer: Deployer): Promise<Drift> {
+  if (!snapshot.records.get(id)) return {};
   try {
-    const planned = await planFor({ ...snapshot, deployer }, snapshot.stacks.ofGroup(group), {
+    const planned = await planFor({ ...snapshot, deployer }, snapshot.stacks.get(id), {
       asRecorded: true,
     });
     const driftErrors = uniq(planned.reads.errors.map(({ message }) => message));

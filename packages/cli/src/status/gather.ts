@@ -8,32 +8,28 @@ import {
   refusalsInLbcGroup,
   refusalsInOthersGroup,
   ingressesOf,
-  isCurrentStatus,
-  timeText,
+  gatewayStackId,
+  isGatewayStack,
   type Group,
-  type Ingress,
   type Quotas,
-  type BackendStatus,
 } from "@albedo/model";
-import { difference, mapAsync, pick } from "es-toolkit";
+import { difference, mapAsync } from "es-toolkit";
 import type { Snapshot } from "@albedo/preview";
 import { attachedOrphansIn } from "../connect/attached-records.ts";
+import { membersOf } from "../output/names.ts";
 import { byCluster, type ServedElsewhere } from "../output/other-clusters.ts";
 import { bindingStatus, type BindingStatus } from "./bindings.ts";
 import { certificatesOf, type CertificateStatus } from "./certificates.ts";
 import { driftOf, type Drift } from "./drift.ts";
-import { healthOf } from "./health.ts";
-import { reportedStatus, type ReportedStatus } from "./reported.ts";
-import { assertFound, isSelected, type Selection } from "./selection.ts";
-
-export interface IngressStatus extends Pick<ReportedStatus, "problems" | "holds"> {
-  readonly ingress: string;
-  /** As the controller reports it. Unknown if it has not reported on this version. */
-  readonly state: ReportedStatus["state"] | "Unknown";
-  readonly backends: Readonly<Record<string, BackendStatus>>;
-  /** Present if its TLS Secrets are imported. `arn` and `expires` are absent until the first import. */
-  readonly imports?: readonly { readonly secret: string; readonly arn?: string; readonly expires?: string }[];
-}
+import {
+  ingressStatus,
+  membersOfGateway,
+  objectStatuses,
+  type IngressStatus,
+  type ObjectStatus,
+  type Reader,
+} from "./members.ts";
+import { assertFound, isSelected, ofGateway, type Selectable, type Selection } from "./selection.ts";
 
 export interface GroupStatus extends Drift {
   readonly id: string;
@@ -54,6 +50,10 @@ export interface GroupStatus extends Drift {
     Record<keyof Quotas, { readonly used: number; readonly limit?: number; readonly free?: number }>
   >;
   readonly ingresses: readonly IngressStatus[];
+  /** Present for a Gateway, as `namespace/name`. It has no `ingresses`. */
+  readonly gateway?: string;
+  /** That Gateway, its ListenerSets, their listeners, and its routes. */
+  readonly objects?: readonly ObjectStatus[];
   /** Absent if it has none. */
   readonly certificates?: readonly CertificateStatus[];
 }
@@ -69,9 +69,15 @@ interface Query extends Selection {
   readonly showsOrphans: boolean;
 }
 
+/** A group or a Gateway that has selected members, and how to read their status. */
+interface Selected {
+  readonly id: string;
+  readonly read: (reader: Reader) => Promise<Pick<GroupStatus, "ingresses" | "gateway" | "objects">>;
+}
+
 /** Apart from listing the cluster's resources, reads AWS only for the selected objects. */
 export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query: Query): Promise<Status> {
-  const { ingresses, settings } = snapshot;
+  const { ingresses, gateways, settings } = snapshot;
   const records = attachedOrphansIn(snapshot);
   const inventories = (await deployer.inventories(settings, records.size > 0 ? records : undefined)).filter(
     ({ isShared }) => !isShared,
@@ -83,35 +89,62 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query
   const refused = difference([...ingresses.groups().values()], groups).flatMap((it) =>
     refusedBy(it, snapshot),
   );
-  const orphaned = inventories.filter(({ id }) => query.showsOrphans && !ingresses.allGroups().has(id));
+  const gatewayIds = new Set(gateways.list("Gateway").map(gatewayStackId));
+  const isGone = (id: string): boolean =>
+    isGatewayStack(id) ? gateways.isServed && !gatewayIds.has(id) : !ingresses.allGroups().has(id);
+  const orphaned = inventories.filter(({ id }) => query.showsOrphans && isGone(id));
+  const ofGateways = [...gateways.groups().values()].map((group) => ({
+    group,
+    members: membersOfGateway(group),
+  }));
   const bindingObjects = snapshot.bindings
     .all()
     .filter((it) => !settings.besideLbc && snapshot.bindings.serves(it));
   assertFound(query, [
-    ...groups.flatMap((group) => ingressesOf(group).map((it) => ({ key: keyOf(it), groupId: group.id }))),
+    ...groups.flatMap((group) => ingressesOf(group).map((it) => ({ key: keyOf(it), aliases: [group.id] }))),
     ...refused.flatMap(({ id, ingresses: some }) =>
-      some.map(({ ingress }) => ({ key: ingress, groupId: id })),
+      some.map(({ ingress }) => ({ key: ingress, aliases: [id] })),
     ),
-    ...orphaned.map(({ id }) => ({ key: id })),
+    ...ofGateways.flatMap(({ group, members }) => members.map(({ id }) => ofGateway(id, group.id))),
+    ...orphaned.map(ofOrphan),
     ...bindingObjects.map((it) => ({ key: keyOf(it) })),
   ]);
 
   const orphans = orphaned
-    .filter(({ id }) => isSelected(query, id))
+    .filter((it) => isSelected(query, ofOrphan(it)))
     .map((it): GroupStatus => ({
       id: it.id,
       isOrphan: true,
       loadBalancers: loadBalancersOf(it),
       quotas: {},
       ingresses: [],
+      ...(isGatewayStack(it.id) && { gateway: membersOf(it.id, []).gateway, objects: [] }),
     }));
-  const selectedIn = (group: Group): Ingress[] =>
-    ingressesOf(group).filter((it) => isSelected(query, keyOf(it), group.id));
+  const selected: Selected[] = [
+    ...groups.flatMap((group): Selected[] => {
+      const some = ingressesOf(group).filter((it) =>
+        isSelected(query, { key: keyOf(it), aliases: [group.id] }),
+      );
+      const read: Selected["read"] = async (reader) => ({
+        ingresses: await mapAsync(some, (it) => ingressStatus(it, reader)),
+      });
+      return some.length > 0 ? [{ id: group.id, read }] : [];
+    }),
+    ...ofGateways.flatMap(({ group, members }): Selected[] => {
+      const some = members.filter(({ id }) => isSelected(query, ofGateway(id, group.id)));
+      const read: Selected["read"] = async (reader) => ({
+        ingresses: [],
+        gateway: keyOf(group.gateway),
+        objects: await objectStatuses(some, group, reader),
+      });
+      return some.length > 0 ? [{ id: group.id, read }] : [];
+    }),
+  ];
   const elsewhere: OtherCluster[] = [];
-  const groupStatus = async (group: Group): Promise<GroupStatus> => {
-    const planned = await planFor({ ...snapshot, deployer }, snapshot.stacks.ofGroup(group), {
-      cachedOnly: true,
-    });
+  const groupStatus = async ({ id, read }: Selected): Promise<GroupStatus> => {
+    // Only a whole reading of the ALB tells whether a Gateway's takeover is held.
+    const cachedOnly = !isGatewayStack(id) || snapshot.records.get(id) !== undefined;
+    const planned = await planFor({ ...snapshot, deployer }, snapshot.stacks.get(id), { cachedOnly });
     if (planned.otherCluster) elsewhere.push(planned.otherCluster);
     const { spec } = planned.build;
     const quotas = Object.entries<number>(spec ? quotaUse(spec) : {}).map(([name, own]) => {
@@ -121,27 +154,26 @@ export async function gatherStatus(snapshot: Snapshot, deployer: Deployer, query
     });
     const certificates = await certificatesOf(planned, deployer, settings, snapshot.clock.now());
     return {
-      id: group.id,
+      id,
       isOrphan: false,
       loadBalancers: loadBalancersOf(planned.owned, planned),
       quotas: Object.fromEntries(quotas),
-      ingresses: await Promise.all(
-        selectedIn(group).map((it) => ingressStatus(it, planned, snapshot, deployer)),
-      ),
+      ...(await read({ planned, snapshot, deployer })),
       ...(certificates.length > 0 && { certificates }),
-      ...(query.checksDrift && !planned.otherCluster && (await driftOf(group, snapshot, deployer))),
+      ...(query.checksDrift && !planned.otherCluster && (await driftOf(id, snapshot, deployer))),
     };
   };
   const pace = { concurrency: GROUPS_AT_ONCE };
-  const selectedGroups = groups.filter((it) => selectedIn(it).length > 0);
-  const served = await mapAsync(selectedGroups, groupStatus, pace);
-  const selectedBindings = bindingObjects.filter((it) => isSelected(query, keyOf(it)));
+  const served = await mapAsync(selected, groupStatus, pace);
+  const selectedBindings = bindingObjects.filter((it) => isSelected(query, { key: keyOf(it) }));
   const bindings = await mapAsync(selectedBindings, (it) => bindingStatus(it, snapshot, deployer), pace);
   return {
     groups: [
       ...orphans,
       ...served,
-      ...refused.filter((it) => it.ingresses.some(({ ingress }) => isSelected(query, ingress, it.id))),
+      ...refused.filter((it) =>
+        it.ingresses.some(({ ingress }) => isSelected(query, { key: ingress, aliases: [it.id] })),
+      ),
     ].toSorted((a, b) => compare(a.id, b.id)),
     bindings: bindings.filter((it) => it !== undefined).toSorted((a, b) => compare(a.binding, b.binding)),
     otherClusters: byCluster(elsewhere),
@@ -180,29 +212,6 @@ function loadBalancersOf(
   }));
 }
 
-async function ingressStatus(
-  ingress: Ingress,
-  { targetSources, build }: StackPlan,
-  snapshot: Snapshot,
-  deployer: Deployer,
-): Promise<IngressStatus> {
-  const key = keyOf(ingress);
-  const own = targetSources.filter(({ askedBy, retiring }) => !retiring && askedBy.includes(key));
-  const healths = await Promise.all(own.map((it) => healthOf(it, snapshot, deployer)));
-  const backends = Object.fromEntries(healths.toSorted(([a], [b]) => compare(a, b)));
-
-  const imports = build.accepted[key]?.tls?.secrets.map((secret) => {
-    const [current] = snapshot.importRecords.get(secret)?.certificates ?? [];
-    return { secret, ...(current && { arn: current.arn, expires: timeText(current.notAfter) }) };
-  });
-  const known = { backends, ...(imports && { imports }) };
-
-  const reported = reportedStatus(snapshot.ingresses.get(key)?.status);
-  if (reported && isCurrentStatus(reported, ingress))
-    return { ingress: key, state: reported.state, ...known, ...pick(reported, ["problems", "holds"]) };
-  const problems = build.diagnostics
-    .filter((it) => it.ingress === key)
-    .map((it) => ({ code: it.code, message: formatDiagnostic(it) }));
-  const holds = build.holds.filter((it) => it.ingress === key).map((it) => pick(it, ["token", "message"]));
-  return { ingress: key, state: "Unknown", ...known, problems, holds };
+function ofOrphan({ id }: StackInventory): Selectable {
+  return isGatewayStack(id) ? ofGateway(id, id) : { key: id };
 }

@@ -1,17 +1,22 @@
 // What albedo status --problems keeps.
 import type { Settings } from "@albedo/model";
 import type { BindingStatus } from "./bindings.ts";
-import type { IngressStatus, Status } from "./gather.ts";
+import type { Status } from "./gather.ts";
+import { isFailing, type MemberStatus } from "./members.ts";
 
 export function onlyProblems(status: Status, { enableStatusAnnotation }: Settings): Status {
   // Without the status annotation every Ingress is Unknown, so that state is no sign of trouble.
-  const needsAttention = (it: IngressStatus): boolean =>
-    hasProblem(it) || it.holds.length > 0 || (enableStatusAnnotation && it.state !== "Ready");
+  const needsAttention = (it: MemberStatus, hasState = true): boolean =>
+    hasProblem(it) || it.holds.length > 0 || (hasState && it.state !== "Ready");
   const groups = status.groups
-    .map((group) => ({ ...group, ingresses: group.ingresses.filter(needsAttention) }))
+    .map((group) => ({
+      ...group,
+      ingresses: group.ingresses.filter((it) => needsAttention(it, enableStatusAnnotation)),
+      objects: group.objects?.filter((it) => needsAttention(it)),
+    }))
     .filter(
-      ({ isOrphan, ingresses, drift = [], driftErrors = [] }) =>
-        isOrphan || ingresses.length + drift.length + driftErrors.length > 0,
+      ({ isOrphan, ingresses, objects = [], drift = [], driftErrors = [] }) =>
+        isOrphan || ingresses.length + objects.length + drift.length + driftErrors.length > 0,
     );
   return {
     ...status,
@@ -20,10 +25,6 @@ export function onlyProblems(status: Status, { enableStatusAnnotation }: Setting
   };
 }
 
-/** Health is read from AWS, so it can be newer than the reported state. */
-function hasProblem({ problems, backends }: IngressStatus | BindingStatus): boolean {
-  const isFailing = Object.values(backends).some(
-    ({ health }) => health === "Degraded" || health === "Unhealthy",
-  );
-  return problems.length > 0 || isFailing;
+function hasProblem(status: MemberStatus | BindingStatus): boolean {
+  return status.problems.length > 0 || isFailing(status);
 }

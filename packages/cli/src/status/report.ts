@@ -1,6 +1,7 @@
-import { uniqBy } from "es-toolkit";
+import { partition, uniqBy } from "es-toolkit";
 import type { BackendStatus } from "@albedo/model";
 import { DEFAULT_QUOTAS, NEARLY_FULL, QUOTA_NAMES } from "../desired/quotas.ts";
+import { labelOf } from "../output/names.ts";
 import {
   bold,
   dim,
@@ -15,9 +16,10 @@ import {
 } from "../output/text.ts";
 import { resourceName, valueText } from "../plan/report.ts";
 import { certificateRow } from "./certificates.ts";
-import type { GroupStatus, IngressStatus, Status } from "./gather.ts";
+import type { GroupStatus, Status } from "./gather.ts";
+import type { MemberStatus, ObjectStatus } from "./members.ts";
 
-const COLOURS: Readonly<Record<IngressStatus["state"] | BackendStatus["health"], (text: Text) => Text>> = {
+const COLOURS: Readonly<Record<MemberStatus["state"] | BackendStatus["health"], (text: Text) => Text>> = {
   Ready: green,
   Healthy: green,
   Progressing: yellow,
@@ -29,18 +31,33 @@ const COLOURS: Readonly<Record<IngressStatus["state"] | BackendStatus["health"],
 };
 
 export function statusLines({ groups, bindings }: Status): Text[] {
-  const ingresses = groups.flatMap(({ id, ingresses: members }) =>
-    members.map((it) => ({ ...it, group: id })),
+  const ingresses = groups.flatMap(({ id, ingresses: all }) => all.map((it) => ({ ...it, group: id })));
+  const objects = groups.flatMap(({ gateway = "", objects: all = [] }) =>
+    all.map((it) => ({ ...it, gateway })),
   );
+  const [routes, parents] = partition(objects, ({ object }) => /^\w+Route /.test(object));
+  const members = [
+    ...ingresses.map((it) => ({ ...it, name: it.ingress })),
+    ...objects.map((it) => ({
+      ...it,
+      name: it.listener ? `${it.object}, listener ${it.listener.name}` : it.object,
+    })),
+  ];
   const headed = (titles: readonly string[], rows: readonly Text[][]): Text[] =>
     rows.length > 0 ? table([titles.map((title) => dim(title)), ...rows]) : [];
-  const about = (name: string, message: string): Text => [bold(name), ": ", message];
+  const about = (name: string, message: string): Text =>
+    message.startsWith(`${name}, `) ? [bold(name), message.slice(name.length)] : [bold(name), ": ", message];
   const quotaTitles = QUOTA_NAMES.map((name) => DEFAULT_QUOTAS[name].noun.toUpperCase());
   return paragraphs([
     headed(["GROUP", "ALB", ...quotaTitles, "HOSTNAME"], groups.flatMap(groupRows)),
     headed(
       ["INGRESS", "GROUP", "STATE", "BACKEND", "TARGETS"],
       ingresses.flatMap((it) => backendRows([bold(it.ingress), it.group], it)),
+    ),
+    headed(["OBJECT", "GATEWAY", "STATE", "LISTENER", "PORT", "ROUTES", "HOSTNAME"], parents.map(parentRow)),
+    headed(
+      ["ROUTE", "GATEWAY", "STATE", "BACKEND", "TARGETS"],
+      routes.flatMap((it) => backendRows([bold(it.object), it.gateway], it)),
     ),
     headed(
       ["BINDING", "TARGET GROUP", "STATE", "BACKEND", "TARGETS"],
@@ -50,30 +67,43 @@ export function statusLines({ groups, bindings }: Status): Text[] {
     ),
     headed(
       ["CERTIFICATE", "GROUP", "TYPE", "TIME LEFT", "ARN"],
-      groups.flatMap(({ id, certificates = [] }) => certificates.map((it) => certificateRow(id, it))),
+      groups.flatMap(({ id, certificates = [] }) =>
+        certificates.map((it) => certificateRow(labelOf(id), it)),
+      ),
     ),
     titled(
       "Holds",
-      ingresses.flatMap(({ ingress, holds }) => holds.map(({ message }) => about(ingress, message))),
+      members.flatMap(({ name, holds }) => holds.map(({ message }) => about(name, message))),
     ),
     titled("Problems", [
-      ...ingresses.flatMap(({ ingress, problems }) => problems.map(({ message }) => about(ingress, message))),
+      ...members.flatMap(({ name, problems }) => problems.map(({ message }) => about(name, message))),
       ...bindings.flatMap(({ binding, problems }) => problems.map(({ message }) => about(binding, message))),
       ...groups.flatMap(({ id, driftErrors = [] }) =>
-        driftErrors.map((message) => about(id, `Some drift may not show. ${message}`)),
+        driftErrors.map((message) => about(labelOf(id), `Some drift may not show. ${message}`)),
       ),
     ]),
-    titled("Imported TLS Secrets", table(importRows(ingresses))),
+    titled("Imported TLS Secrets", table(importRows(members))),
     titled("Drift: AWS differs from what Albedo deployed", groups.flatMap(driftLines)),
-    [...ingresses, ...bindings].some(({ state }) => state === "Unknown")
+    [...members, ...bindings].some(({ state }) => state === "Unknown")
       ? [dim("Unknown: no Albedo controller has reported on this version of the object.")]
       : [],
   ]);
 }
 
-function importRows(ingresses: readonly Pick<IngressStatus, "imports">[]): Text[][] {
+function parentRow({
+  object,
+  gateway,
+  state,
+  listener,
+}: ObjectStatus & { readonly gateway: string }): Text[] {
+  if (!listener) return [bold(object), gateway, COLOURS[state](state), "-"];
+  const { name, protocol, port, routes, hostname = "any" } = listener;
+  return [object, gateway, COLOURS[state](state), name, `${protocol}:${port}`, String(routes), hostname];
+}
+
+function importRows(members: readonly Pick<MemberStatus, "imports">[]): Text[][] {
   const all = uniqBy(
-    ingresses.flatMap(({ imports = [] }) => imports),
+    members.flatMap(({ imports = [] }) => imports),
     ({ secret }) => secret,
   );
   return all.map(({ secret, arn, expires }) =>
@@ -91,7 +121,7 @@ function driftLines({ id, drift = [] }: GroupStatus): Text[] {
         ? [yellow("missing from AWS"), field && `: ${valueText(expected)}`]
         : [yellow("in AWS: "), valueText(actual), yellow("; wanted: "), valueText(expected)],
   ]);
-  return titled(id, table(rows));
+  return titled(labelOf(id), table(rows));
 }
 
 function groupRows({ id, isOrphan, loadBalancers, quotas, drift = [] }: GroupStatus): Text[][] {
@@ -103,11 +133,11 @@ function groupRows({ id, isOrphan, loadBalancers, quotas, drift = [] }: GroupSta
       return quota.used >= quota.limit * NEARLY_FULL ? yellow(text) : text;
     });
   if (loadBalancers.length === 0)
-    return [[bold(id), yellow(isOrphan ? "orphan" : "none"), ...cells(true), "-"]];
+    return [[bold(labelOf(id)), yellow(isOrphan ? "orphan" : "none"), ...cells(true), "-"]];
   return loadBalancers.map(({ state, hostname, isRetiring, isAttached }) => {
     const word = isOrphan ? "orphan" : isRetiring ? "retiring" : drift.length > 0 ? "drifted" : state;
     return [
-      bold(id),
+      bold(labelOf(id)),
       (word === "active" ? green : yellow)(isAttached ? `${word}, attached` : word),
       ...cells(!isRetiring),
       hostname,
@@ -117,7 +147,7 @@ function groupRows({ id, isOrphan, loadBalancers, quotas, drift = [] }: GroupSta
 
 function backendRows(
   lead: readonly [Text, Text],
-  { state, backends }: Pick<IngressStatus, "state" | "backends">,
+  { state, backends }: Pick<MemberStatus, "state" | "backends">,
 ): Text[][] {
   const cells = Object.entries(backends).map(([name, { health, healthy, total, failing = [] }]): Text[] => [
     name,

@@ -9,11 +9,19 @@ import {
   type StackPlan,
 } from "@albedo/deployer";
 import type { Around, Outcome, Step } from "@albedo/engine";
-import { keyOf, type Diagnostic, type Group, type Hold } from "@albedo/model";
+import {
+  describeObject,
+  gatewayDiagnostics,
+  keyOf,
+  type Diagnostic,
+  type GatewayGroup,
+  type Group,
+  type Hold,
+} from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { currentCalls } from "./simulated-aws.ts";
 
-/** A group of Ingresses, a standalone target group, an imported TLS Secret, or the resources that the whole cluster shares. */
+/** A group of Ingresses or a Gateway, a standalone target group, an imported TLS Secret, or the resources that the whole cluster shares. */
 export type Subject =
   | { readonly type: "group" | "targetGroup" | "secret"; readonly id: string }
   | { readonly type: "cluster"; readonly id?: undefined };
@@ -28,6 +36,10 @@ export interface Stage {
 /** What would be done for one group, one standalone target group, or the resources that the cluster shares. */
 export type Section = Subject & {
   readonly ingresses: readonly string[];
+  /** Present for a Gateway, as `namespace/name`. */
+  readonly gateway?: string;
+  /** The routes that name that Gateway, each such as `HTTPRoute shop/web`. */
+  readonly routes?: readonly string[];
   readonly stages: readonly Stage[];
   /** The steps that are needed but would not be taken. */
   readonly held: readonly PlannedStep[];
@@ -35,6 +47,12 @@ export type Section = Subject & {
   readonly diagnostics: readonly Diagnostic[];
   readonly warnings: readonly string[];
 };
+
+/** By id, the groups and the Gateways as they were before the plan. */
+export interface Planned {
+  readonly groups: ReadonlyMap<string, Group>;
+  readonly gateways: ReadonlyMap<string, GatewayGroup>;
+}
 
 interface SubjectLog {
   readonly subject: Subject;
@@ -84,14 +102,20 @@ export class StepLog implements Observer {
     }
   }
 
-  sections(groups: ReadonlyMap<string, Group>): Section[] {
+  sections({ groups, gateways }: Planned): Section[] {
     return [...this.#logs.values()].map(({ subject, stages, plans }) => {
       const names = targetGroupNamesIn(plans);
       const present = (step: Step): PlannedStep => toPlannedStep(step, this.#calls.get(step) ?? [], names);
       const members = subject.type === "group" ? (groups.get(subject.id)?.members ?? []) : [];
+      const gateway = subject.type === "group" ? gateways.get(subject.id) : undefined;
+      const diagnostics = plans[0]?.build.diagnostics ?? [];
       return {
         ...subject,
         ingresses: members.map(({ ingress }) => keyOf(ingress)),
+        ...(gateway && {
+          gateway: keyOf(gateway.gateway),
+          routes: gateway.routes.map(({ route }) => describeObject(route)),
+        }),
         stages: stages.flatMap(({ waitsFor, steps }) =>
           steps.length > 0 ? [{ waitsFor, steps: this.#inStableOrder(steps, present) }] : [],
         ),
@@ -101,7 +125,7 @@ export class StepLog implements Observer {
           held: step.held ?? "It follows a step that cannot be made.",
         })),
         holds: plans.at(-1)?.build.holds ?? [],
-        diagnostics: plans[0]?.build.diagnostics ?? [],
+        diagnostics: gateway ? gatewayDiagnostics(gateway, diagnostics) : diagnostics,
         warnings: uniq(plans.flatMap(({ warnings }) => warnings.map(({ message }) => message))),
       };
     });

@@ -43,6 +43,8 @@ const LAST_NODE_PORT = 32_767;
 export class Overlay {
   /** By `namespace/name`, the Services whose UID or node port is invented, as the API server has not chosen one yet. */
   readonly guessed = new Set<string>();
+  /** The same for Gateways, whose UID is part of the names of the ALB and its security group. */
+  readonly newGateways = new Set<string>();
   #nextNodePort = LAST_NODE_PORT;
 
   apply(file: KubeObject, live: KubeObject | undefined, now: string): KubeObject {
@@ -59,8 +61,9 @@ export class Overlay {
       annotations: { ...setByOthers("annotations", live?.metadata), ...annotations },
     };
     const applied = { ...file, metadata, status: live?.status };
-    if (file.kind !== types.service.kind) return applied;
     const key = keyOf({ namespace, name });
+    if (file.kind === gatewayTypes.Gateway.kind && !live) this.newGateways.add(key);
+    if (file.kind !== types.service.kind) return applied;
     if (!live) this.guessed.add(key);
     return { ...applied, spec: this.#allocated(key, file as RawService, live as RawService | undefined) };
   }

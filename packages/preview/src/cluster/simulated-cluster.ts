@@ -31,6 +31,14 @@ export interface Edits {
 
 /** The types that passes patch. Only these are stored here, because a large cluster's pods would not fit in memory. */
 const PATCHED = [types.ingress, gatewayTypes.Gateway, lbcTypes.targetGroupBinding];
+/** The kinds whose objects go on being used after a deletion, until their finalizers are removed. */
+const FINALIZED = [
+  ...PATCHED.map(({ kind }) => kind),
+  "GatewayClass",
+  "LoadBalancerConfiguration",
+  "TargetGroupConfiguration",
+  "ListenerRuleConfiguration",
+];
 
 /**
  * The cluster as it was when it was listed, with objects from files laid over it.
@@ -41,6 +49,7 @@ export class SimulatedCluster implements KubeTransport {
   revision = 0;
   readonly #overlay = new Overlay();
   readonly guessedServices: ReadonlySet<string> = this.#overlay.guessed;
+  readonly newGateways: ReadonlySet<string> = this.#overlay.newGateways;
   /** By address. The value is undefined once the object has been deleted. */
   readonly #objects = new Map<string, KubeObject | undefined>();
   readonly #files: ReadonlyMap<string, KubeObject>;
@@ -107,7 +116,7 @@ export class SimulatedCluster implements KubeTransport {
     const file = this.#files.get(address);
     if (live && !file && this.#isDeleted(type, address, live)) {
       const deletionTimestamp = live.metadata?.deletionTimestamp ?? this.#now();
-      const isKept = PATCHED.includes(type) && Boolean(live.metadata?.finalizers?.length);
+      const isKept = FINALIZED.includes(type.kind) && Boolean(live.metadata?.finalizers?.length);
       const kept = isKept ? { ...live, metadata: { ...live.metadata, deletionTimestamp } } : undefined;
       this.#objects.set(address, kept);
       return kept;

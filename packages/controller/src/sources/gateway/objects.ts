@@ -86,6 +86,10 @@ export class GatewayObjects {
     return NEEDED_KINDS.every((kind) => this.#watches[kind]?.served);
   }
 
+  hasCrd(kind: string): boolean {
+    return this.#watches[kind as GatewayKind]?.served ?? false;
+  }
+
   /** With the version that the API server has. */
   typeOf(kind: GatewayKind): ResourceType {
     return this.#watches[kind]?.type ?? gatewayTypes[kind];

@@ -1,5 +1,6 @@
 export { addOnMarks } from "./add-ons.ts";
 export { routeClaimsIn } from "./gates.ts";
+export { isGranted } from "./grants.ts";
 export {
   assignGateways,
   isOwnClass,
@@ -8,9 +9,10 @@ export {
   type GatewayObjects,
 } from "./groups.ts";
 export { GATEWAY_FINALIZER, gatewayStackId, isGatewayStack } from "./identity.ts";
-export { presumedGatewayClaims } from "./members.ts";
+export { DRY_RUN_ANNOTATION, presumedGatewayClaims } from "./members.ts";
 export {
   CONFIGURATION_API,
+  describe as describeObject,
   GATEWAY_API,
   GATEWAY_CONTROLLER,
   idOf as idOfGatewayObject,
@@ -21,7 +23,7 @@ export {
   type ListenerSet,
   type ReferenceGrant,
 } from "./objects.ts";
-export { isAttached as isRouteAttached } from "./parents.ts";
+export { isAttached as isRouteAttached, listenerFor, parentIdOf } from "./parents.ts";
 export {
   projectConfiguration,
   projectGateway,
@@ -30,8 +32,9 @@ export {
   projectReferenceGrant,
   projectRoute,
 } from "./projections.ts";
+export { gatewayDiagnostics } from "./refusals.ts";
 export { unresolvedIn } from "./routes/references.ts";
-export { servicesOfRoute } from "./routes/rules.ts";
+export { rulesOf as rulesOfRoute, servicesOfRoute } from "./routes/rules.ts";
 export { emptyGatewayStack, gatewaySource, gatewayStackOf } from "./source.ts";
 export { classStatusOf, finalizerInUse, type ClassStatus } from "./status/class.ts";
 export {

@@ -29,7 +29,7 @@ export interface RecordedMembers {
 }
 
 export const DRY_RUN = "DryRun";
-const DRY_RUN_ANNOTATION = "gateway.k8s.aws/dry-run";
+export const DRY_RUN_ANNOTATION = "gateway.k8s.aws/dry-run";
 
 export function membersOf(
   group: GatewayGroup,

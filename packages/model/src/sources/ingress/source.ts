@@ -44,12 +44,13 @@ export const ingressSource: Source = {
 };
 
 interface Lookups extends Pick<GroupObjects, "settings" | "service"> {
-  /** By `namespace/name`, each Secret that `secretsOf` names for a member. */
-  readonly secrets: ReadonlyMap<string, SecretReading>;
+  /** By `namespace/name`, each Secret that `secretsOf` names for a member. Or a function that looks one up. */
+  readonly secrets: ReadonlyMap<string, SecretReading> | GroupObjects["secret"];
 }
 
 export function stackOf(group: Group, { settings, service, secrets }: Lookups): Stack {
-  return stackFrom({ group, settings, service, secret: secretLookupIn(secrets) });
+  const secret = typeof secrets === "function" ? secrets : secretLookupIn(secrets);
+  return stackFrom({ group, settings, service, secret });
 }
 
 /** Builds a group for a caller that deploys nothing, and so needs no stack. */
