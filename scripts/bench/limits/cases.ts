@@ -1,6 +1,7 @@
-// The most costly inputs that are known, within Albedo's limits and past them. Each is one group.
+// The most costly inputs that are known, within Albedo's limits and past them. Each is one group or one Gateway.
 import type { RawIngress, Settings } from "@albedo/model";
 import { chunk } from "es-toolkit";
+import { gatewayCases, type Manifest } from "./gateway-cases.ts";
 
 export interface Case {
   readonly name: string;
@@ -10,7 +11,9 @@ export interface Case {
   readonly classAnnotations?: Annotations;
   readonly settings?: Partial<Settings>;
   /** `edition` is 0 at first, and then 1 for an edit that changes every path. */
-  readonly ingresses: (edition: number, certificates: readonly string[]) => RawIngress[];
+  readonly ingresses?: (edition: number, certificates: readonly string[]) => RawIngress[];
+  /** In place of `ingresses`. */
+  readonly gatewayObjects?: (edition: number) => Manifest[];
 }
 
 type Annotations = Readonly<Record<string, string>>;
@@ -381,4 +384,5 @@ export const cases: readonly Case[] = [
   owners("1,000 owners behind a rule with no host", [1000, 1, 0], 1),
   owners("500 hosts whose owner has 500 rules with no host", [1, 500, 500], 1000),
   owners("40 owners of 28 hosts and 28 rules with no host", [40, 28, 28], 1),
+  ...gatewayCases,
 ];

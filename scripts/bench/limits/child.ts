@@ -1,78 +1,17 @@
-// Runs one case in a process of its own, and prints the longest stretch of CPU in each phase as JSON.
-import { readFileSync } from "node:fs";
+// Runs one case of Ingresses in a process of its own, and prints the longest stretch of CPU in each phase as JSON.
 import { setTimeout as sleep } from "node:timers/promises";
-import { decodeRecord, Deployer, encodeRecord, type StackPlan, type StackRecord } from "@albedo/deployer";
+import { decodeRecord, type StackPlan, type StackRecord } from "@albedo/deployer";
 import * as model from "@albedo/model";
-import { keepHeapSmall } from "../../../packages/cli/src/heap.ts";
 import { warnAboutIngress } from "../../../packages/controller/src/sources/ingress/warnings.ts";
 import { cases } from "./cases.ts";
+import { deployer, encoded, finish, job, longestStretch, service, services, settings } from "./harness.ts";
 
-export interface Job {
-  readonly index: number;
-  readonly region: string;
-  readonly vpcId: string;
-  readonly serviceIds: readonly string[];
-  readonly certificates: readonly string[];
-}
-
-export interface Measured {
-  readonly served: number;
-  readonly rules: number;
-  readonly longestMs: Readonly<Record<"deploy" | "edit" | "webhook" | "gates", number>>;
-}
-
-keepHeapSmall();
-const job = JSON.parse(readFileSync(0, "utf8")) as Job;
-const settings = {
-  ...model.defaultSettings,
-  clusterName: "sandbox",
-  enableBackendSecurityGroup: false,
-  ...cases[job.index]?.settings,
-};
 const ingressClasses = [
   model.projectIngressClass({
     metadata: { name: "alb", annotations: cases[job.index]?.classAnnotations },
     spec: { controller: model.CONTROLLER },
   }),
 ];
-const deployer = new Deployer({
-  ...job,
-  clusterName: settings.clusterName,
-  settleMs: 60_000,
-  limitOverrides: job.serviceIds.map((serviceId) => ({
-    serviceId,
-    operations: /./,
-    burst: 100,
-    perSecond: 2000,
-  })),
-});
-
-/** The time that the main thread has spent on a core, whatever else the machine is doing. */
-function cpuMs(): number {
-  return Number(readFileSync("/proc/thread-self/schedstat", "utf8").split(" ")[0]) / 1e6;
-}
-
-/** The most CPU time that passes between two runs of a timer while `work` is under way. */
-async function longestStretch(work: () => unknown): Promise<number> {
-  let [last, longest] = [cpuMs(), 0];
-  const timer = setInterval(() => {
-    const now = cpuMs();
-    [last, longest] = [now, Math.max(longest, now - last)];
-  }, 1);
-  await work();
-  await sleep(5);
-  clearInterval(timer);
-  return Math.round(longest);
-}
-
-const services = new Map<string, model.Service>();
-function service(namespace: string, name: string): model.Service {
-  const spec = { selector: { app: "web" }, ports: [{ port: 80, targetPort: 8080 }] };
-  const found =
-    services.get(name) ?? model.projectService({ metadata: { uid: name, namespace, name }, spec });
-  services.set(name, found);
-  return found;
-}
 
 /** The Secret `mN/tls` has the Nth certificate, which has no trusted authority and 100 names. */
 const imported = (settings.importTlsSecrets ? job.certificates : []).map(
@@ -113,13 +52,12 @@ async function plan(ingresses: readonly model.Ingress[]): Promise<StackPlan> {
   };
   const planned = await deployer.planStack({ ...input, stack: model.stackOf(group, input) });
   record = planned.record;
-  stored = record && encodeRecord(record);
-  if (Buffer.byteLength(stored ?? "") > 2 ** 20) throw new Error("The record does not fit a ConfigMap.");
+  stored = encoded(record);
   return planned;
 }
 
 function rawIngresses(edition: number): model.RawIngress[] {
-  return cases[job.index]?.ingresses(edition, job.certificates) ?? [];
+  return cases[job.index]?.ingresses?.(edition, job.certificates) ?? [];
 }
 
 let ingresses = rawIngresses(0).map(model.projectIngress);
@@ -164,7 +102,4 @@ const edit = await longestStretch(async () => {
   await sleep(1);
   await plan(ingresses);
 });
-deployer.close();
-process.stdout.write(
-  JSON.stringify({ served, rules, longestMs: { deploy, edit, webhook, gates } } satisfies Measured),
-);
+finish({ served, rules, longestMs: { deploy, edit, webhook, gates } });

@@ -8,7 +8,7 @@ import { build } from "esbuild";
 import { inProject } from "../../support/project.ts";
 import { runScript, say } from "../../support/terminal.ts";
 import { cases, CERTIFICATES, type Case } from "./cases.ts";
-import type { Job, Measured } from "./child.ts";
+import type { Job, Measured } from "./harness.ts";
 
 const LONGEST_MS = 1000;
 const HEAP = "--max-old-space-size=256";
@@ -37,15 +37,16 @@ function node(
 /** The whole process's CPU time, as `render` has no event loop to hold. */
 async function renderMs(each: Case, certificates: readonly string[]): Promise<number> {
   const report = `data:text/javascript,process.on("exit", () => console.error("CPU", process.cpuUsage().user))`;
-  const documents = each
-    .ingresses(0, certificates)
-    .map((ingress) => JSON.stringify({ apiVersion: "networking.k8s.io/v1", kind: "Ingress", ...ingress }));
+  const documents = (each.gatewayObjects?.(0) ?? each.ingresses?.(0, certificates) ?? []).map((object) =>
+    JSON.stringify({ apiVersion: "networking.k8s.io/v1", kind: "Ingress", ...object }),
+  );
   const args = ["--import", report, inProject("dist/albedo.mjs"), "render", "-f", "-"];
   const { stderr } = await node(args, documents.join("\n---\n"), {});
   return Math.round(Number(/CPU (\d+)\n$/.exec(stderr)?.[1]) / 1000);
 }
 
-async function measure(each: Case, program: string): Promise<boolean> {
+async function measure(each: Case, folder: string): Promise<boolean> {
+  const program = join(folder, each.gatewayObjects ? "gateway-child.mjs" : "child.mjs");
   const aws = await startAws({ quotas: { ...QUOTAS, rulesPerLoadBalancer: each.ruleQuota ?? 5000 } });
   try {
     // Making a certificate is slow, and only those that fit the quota are sent to AWS.
@@ -85,10 +86,10 @@ await runScript(async () => {
     throw new Error("Usage: npm run bench:limits -- [NODE_FLAG...] [PART_OF_A_NAME...]");
   const folder = mkdtempSync(join(tmpdir(), "albedo-limits-"));
   try {
-    const outfile = join(folder, "child.mjs");
     await build({
-      entryPoints: [inProject("scripts/bench/limits/child.ts")],
-      outfile,
+      entryPoints: ["child", "gateway-child"].map((name) => inProject(`scripts/bench/limits/${name}.ts`)),
+      outdir: folder,
+      outExtension: { ".js": ".mjs" },
       bundle: true,
       platform: "node",
       format: "esm",
@@ -99,10 +100,10 @@ await runScript(async () => {
       },
     });
     say(`${cpus()[0]?.model}, Node ${process.version}. Times are milliseconds of CPU.\n`);
-    say("| Case | Members served | Rules | Deploy | Edit | Webhook | Gates | `render`, in all |");
+    say("| Case | Members served | Rules | Deploy | Edit | Webhook or status | Gates | `render`, in all |");
     say(`|${" --- |".repeat(8)}`);
     let failures = 0;
-    for (const each of chosen) if (!(await measure(each, outfile))) failures++;
+    for (const each of chosen) if (!(await measure(each, folder))) failures++;
     if (failures > 0)
       throw new Error(`${failures} cases failed, or held the event loop for over ${LONGEST_MS} ms.`);
   } finally {

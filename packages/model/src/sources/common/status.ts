@@ -1,6 +1,6 @@
 // A member's state and the reasons for it, and the Events that repeat them.
 
-import { uniqueBy } from "../../spec/collections.ts";
+import { groupBy, rememberWeakly, uniqueBy } from "../../spec/collections.ts";
 import { formatDiagnostic, type Diagnostic, type Hold } from "../../spec/diagnostic.ts";
 import { AWAITS_CERTIFICATE, IMPORT_FAILED, UNUSABLE_SECRET } from "../../spec/imports.ts";
 import { visible } from "../../spec/text.ts";
@@ -84,18 +84,29 @@ const OUTAGE_CODES = new Set([
   IMPORT_FAILED,
 ]);
 
+const byMember = rememberWeakly((all: readonly { readonly ingress: string }[]) =>
+  groupBy(all, ({ ingress }) => ingress),
+);
+
+/** One member's diagnostics or holds. A stack may have thousands, and each member asks for its own. */
+export function findingsOf<T extends { readonly ingress: string }>(
+  member: string,
+  all: readonly T[],
+): readonly T[] {
+  return (byMember(all).get(member) ?? []) as T[];
+}
+
 /** The state is the most serious one that has a reason. With no reason at all, the member is `Ready`. */
 export function statusOf(key: string, input: StatusInput): Status {
   const { version, reports } = input;
   const concernsMember = ({ askedBy }: GroupProblem): boolean =>
     askedBy.length === 0 || askedBy.includes(key);
   const diagnostics = reports
-    .flatMap((report) => report.diagnostics)
-    .filter(({ ingress }) => ingress === key)
+    .flatMap((report) => findingsOf(key, report.diagnostics))
     .map((it) => ({ code: it.code, message: formatDiagnostic(it), isError: it.severity === "error" }));
   const delays = reports.flatMap((report) => report.delays).filter(concernsMember);
   const holds = [
-    ...reports.flatMap((report) => report.holds).filter(({ ingress }) => ingress === key),
+    ...reports.flatMap((report) => findingsOf(key, report.holds)),
     ...delays.filter(({ code }) => code === "Held"),
   ].map((hold) => ({ token: "token" in hold ? hold.token : undefined, message: visible(hold.message) }));
   const backends = input.backends.map((facts) => ({ ...facts, status: backendStatus(facts) }));

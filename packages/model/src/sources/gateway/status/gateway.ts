@@ -12,6 +12,7 @@ import {
   listenerStatusesOf,
   type ListenerStatus,
 } from "./listeners.ts";
+import { lookupsOf } from "./lookups.ts";
 import { errorsOf, hasJudged, type GatewayProgress } from "./outcome.ts";
 import {
   asObstacle,
@@ -147,7 +148,7 @@ function acceptanceOf(report: GatewayProgress): Condition {
 }
 
 function isAllowed(set: ListenerSet, { gateway }: GatewayProgress): boolean {
-  return gateway.group.sets.some((it) => idOf(it.set) === idOf(set) && it.isAllowed);
+  return lookupsOf(gateway.group).allowedSets.has(idOf(set));
 }
 
 function refusalOfSet(

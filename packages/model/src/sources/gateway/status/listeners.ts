@@ -2,11 +2,13 @@
 
 import { formatDiagnostic, type Problem } from "../../../spec/diagnostic.ts";
 import { AWAITS_CERTIFICATE } from "../../../spec/imports.ts";
+import { findingsOf } from "../../common/status.ts";
 import { UNSUPPORTED } from "../fields.ts";
 import { isConflict, type GatewayListener } from "../listeners.ts";
 import { GATEWAY_API, idOf, type Gateway, type ListenerSet } from "../objects.ts";
 import { INVALID_CERTIFICATE } from "../resolve/listener.ts";
 import { condition, messageOf, resolvedRefs, updated, type Condition } from "./conditions.ts";
+import { lookupsOf } from "./lookups.ts";
 import { ownErrorsOf, type GatewayProgress } from "./outcome.ts";
 import {
   isProgrammedAt,
@@ -26,7 +28,7 @@ export interface ListenerStatus {
 }
 
 export function listenersIn(object: Gateway | ListenerSet, { gateway }: GatewayProgress): GatewayListener[] {
-  return gateway.group.listeners.filter(({ declaredBy }) => idOf(declaredBy) === idOf(object));
+  return lookupsOf(gateway.group).listeners.get(idOf(object)) ?? [];
 }
 
 /** What is wrong with the listener itself. */
@@ -51,7 +53,7 @@ export function listenerStatusesOf(
   before: readonly ListenerStatus[] | undefined,
   now: string,
 ): ListenerStatus[] {
-  const accepted = report.gateway.group.routes.filter((child) => isRouteAccepted(idOf(child.route), report));
+  const { attachments } = lookupsOf(report.gateway.group);
   return listenersIn(object, report).map((listener) => {
     const { name, member, supportedKinds } = listener;
     const old = before?.find((it) => it.name === name)?.conditions;
@@ -59,8 +61,9 @@ export function listenerStatusesOf(
     return {
       name,
       supportedKinds: supportedKinds.map((kind) => ({ group: GATEWAY_API, kind })),
-      attachedRoutes: accepted.filter(({ parents }) => parents.some((it) => it.listeners.includes(member)))
-        .length,
+      attachedRoutes: (attachments.get(member) ?? []).filter(({ route }) =>
+        isRouteAccepted(idOf(route), report),
+      ).length,
       conditions: updated(old, conditionsOf(listener, report, wasProgrammed), object.generation, now),
     };
   });
@@ -75,7 +78,7 @@ function conditionsOf(
   const faults = faultsOf(listener, report);
   const conflict = isConflict(refusal) ? refusal.code : undefined;
   const references = resolvedRefs(member, [...listener.unresolved, ...unusableSecretsOf(listener, report)]);
-  const awaited = report.diagnostics.filter(({ code }) => code === AWAITS_CERTIFICATE);
+  const awaited = findingsOf(member, report.diagnostics).filter(({ code }) => code === AWAITS_CERTIFICATE);
   const own = whyNotProgrammed(member, { ...report, diagnostics: awaited }, { wasProgrammed });
   const invalid = faults.length > 0 ? faults : isUsable(listener, report) ? undefined : references.message;
   return [
@@ -98,8 +101,8 @@ function unusableSecretsOf(listener: GatewayListener, report: GatewayProgress): 
   // LBC ignores certificateRefs, so an ignored field matters only if nothing else gives the listener a certificate.
   const isIgnored = ({ field }: Problem): boolean =>
     field.at(-1) === "certificateRefs" && !isUsable(listener, report);
-  return report.diagnostics
-    .filter((it) => it.ingress === member && (it.code === INVALID_CERTIFICATE || isIgnored(it)))
+  return findingsOf(member, report.diagnostics)
+    .filter((it) => it.code === INVALID_CERTIFICATE || isIgnored(it))
     .filter(({ field }) => !unresolved.some((it) => it.field.join() === field.join()))
     .map((it) => ({ ...it, code: INVALID_CERTIFICATE }));
 }

@@ -4,13 +4,14 @@ import type { MemberId } from "../../../spec/alb.ts";
 import type { Diagnostic, Problem } from "../../../spec/diagnostic.ts";
 import { secretLookupIn, type SecretReading } from "../../../spec/secrets.ts";
 import type { Build } from "../../../stack/build.ts";
-import type { GroupProgress } from "../../common/status.ts";
+import { findingsOf, type GroupProgress } from "../../common/status.ts";
 import type { GatewayGroup } from "../groups.ts";
 import { idOf, type Gateway, type GatewayRoute, type ListenerSet } from "../objects.ts";
 import { unresolvedIn, type Referenced } from "../routes/references.ts";
 import { configurationsInUse } from "../uses.ts";
 import type { GatewayVersion } from "../version.ts";
 import { ruleConfigurationStatusOf, type RuleConfigurationStatus } from "./class.ts";
+import { lookupsOf } from "./lookups.ts";
 
 export interface GatewayOutcome {
   /** The objects as they were planned. */
@@ -52,16 +53,9 @@ export function outcomeOf(
 }
 
 /** Whether the plan was made from this version of the object. */
-export function hasPlanned(
-  { group }: GatewayOutcome,
-  { uid, generation }: Gateway | ListenerSet | GatewayRoute,
-): boolean {
-  const objects = [
-    group.gateway,
-    ...group.sets.map(({ set }) => set),
-    ...group.routes.map(({ route }) => route),
-  ];
-  return objects.some((it) => it.uid === uid && it.generation === generation);
+export function hasPlanned({ group }: GatewayOutcome, object: Gateway | ListenerSet | GatewayRoute): boolean {
+  const planned = lookupsOf(group).objects.get(idOf(object));
+  return planned?.uid === object.uid && planned.generation === object.generation;
 }
 
 /** The report as if these members were the one member `id`, and there were no other. */
@@ -71,7 +65,7 @@ export function asOneMember(
   members: readonly MemberId[],
 ): GroupProgress {
   const findings = <T extends { readonly ingress: MemberId }>(all: readonly T[]): T[] =>
-    all.filter(({ ingress }) => members.includes(ingress)).map((it) => ({ ...it, ingress: id }));
+    members.flatMap((member) => findingsOf(member, all)).map((it) => ({ ...it, ingress: id }));
   const problems = (all: GroupProgress["failures"]): GroupProgress["failures"] =>
     all
       .filter(({ askedBy }) => askedBy.length === 0 || askedBy.some((it) => members.includes(it)))
@@ -89,7 +83,7 @@ export function asOneMember(
 }
 
 export function errorsOf(member: MemberId, { diagnostics }: GroupProgress): Diagnostic[] {
-  return diagnostics.filter(({ ingress, severity }) => ingress === member && severity === "error");
+  return findingsOf(member, diagnostics).filter(({ severity }) => severity === "error");
 }
 
 /** Without the errors of its Gateway, which the model repeats for each member that they keep back. */

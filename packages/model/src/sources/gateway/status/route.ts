@@ -3,6 +3,7 @@
 import { isEqual, uniqWith } from "es-toolkit";
 import type { MemberId } from "../../../spec/alb.ts";
 import { formatDiagnostic } from "../../../spec/diagnostic.ts";
+import { findingsOf } from "../../common/status.ts";
 import { UNSUPPORTED } from "../fields.ts";
 import type { GatewayGroup } from "../groups.ts";
 import {
@@ -16,6 +17,7 @@ import {
 import { parentIdOf, type Parent } from "../parents.ts";
 import { NOT_FOUND } from "../routes/references.ts";
 import { condition, messageOf, resolvedRefs, updated, type Condition } from "./conditions.ts";
+import { lookupsOf } from "./lookups.ts";
 import { errorsOf, hasJudged, ownErrorsOf, type GatewayProgress } from "./outcome.ts";
 import {
   isProgrammedAt,
@@ -101,11 +103,12 @@ export function isRouteAccepted(member: MemberId, report: GatewayProgress): bool
   const { results, accepted } = report.gateway;
   if (ownErrorsOf(member, report).length === 0) return true;
   if (results.get(member) === "accepted") return !accepted[member]?.dropped?.isAll;
-  return results.get(member) !== "refused" || report.holds.some(({ ingress }) => ingress === member);
+  return results.get(member) !== "refused" || findingsOf(member, report.holds).length > 0;
 }
 
-function parentsIn({ routes }: GatewayGroup, { uid }: GatewayRoute): readonly Parent[] {
-  return routes.find(({ route }) => route.uid === uid)?.parents ?? [];
+function parentsIn(group: GatewayGroup, route: GatewayRoute): readonly Parent[] {
+  const child = lookupsOf(group).routes.get(idOf(route));
+  return child?.route.uid === route.uid ? child.parents : [];
 }
 
 function conditionsOf(
