@@ -130,8 +130,9 @@ export function isRanked({ rules }: Pick<Contribution, "rules">): boolean {
 }
 
 export function compareRanks(one: Rank, other: Rank): number {
-  const at = one.findIndex((item, index) => item !== other[index]);
-  if (at < 0 || at >= other.length) return one.length - other.length;
+  let at = 0;
+  while (at < one.length && one[at] === other[at]) at++;
+  if (at >= one.length || at >= other.length) return one.length - other.length;
   return (one[at] as string | number) < (other[at] as string | number) ? -1 : 1;
 }
 

@@ -14,8 +14,10 @@ export const limits = {
   rulesPerPath: 100,
   /** ALB rules of one Ingress on one listener, after splitting. */
   rulesPerIngress: 1000,
-  /** The size of one Gateway's routes, as `gateway/resolve/input-size.ts` counts it. A plain rule counts 2 or 3. */
-  inputSizeOfGateway: 5000,
+  /** The size of one Gateway's routes, as `gateway/resolve/input-size.ts` counts it. A route with one rule counts about 5. */
+  inputSizeOfGateway: 4000,
+  /** The listeners of one Gateway's ListenerSets. */
+  listenersOfSets: 500,
   /** Errors that are reported for one member. Warnings have the same limit. */
   diagnosticsPerMember: 100,
   /** The size of what must be read, as `resolve/input-size.ts` counts it. */

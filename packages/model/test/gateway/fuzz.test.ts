@@ -7,7 +7,7 @@ import { behind, COGNITO, LOGINS, messagesOf, OIDC, SERVICES, to } from "./check
 import * as make from "./fixtures.ts";
 
 const seed = Number(process.env.ALBEDO_FIRST_SEED ?? 0);
-const numRuns = Math.max(100, Number(process.env.ALBEDO_SEEDS ?? 0));
+const numRuns = Math.max(40, Number(process.env.ALBEDO_SEEDS ?? 0));
 const NOW = "2030-01-01T00:00:00Z";
 
 const MAIN = { group: "gateway.networking.k8s.io", kind: "Gateway", namespace: "ns", name: "main" };

@@ -32,13 +32,16 @@ export function allowsNamespace(
 
 /** Gives, for a namespace and a referrer, each target that is granted there: its kind, and its name or none. */
 const targetsIn = rememberWeakly((grants: readonly ReferenceGrant[]) => {
-  const byReferrer = new Map<string, ReferenceGrant[]>();
-  for (const grant of grants)
-    for (const referrer of grant.from.filter(({ group }) => group === GATEWAY_API))
-      append(byReferrer, keyOfPair(grant.namespace, referrer), grant);
+  const byReferrer = new Map<string, string[][]>();
+  for (const { namespace, from, to } of grants) {
+    const targets = to.filter(({ group }) => !group).map(({ kind, name }) => JSON.stringify([kind, name]));
+    for (const referrer of from.filter(({ group }) => group === GATEWAY_API))
+      append(byReferrer, keyOfPair(namespace, referrer), targets);
+  }
   return memoize((pair: string) => {
-    const targets = (byReferrer.get(pair) ?? []).flatMap(({ to }) => to).filter(({ group }) => !group);
-    return new Set(targets.map(({ kind, name }) => JSON.stringify([kind, name])));
+    const granted = new Set<string>();
+    for (const targets of byReferrer.get(pair) ?? []) for (const target of targets) granted.add(target);
+    return granted;
   });
 });
 

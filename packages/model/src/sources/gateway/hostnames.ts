@@ -17,6 +17,11 @@ export function intersect(listener: Hostname, hostnames: readonly string[]): Hos
   );
 }
 
+/** Whether `intersect` gives any host. */
+export function overlaps(listener: Hostname, hostnames: readonly string[]): boolean {
+  return hostnames.length === 0 || hostnames.some((own) => covers(listener, own) || covers(own, listener));
+}
+
 /** Exact before wildcard before none, then more dots, then more characters. A host ranks before all that cover it. */
 export function rankOfHost(host: Hostname): Rank {
   if (host === undefined) return [2, 0, 0];

@@ -3,7 +3,7 @@
 import { uniq } from "es-toolkit";
 import { ownableHost } from "../../routing/hosts.ts";
 import type { MemberId } from "../../spec/alb.ts";
-import { append } from "../../spec/collections.ts";
+import { append, groupBy } from "../../spec/collections.ts";
 import type { Accepted } from "../../spec/contribution.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
 import type { HostClaim } from "../../spec/host-ownership.ts";
@@ -16,9 +16,10 @@ import { declared } from "../ingress/annotations/read.ts";
 import { SHARE_HOSTS } from "../ingress/annotations/rows/hosts.ts";
 import { requestsOf } from "../ingress/operations.ts";
 import { isOwnClass, type GatewayGroup } from "./groups.ts";
+import { intersect } from "./hostnames.ts";
 import { GATEWAY_FINALIZER } from "./identity.ts";
 import { GATEWAY_CONTROLLER, idOf } from "./objects.ts";
-import { hostsByPort, isAttached, type ChildRoute } from "./parents.ts";
+import { attachedListeners, isAttached, listenerFor, type ChildRoute } from "./parents.ts";
 
 /** What the record tells of the members that are no longer in the cluster. */
 export interface RecordedMembers {
@@ -107,8 +108,13 @@ function problemOf({ gateway, gatewayClass }: GatewayGroup): Problem | undefined
   };
 }
 
-function ownableHostsOf(child: ChildRoute, { listeners }: GatewayGroup): string[] {
-  const hosts = hostsByPort(child, listeners, () => true).flatMap((it) => [...it.hosts.keys()]);
+function ownableHostsOf({ route, parents }: ChildRoute, { listeners }: GatewayGroup): string[] {
+  const byHostname = groupBy(attachedListeners(parents, listeners), ({ hostname }) => hostname);
+  const hosts = [...byHostname].flatMap(([hostname, own]) =>
+    intersect(hostname, route.hostnames).filter((host) =>
+      own.some((it) => listenerFor(listeners, it.port, host) === it),
+    ),
+  );
   return uniq(hosts.flatMap((host) => (host && ownableHost(host)) || []));
 }
 

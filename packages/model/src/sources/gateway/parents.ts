@@ -8,7 +8,7 @@ import type { ListenPort } from "../../spec/ports.ts";
 import type { TextMap } from "../../spec/text.ts";
 import { wildcardsOver } from "../../routing/hosts.ts";
 import { allowsNamespace, type LabelsOf } from "./grants.ts";
-import { intersect, type Hostname } from "./hostnames.ts";
+import { intersect, overlaps, type Hostname } from "./hostnames.ts";
 import type { GatewayListener } from "./listeners.ts";
 import {
   describe,
@@ -66,7 +66,7 @@ export function childOf(
       (it) => it.name === (sectionName ?? it.name) && it.port === (port ?? it.port),
     );
     const admitting = named.filter((it) => admits(it, { route, labels }));
-    const matching = admitting.filter(({ hostname }) => intersect(hostname, route.hostnames).length > 0);
+    const matching = admitting.filter(({ hostname }) => overlaps(hostname, route.hostnames));
     if (matching.length > 0) return [{ reference, listeners: matching.map(({ member }) => member) }];
     const field = ["spec", "parentRefs", at];
     const refusal =

@@ -21,7 +21,7 @@ import { digestsIn } from "../compaction/counts.ts";
 import { mayBeSuggested, withCompactionFirst } from "../compaction/request.ts";
 import { withMergedRules } from "../compaction/rules.ts";
 import type { Context } from "../context.ts";
-import { lacksCertificate, type Merged } from "../merge.ts";
+import { lacksCertificate, type Listener, type Merged } from "../merge.ts";
 import { albRuleCount, routesOn } from "../routing.ts";
 import { describeStack } from "../../spec/member.ts";
 import { sentence } from "../../spec/text.ts";
@@ -60,13 +60,13 @@ const OF_ALB: Readonly<Record<keyof Quotas, Counted>> = {
     noun: "listeners",
     fix: RAISE,
     used: ({ listeners }) => listeners.length,
-    atMost: ({ ports }) => ports.length,
+    atMost: ({ ports, opensNoPort }) => (opensNoPort ? 0 : ports.length),
   },
   rules: {
     noun: "rules",
     fix: RAISE,
     used: ({ listeners, compact }) => compact?.rules() ?? sum(listeners.map(({ rules }) => rules.length)),
-    atMost: (version) => (version.rules.length > 0 ? sizeOf(version).rulesOnAllPorts : 0),
+    atMost: (version) => (version.rules.length > 0 || version.isolates ? sizeOf(version).rulesOnAllPorts : 0),
   },
   targetGroups: {
     noun: "target groups",
@@ -149,13 +149,15 @@ export const quotasExceeded: Check = (merged, context) => {
     verifyingListeners: VERIFYING_LISTENERS,
   };
   const bounds = merged.members.map(boundsOf);
+  const partsIn = rememberWeakly((versions: Merged) => countedPartsOf(versions, context));
   return NAMES.flatMap((name): CheckFailure[] => {
     const least = lowest[name] ?? Infinity;
-    // Host ownership adds rules that no single version accounts for. So does a parent, by its CIDRs and listeners.
-    const isBounded = stack.parent === undefined && (name !== "rules" || !merged.hosts?.isEnforced);
+    // Host ownership adds rules that no single version accounts for. So do a parent's CIDRs, on other members' ports.
+    const isBounded =
+      name === "rules" ? !merged.hosts?.isEnforced : name !== "inboundRules" || stack.parent === undefined;
     if (isBounded && sum(bounds.map((bound) => bound[name])) <= least) return [];
     const { noun, topic = "spec", fix, used } = COUNTED[name];
-    const countIn = (versions: Merged): number => used(countedPartsOf(versions, context));
+    const countIn = (versions: Merged): number => used(partsIn(versions));
     const count = countIn(merged);
     if (count <= least) return [];
     const known = isOfVpc(name) ? facts.known("vpcQuotas")?.[name] : least;
@@ -215,11 +217,15 @@ function countedPartsOf(merged: Merged, context: Context): CountedParts {
         return routesOn(listener).defaultActions;
       },
       get rules() {
-        return routesOn(listener).routes.flatMap((route) => partsOf(route.conditions).map(() => route));
+        return albRulesOn(listener);
       },
     })),
   };
 }
+
+const albRulesOn = rememberWeakly((listener: Listener) =>
+  routesOn(listener).routes.flatMap((route) => partsOf(route.conditions).map(() => route)),
+);
 
 const boundsOf = rememberWeakly((version: Contribution) =>
   mapValues(COUNTED, ({ atMost }) => atMost(version)),

@@ -21,13 +21,16 @@ export const INVALID_CERTIFICATE = "InvalidCertificateRef";
 /** Ranks after every match of a host, in `route.ts`. */
 const AFTER_ALL_MATCHES = 9;
 
+/** `tooLarge` is present if the listener is past the limit of what is read. */
 export function resolveListener(
   listener: GatewayListener,
   recorded: GatewayVersion | undefined,
   context: ChildContext,
+  tooLarge: Problem | undefined,
 ): Resolved {
   const { member, declaredBy, field, port, hostname } = listener;
   const report = new Report(member);
+  if (tooLarge) report.error(tooLarge);
   if (declaredBy.kind === "ListenerSet") checkObject(declaredBy, report);
   for (const problem of listener.unresolved) report.warn(problem);
   const isolates = hostname && {
@@ -43,7 +46,7 @@ export function resolveListener(
     ports: [{ port, protocol: listener.protocol as Protocol }],
     ...(isolates && { isolates }),
     ...NO_ROUTES,
-    ...(listener.protocol === "HTTPS" && certificatesFor(listener, recorded, context, report)),
+    ...(listener.protocol === "HTTPS" && !tooLarge && certificatesFor(listener, recorded, context, report)),
   };
   return {
     draft,

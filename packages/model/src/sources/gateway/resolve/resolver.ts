@@ -13,7 +13,7 @@ import { confineListener, confineRoute } from "./confine.ts";
 import { NO_ROUTES, type ChildContext, type GatewayContext } from "./context.ts";
 import { resolveGateway } from "./gateway.ts";
 import { withPlace } from "./findings.ts";
-import { unreadRoutes } from "./input-size.ts";
+import { unreadListeners, unreadRoutes } from "./input-size.ts";
 import { resolveListener } from "./listener.ts";
 import { resolveRoute } from "./route.ts";
 
@@ -31,8 +31,9 @@ export function resolverOf(context: GatewayContext): Resolver {
   };
 
   const gateway = once(() => resolveGateway(context));
+  const excess = once(() => unreadListeners([...listeners.values()], accepted));
   const resolvedListener = memoize((it: GatewayListener): Resolved =>
-    resolveListener(it, recordedOf(it.member), ofChildren()),
+    resolveListener(it, recordedOf(it.member), ofChildren(), excess().get(it.member)),
   );
   const ofChildren = once((): ChildContext => ({
     ...context,
