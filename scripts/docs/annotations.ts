@@ -92,7 +92,7 @@ export function annotationsPage(): string {
     ),
     `On this page, a name without a slash has the prefix ${code(PREFIX)}. Such an annotation means the same as in the AWS Load ` +
       "Balancer Controller (LBC). Write lists as `a, b` and maps as `k=v,k=v`. Check your manifests with " +
-      "[`albedo render`](commands.md#render). `npm test` deploys every example on this page.",
+      "[`albedo render`](commands.md#render). `npm test` deploys every annotation on this page.",
     "To undo an annotation, remove it. Albedo leaves some settings alone if no Ingress ever asked for them: tags, WAF, " +
       "Shield, reserved capacity, an IPAM pool and mutual TLS.",
     ...Object.entries(sections).flatMap(([scope, [title, reach]]) => [

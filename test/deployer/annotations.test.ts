@@ -3,7 +3,10 @@ import { UNPACED } from "@albedo/sandbox";
 import { expect, test } from "../support/deployer/fixture.ts";
 import { annotated, app, backend, ingress } from "../support/manifests.ts";
 
-const rows = annotationReference.filter(({ where }) => where.includes("Ingress"));
+// An Ingress that starts with hand-over-to builds nothing. gateway-adopt.test.ts has that annotation.
+const rows = annotationReference.filter(
+  ({ name, where }) => where.includes("Ingress") && !name.endsWith("/hand-over-to"),
+);
 const shortName = ({ name }) => name.replace("alb.ingress.kubernetes.io/", "");
 
 /** What each row's example leaves in AWS. */

@@ -1,5 +1,6 @@
 // A Gateway whose ALB Albedo has no record of. A lost record stands in for an ALB that LBC built.
 import { CertificateFactory } from "@albedo/sandbox";
+import { approval, heldToken } from "../support/moves/steps.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import {
   gateway,
@@ -14,7 +15,6 @@ import { app } from "../support/manifests.ts";
 import { IMPORT_ON, importsIn, tlsSecret } from "../support/tls-secrets.ts";
 
 const OTHER_PORT = { ...HTTP, name: "other", port: 8080 };
-const approval = (token) => ({ metadata: { annotations: { "albedo.ingress/approve": token } } });
 
 /** Builds the ALB, and leaves no controller and no record. */
 async function unrecorded(site, objects = [gateway()], flags = {}) {
@@ -24,12 +24,6 @@ async function unrecorded(site, objects = [gateway()], flags = {}) {
   await site.loseRecords();
   site.mark();
   return gateways;
-}
-
-async function heldToken(gateways) {
-  const message = () => gateways.message("Gateway", "main", "Programmed");
-  await expect.poll(message).toMatch(/approve=\w+/);
-  return /approve=(\w+)/.exec(await message())[1];
 }
 
 test("a takeover that changes nothing needs nothing", async ({ site }) => {

@@ -73,7 +73,7 @@ export function wire<Made extends Queue>(
   const passes: Record<"targets" | "binding" | "gates", Pass> = settings.besideLbc
     ? { targets: observeTargetsPass, binding: bindingForLbcPass, gates: async () => ({}) }
     : { targets: targetsPass, binding: bindingPass, gates: gatesPass };
-  // A key never runs beside itself, and each resource is written by the passes of one key, so no lock is needed.
+  // A key never runs beside itself, and each resource is written by the passes of one key. Only an adoption needs a lock.
   const queues = {
     group: queue("group", 16, groupPass),
     targets: queue("targets", 32, passes.targets, namespaceOfBackend),
@@ -191,6 +191,7 @@ export function wire<Made extends Queue>(
       if (report.seen.size > 0) results.groupReports.set(id, report);
       else results.groupReports.delete(id);
       for (const key of [...(before?.seen.keys() ?? []), ...report.seen.keys()]) queues.status.resync(key);
+      for (const adopter of stacks.adoptersOf(id)) queues.group.resync(adopter);
       const arns = results.sourcesOfGroup(id).map(({ arn }) => arn);
       if (report.readSince > (before?.readSince ?? 0)) {
         for (const arn of arns) queues.health.edit(arn);

@@ -337,3 +337,6 @@ export {
   nounOfMember,
 } from "./spec/member.ts";
 export { withCompactionFirst } from "./stack/compaction/request.ts";
+export { ADOPT, HAND_OVER_TO, type AdoptionRequest } from "./spec/adoption.ts";
+export { lossesBetween } from "./stack/losses.ts";
+export { isOutputOf, relabelling } from "./sources/binding/binding-output.ts";

@@ -70,7 +70,10 @@ describe("the reference", () => {
     },
   };
 
-  const ofIngresses = annotationReference.filter(({ where }) => where.includes("Ingress"));
+  // hand-over-to gets a warning while Gateways are off.
+  const ofIngresses = annotationReference.filter(
+    ({ name, where }) => where.includes("Ingress") && !name.endsWith("/hand-over-to"),
+  );
   test.each(ofIngresses)("has an example of $name that is accepted in silence", (row) => {
     const paths = [path("/", row.exampleBackend.name, "Prefix", row.exampleBackend.port)];
     const set = { ...row.exampleNeeds, [row.exampleName]: ` ${row.example}\n` };

@@ -25,7 +25,20 @@ const LONGEST_CLUSTER_WAIT_MS = 5 * 60_000;
 
 /** Makes one ALB match its Ingresses or its Gateway, and writes their finalizers and hostnames. */
 export async function groupPass(context: Context, id: string, isMet: IsMet): Promise<Outcome> {
-  const stack = await context.stacks.confirmed(id);
+  const { stacks, records, results, clock } = context;
+  // A Gateway that adopts a group's ALB takes turns with that group, so that the group cannot write after the switch.
+  const turnOf = (stack: WatchedStack): string => records.peek(id)?.adoption?.from ?? stack.former?.id ?? id;
+  if (!isGatewayStack(id))
+    return results.turns.take(id, async () => runPass(context, await stacks.confirmed(id), isMet));
+  const turn = turnOf(stacks.get(id));
+  return results.turns.take(turn, async () => {
+    const stack = await stacks.confirmed(id);
+    return turnOf(stack) === turn ? runPass(context, stack, isMet) : { nextAt: clock.now() };
+  });
+}
+
+async function runPass(context: Context, stack: WatchedStack, isMet: IsMet): Promise<Outcome> {
+  const { id } = stack;
   // Only a group of Ingresses can be LBC's. For a Gateway's id this group is empty.
   const group = context.ingresses.group(id);
   if (isOthers(context, id)) return leaveToOthers(context, group);
@@ -139,6 +152,7 @@ class GroupPass {
       if (owning.length > 0 && owning.every((key) => this.#failureOf(key)))
         throw new Error(this.#writeFailures[0]?.message);
     }
+    await this.#saveFormerRecord(planned);
     for (const { key, hostnames } of withdrawn)
       await this.#writeEach([key], () => this.#stack.unpublish(key, hostnames));
     // The ALB stays until its hostname is withdrawn: once it is gone, nothing shows that the hostname was this group's.
@@ -166,6 +180,7 @@ class GroupPass {
     const { records, results, log } = this.#context;
     const { id } = this.#stack;
     const { members } = planned;
+    await this.#saveFormerRecord(planned);
     await this.#writeEach(members.publishable, (key) => this.#stack.publish(key, planned));
 
     // A member loses one kind of finalizer only once it has the other.
@@ -206,6 +221,12 @@ class GroupPass {
   // A group with no member here may be served by an installation that watches another namespace.
   async #saveRecord({ record }: StackPlan): Promise<void> {
     if (record && this.#stack.hasMembers) await this.#context.records.save(this.#stack.id, record);
+  }
+
+  async #saveFormerRecord({ formerRecord }: StackPlan): Promise<void> {
+    if (!formerRecord) return;
+    await this.#context.records.save(formerRecord.stackId, formerRecord.record);
+    this.#context.publish.groupsRead([formerRecord.stackId]);
   }
 
   #editFinalizers(planned: StackPlan, verb: "add" | "remove"): Promise<void> {

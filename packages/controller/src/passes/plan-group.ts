@@ -1,5 +1,11 @@
 import { type PlanOptions, type StackPlan } from "@albedo/deployer";
-import { moveOptionsOf, namedByLbcUntil, type MoveOptions, type Settings } from "@albedo/model";
+import {
+  isGatewayStack,
+  moveOptionsOf,
+  namedByLbcUntil,
+  type MoveOptions,
+  type Settings,
+} from "@albedo/model";
 import type { WatchedStack } from "../sources/watched-stack.ts";
 import type { HostLookup } from "../state/hosts.ts";
 import type { GroupNeeds } from "../state/results.ts";
@@ -36,13 +42,20 @@ export async function planFor(
   { asRecorded, move: given, hosts = context.hosts.lookupFor(watched.id), ...options }: Options = {},
 ): Promise<StackPlan> {
   const { deployer, settings, ingresses, records, moves, clock } = context;
+  const own = watched.former && records.peek(watched.id);
+  const former =
+    watched.former && (!own || own.adoption)
+      ? await planFor(context, watched.former, { cachedOnly: true })
+      : undefined;
   const recordOf = records.get.bind(records);
   const imports = await importsFor(context, watched, recordOf(watched.id));
   const { stack, secrets } = await watched.read(() => recordOf(watched.id));
   const record = { record: recordOf(watched.id), recordProblem: records.problemWith(watched.id), recordOf };
-  const move = given ?? moveOptionsOf(moves.get(watched.id), moves.all(), settings.besideLbc);
+  const asked = given ?? moveOptionsOf(moves.get(watched.id), moves.all(), settings.besideLbc);
+  // A lock keeps LBC away only from a group of Ingresses.
+  const move = isGatewayStack(watched.id) ? { ...asked, lock: "never" as const } : asked;
   const planned = await deployer.planStack(
-    { stack, settings, secrets, imports, ...record, asRecorded, move, hostClaims: hosts?.elsewhere },
+    { stack, settings, secrets, imports, ...record, asRecorded, move, former, hostClaims: hosts?.elsewhere },
     options,
   );
   if (!settings.besideLbc || !planned.record || record.recordProblem) return planned;

@@ -28,7 +28,16 @@ export class Stacks {
     const { ingresses, gateways } = this.#inputs;
     if (!model.isGatewayStack(id)) return this.ofGroup(ingresses.group(id));
     const group = gateways.groups().get(id);
-    return group ? gatewayStack(this.#inputs, group) : emptyGatewayStack(this.#inputs, id);
+    if (!group) return emptyGatewayStack(this.#inputs, id);
+    const former = ingresses.groups().get(model.adoptedGroupOf(group) ?? "");
+    if (!former || !model.isInvitedBy(group, former)) return gatewayStack(this.#inputs, group);
+    return Object.assign(gatewayStack(this.#inputs, group, former), { former: this.ofGroup(former) });
+  }
+
+  /** The Gateways that ask for the group's ALB. */
+  adoptersOf(id: string): string[] {
+    const groups = [...this.#inputs.gateways.groups().values()];
+    return groups.flatMap((group) => (model.adoptedGroupOf(group) === id ? group.id : []));
   }
 
   /** Like `get`, for a plan that will be applied. No watch may then be behind on what the stack's objects name. */

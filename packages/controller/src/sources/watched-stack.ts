@@ -8,6 +8,8 @@ import type { GroupReport } from "../state/results.ts";
 export interface WatchedStack {
   readonly id: string;
   readonly hasMembers: boolean;
+  /** The stack whose ALB this one asks for, once a member of that stack has agreed. */
+  readonly former?: WatchedStack;
   /** By its key in the status queue, the version of each object that is told how the plan went. */
   readonly versions: ReadonlyMap<string, MemberVersion>;
   /** The TLS Secrets that the members ask to have imported. */

@@ -1,16 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { equal, type Access, type ImportRecord, type Notice, type TargetSource } from "@albedo/deployer";
 import { SecondaryIndex } from "@albedo/kube";
-import type {
-  Certificate,
-  Endpoint,
-  GatewayOutcome,
-  GroupProgress,
-  HealthPoll,
-  ImportNeeds,
-  State,
-  Status,
+import {
+  isGatewayStack,
+  type Certificate,
+  type Endpoint,
+  type GatewayOutcome,
+  type GroupProgress,
+  type HealthPoll,
+  type ImportNeeds,
+  type State,
+  type Status,
 } from "@albedo/model";
+import { Turns } from "./turns.ts";
 
 /** What a group's plan needs from the other passes. */
 export interface GroupNeeds {
@@ -67,6 +69,8 @@ type GroupImports = ImportNeeds & { readonly groupId: string };
 export class PassResults {
   /** When the term began (epoch ms). */
   readonly startedAt: number;
+  /** By group id. */
+  readonly turns = new Turns();
   readonly groupReports = new Map<string, GroupReport>();
   /** The groups that have resources in AWS which no Ingress uses. */
   readonly orphans = new Set<string>();
@@ -166,14 +170,14 @@ export class PassResults {
     return [...this.groupNeeds.values()].some((needs) => needs.usesBackendSecurityGroup);
   }
 
-  /** The source of a target group that belongs to an Ingress group. */
+  /** The source of a target group that belongs to a stack. */
   groupSource(arn: string | undefined): TargetSource | undefined {
-    return this.#byArn.get(arn ?? "").find(isOfGroup);
+    return ofStackAmong(this.#byArn.get(arn ?? ""));
   }
 
   /** `key` is `namespace/name`, with the name of the target group. */
   groupSourceNamed(key: string): TargetSource | undefined {
-    return this.#byName.get(key).find(isOfGroup);
+    return ofStackAmong(this.#byName.get(key));
   }
 
   /** The target groups that have a source. */
@@ -214,6 +218,12 @@ export class PassResults {
         byArn.delete(arn);
     return dropped;
   }
+}
+
+/** Just after a Gateway has adopted a group's ALB, both have sources for its target groups. */
+function ofStackAmong(sources: readonly TargetSource[]): TargetSource | undefined {
+  const adopted = sources.length > 1 && sources.find(({ stackId = "" }) => isGatewayStack(stackId));
+  return adopted || sources.find(isOfGroup);
 }
 
 function isOfGroup({ stackId }: TargetSource): boolean {

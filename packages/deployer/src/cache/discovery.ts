@@ -18,7 +18,13 @@ import * as inventory from "./inventory.ts";
 import { elbTags } from "./tags.ts";
 
 /** A resource that bears this cluster's tag, one source's stack tag, and an id that the source could have given it. */
-type Owned<Resource> = Resource & { readonly stackId: string; readonly id: string; readonly identity: Tags };
+type Owned<Resource> = Resource & {
+  readonly stackId: string;
+  readonly id: string;
+  readonly identity: Tags;
+  /** The stack whose tags it bears too, because it is being adopted from that one. */
+  readonly formerStackId?: string;
+};
 
 type IsOurKind = (id: string, ownership: Ownership) => boolean;
 
@@ -102,7 +108,29 @@ export async function discover(cloud: Cloud, since?: number): Promise<OwnedResou
     owned(cloud.read(inventory.securityGroups, cloud.vpcId, since), (id) => id === RESOURCE_ID.securityGroup),
   ]);
   const locks = (await cloud.read(inventory.securityGroups, cloud.vpcId)).flatMap((it) => lockIn(it, cloud));
-  return { loadBalancers, targetGroups, securityGroups, locks };
+  return withAdoptions({ loadBalancers, targetGroups, securityGroups, locks });
+}
+
+/**
+ * All of a stack's resources go with its ALB, whether or not they have the new tags yet. A stack that still has an ALB
+ * of its own has handed nothing over: somebody has copied its tags.
+ */
+function withAdoptions(all: OwnedResources): OwnedResources {
+  if (!all.loadBalancers.some(({ formerStackId }) => formerStackId)) return all;
+  const loadBalancers = all.loadBalancers.map((it) =>
+    all.loadBalancers.some(({ stackId }) => stackId === it.formerStackId)
+      ? { ...it, formerStackId: undefined }
+      : it,
+  );
+  const successors = new Map(loadBalancers.map((it) => [it.formerStackId, it.stackId]));
+  const adopted = <Resource extends { readonly stackId: string }>(it: Resource): Resource =>
+    successors.has(it.stackId) ? { ...it, stackId: successors.get(it.stackId) } : it;
+  return {
+    loadBalancers,
+    targetGroups: all.targetGroups.map(adopted),
+    securityGroups: all.securityGroups.map(adopted),
+    locks: all.locks,
+  };
 }
 
 /** Like `discover`, but the tags of the stack's own target groups are ELB's. Call it before a plan that may write. */
@@ -126,7 +154,7 @@ function lockIn({ handle, name, tags }: inventory.SecurityGroup, { clusterName, 
 
 /** The id of the stack that the tags name, whichever source and cluster it belongs to. */
 export function stackIdIn({ ownerships }: Cloud, tags: Tags = {}): string | undefined {
-  return ownerships.map((ownership) => stackIdOf(ownership, tags)).find(Boolean);
+  return ownerships.map((ownership) => stackIdOf(ownership, tags)).findLast(Boolean);
 }
 
 export function readListings(cloud: Cloud, since: number): Promise<unknown> {
@@ -144,12 +172,14 @@ function ownedAs<Resource extends object>(
 ): Owned<Resource> | undefined {
   const known = answers.get(resource);
   if (known?.tags === tags) return known.owned as Owned<Resource> | undefined;
-  const [owned] = ownerships.flatMap((ownership) => {
+  const [first, second] = ownerships.flatMap((ownership) => {
     const { [TAG.cluster]: cluster, [ownership.resourceTag]: id } = tags;
     const stackId = stackIdOf(ownership, tags);
     if (cluster !== clusterName || !stackId || !id || !isOurKind(id, ownership)) return [];
     return [{ ...resource, stackId, id, identity: trackingTags(ownership, clusterName, stackId, id) }];
   });
+  // An ALB moves only from an earlier source to a later one.
+  const owned = second ? { ...second, formerStackId: first?.stackId } : first;
   answers.set(resource, { tags, owned });
   return owned;
 }

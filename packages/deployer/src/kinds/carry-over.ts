@@ -4,7 +4,7 @@ import {
   PAUSED,
   RESOURCE_ID,
   suitsLoadBalancer,
-  trackingKeys,
+  TRACKING_KEYS,
   type LoadBalancerSpec,
   type Settings,
 } from "@albedo/model";
@@ -51,12 +51,12 @@ export function extrasOn(
   aws: AwsReader,
   arn: string,
   spec: LoadBalancerSpec,
-  { settings, recordedKeys, ownership }: Pick<WantedScope, "settings" | "recordedKeys" | "ownership">,
+  { settings, recordedKeys }: Pick<WantedScope, "settings" | "recordedKeys">,
 ): Extras {
   const all = readAll(aws, arn, settings);
   const ownTags = [
     ...Object.keys(spec.tags),
-    ...trackingKeys(ownership),
+    ...TRACKING_KEYS,
     PAUSED,
     ...keysIn(recordedKeys, "LoadBalancerTags", id),
   ];

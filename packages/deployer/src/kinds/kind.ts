@@ -90,6 +90,8 @@ export interface WantedScope extends ActionOptions {
   readonly settings: Settings;
   /** What Albedo set in earlier plans, and so may remove. */
   readonly recordedKeys: ManagedKeys;
+  /** The keys of the tracking tags of the stack that the ALB was adopted from, once those may be removed. */
+  readonly formerTagKeys?: readonly string[];
   /** The salt for digests of client secrets. */
   readonly salt: string;
   readonly ownership: Ownership;

@@ -37,8 +37,10 @@ function isSecurityGroup(resource: Handle): boolean {
 }
 
 /** The tag keys that Albedo once set on the resource, and may remove. */
-export function removableTags({ recordedKeys, settings }: WantedScope, kind: string, id: string): string[] {
-  return keysIn(recordedKeys, kind, id).filter((key) => !settings.externalManagedTags.includes(key));
+export function removableTags(scope: WantedScope, kind: string, id: string): string[] {
+  const { recordedKeys, formerTagKeys = [], settings } = scope;
+  const own = keysIn(recordedKeys, kind, id).filter((key) => !settings.externalManagedTags.includes(key));
+  return [...own, ...formerTagKeys];
 }
 
 export function retagMoves(live: Tags, { resource, tags, removable }: WantedTags): Move<Retag>[] {

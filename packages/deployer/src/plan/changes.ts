@@ -16,9 +16,16 @@ export class Changes {
   /** The HTTP ports of an attached ALB. A redirect to HTTPS rewrites every member's rules there. */
   readonly #attachedHttpPorts: ReadonlySet<string>;
   readonly #named = new Map<MemberId, ReadonlySet<string>>();
+  readonly #adoption: { readonly hadLogin: boolean } | undefined;
 
-  /** `before` has the versions that were last wholly in AWS. */
-  constructor(before: Accepted, after: Accepted, isAttached = false) {
+  /** `before` has the versions that were last wholly in AWS. During an `adoption`, all members make one edit together. */
+  constructor(
+    before: Accepted,
+    after: Accepted,
+    isAttached = false,
+    adoption?: { readonly hadLogin: boolean },
+  ) {
+    this.#adoption = adoption;
     this.#before = before;
     this.#after = after;
     const ports = isAttached ? Object.values(after).flatMap((version) => version.ports) : [];
@@ -36,11 +43,18 @@ export class Changes {
   }
 
   addsAuthentication(key: MemberId): boolean {
+    if (this.#adoption) return !this.#adoption.hadLogin && authenticates(this.#after[key]) === true;
     return authenticates(this.#before[key]) === false && authenticates(this.#after[key]) === true;
   }
 
   dropsAuthentication(key: MemberId): boolean {
+    if (this.#adoption) return this.#adoption.hadLogin;
     return authenticates(this.#before[key]) === true && authenticates(this.#after[key]) === false;
+  }
+
+  /** The members whose edits the step is part of, and so must be in order with. */
+  editorsOf(step: Step): readonly MemberId[] {
+    return this.#adoption ? Object.keys(this.#after) : this.causesOf(step);
   }
 
   /** Prefers the members that name a value which the step sets, then those whose edit could cause it, then all. */

@@ -11,6 +11,7 @@ import { mergeKeys, type ManagedKeys } from "../kinds/managed-keys.ts";
 import { digestsByPlace, type WantedDigests } from "../kinds/routes/client-secrets.ts";
 import { wantedRulesIn } from "../kinds/routes/routes.ts";
 import type { StackRecord } from "../record/record.ts";
+import { withUnadoptedNames } from "./adoption/names.ts";
 import type { Changes } from "./changes.ts";
 import { mergedLike } from "./compaction.ts";
 import type { PlanContext } from "./input.ts";
@@ -62,7 +63,8 @@ export function* draft(
   const { merged } = yield* withReads(snapshot, (aws) => ({
     merged: spec && mergedLike(context, aws, liveAlbOf(context, spec)?.handle, spec, build.compaction),
   }));
-  const wanted = merged ? wantedResources(withFreeName(merged, inheritance.takenName), scope) : [];
+  const named = merged && withFreeName(withUnadoptedNames(context, merged), inheritance.takenName);
+  const wanted = named ? wantedResources(named, scope) : [];
   const wantedKeys = mergeKeys(wanted.map(({ manages = {} }) => manages));
   const wantedDigests = digestsByPlace(wantedRulesIn(wanted));
 
@@ -144,11 +146,7 @@ function inheritanceOf(
   if (!old) return {};
   const isOwn = old.stackId === stack.id;
   const recordedKeys = (isOwn ? recorded : context.recordOf?.(old.stackId))?.claims ?? {};
-  const extras = extrasOn(aws, old.handle, spec.loadBalancer, {
-    settings,
-    recordedKeys,
-    ownership: stack.source.ownership,
-  });
+  const extras = extrasOn(aws, old.handle, spec.loadBalancer, { settings, recordedKeys });
   return { predecessor: { arn: old.handle, extras }, takenName: isOwn ? undefined : old.name };
 }
 
@@ -164,6 +162,7 @@ function scopeOf(context: PlanContext, predecessor: WantedScope["predecessor"]):
   return {
     settings,
     recordedKeys: recorded.claims,
+    formerTagKeys: context.formerTagKeys,
     salt,
     backendSecurityGroup,
     predecessor,

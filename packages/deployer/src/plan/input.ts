@@ -1,5 +1,7 @@
 import type {
   Attached,
+  Build,
+  Hold,
   HostFacts,
   Imports,
   Member,
@@ -30,8 +32,15 @@ export interface StackInput {
   readonly move?: MoveOptions;
   /** The claims to a host in other stacks. */
   readonly hostClaims?: HostFacts["elsewhere"];
+  /** The plan of the stack whose ALB this one asks for. Present only while that stack's passes wait for this one. */
+  readonly former?: {
+    readonly build: Build;
+    readonly attached?: Attached;
+    readonly isPaused: boolean;
+    readonly hasOpenEdit: boolean;
+  };
   /** Another stack's record, which tells what Albedo itself set on the ALB that a member comes from. */
-  recordOf?(stackId: string): StackRecord | undefined;
+  recordOf?(this: void, stackId: string): StackRecord | undefined;
 }
 
 /** Resources that the record names, and that the listings may not show yet. */
@@ -60,6 +69,11 @@ export interface PlanInput extends StackInput {
   readonly attached?: StackAttachment;
   /** The ALBs of all this cluster's stacks. */
   readonly clusterLoadBalancers: OwnedResources["loadBalancers"];
+  /** The resources of all this cluster's stacks. */
+  readonly cluster?: OwnedResources;
+  /** Present while the rules of an adopted ALB are replaced. `recorded` is the record, with what the former stack's adds. */
+  readonly adoption?: { readonly recorded: StackRecord; readonly hadLogin: boolean };
+  readonly formerTagKeys?: readonly string[];
   /** Absent until the cluster's pass has made it. */
   readonly backendSecurityGroup: string | undefined;
   readonly refusals: StackRefusals;
@@ -79,4 +93,14 @@ export interface PlanContext extends PlanInput {
 
 export function idsOf(members: readonly Member[]): string[] {
   return members.map(({ id }) => id);
+}
+
+/** With no members nothing is made, published or released. */
+export function withoutMembers(input: PlanInput, holds: readonly Hold[]): PlanInput {
+  const { stack } = input;
+  const resolver: Stack["resolver"] = (context) => ({
+    ...stack.resolver(context),
+    explain: () => [...holds],
+  });
+  return { ...input, stack: { ...stack, members: [], challenges: [], resolver }, record: undefined };
 }

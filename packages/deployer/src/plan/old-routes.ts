@@ -68,7 +68,7 @@ const MOST_PAIRS = 50_000;
 
 /** `targetGroupId` gives the id under which the spec wants a live target group. Unread listeners are left out. */
 export function oldListenersOf(
-  { owners }: PlanContext,
+  { owners, adoption }: PlanContext,
   aws: AwsReader,
   loadBalancer: string,
   targetGroupId: (arn: string) => string | undefined = () => undefined,
@@ -76,7 +76,8 @@ export function oldListenersOf(
   const toOldRule = (content: RuleContent): OldRule => {
     const rule = fromWireRule(content, { targetGroupId, secretOf: owners.secretOf.bind(owners) });
     const targetGroups = forwardsOf(content.actions);
-    let found: readonly MemberId[] | undefined;
+    // On an adopted ALB, the route that has a rule's target group now need not be the one that gets the rule's requests.
+    let found: readonly MemberId[] | undefined = adoption && [];
     return {
       ...rule,
       key: keyOfConditions(rule.conditions),

@@ -1,15 +1,17 @@
 // Works out all that one stack needs. Nothing in this folder calls AWS or reads a clock: see `Planning`.
 import { append, equal, hold } from "@albedo/engine";
-import { shortHash, type Hold, type Stack } from "@albedo/model";
+import { shortHash } from "@albedo/model";
 import { isEmpty } from "../cache/discovery.ts";
 import { CACHED_ONLY, mergeReads, withReads, type Planning } from "../cache/snapshot.ts";
 import { Owners } from "../kinds/owners.ts";
 import { emptyRecord, isUnderWay, type StackRecord } from "../record/record.ts";
+import { planAdopting } from "./adoption/adopting.ts";
+import { planHandingOver } from "./adoption/handing-over.ts";
 import { offersOn } from "./attached.ts";
 import { buildWithFacts } from "./build.ts";
 import { isSwitching } from "./compaction.ts";
 import { draft, type Draft } from "./draft.ts";
-import { idsOf, type PlanContext, type PlanInput } from "./input.ts";
+import { idsOf, withoutMembers, type PlanContext, type PlanInput } from "./input.ts";
 import { memberStates } from "./members.ts";
 import { nextRecord } from "./next-record.ts";
 import { certificatesLeft } from "./policies/certificates-left.ts";
@@ -18,7 +20,7 @@ import { isLocked, lockingFor, takesLock } from "./policies/locking.ts";
 import { otherClusterOf } from "./policies/other-cluster.ts";
 import { guardReplaced } from "./policies/replaced.ts";
 import { NO_STAGING, stagingFor } from "./policies/staging.ts";
-import { isTakingOver, takeoverOf, type Takeover } from "./policies/takeover.ts";
+import { isTakingOver, takeoverOf, type Gate, type Takeover } from "./policies/takeover.ts";
 import { dueTrial, keepRefusedTargetGroups, trialFor, type Trial } from "./policies/trial.ts";
 import { trackCreates } from "./policies/unconfirmed-creates.ts";
 import { backendsOf, contestedSettings, unrecordedIn } from "./policies/unrecorded.ts";
@@ -34,21 +36,26 @@ export function* planStack(input: PlanInput): Planning<StackPlan> {
     otherCluster: otherClusterOf(input, aws),
   }));
   if (otherCluster?.holds.length) {
-    // With no members nothing is made, published or released. The record stays, for when the name is corrected.
+    // The record stays, for when the name is corrected.
     const idle = yield* planOnce(withoutMembers(input, otherCluster.holds), 0);
     return { ...idle, record: input.record, hasOrphan: false, otherCluster };
   }
 
-  const { policy, startedAt } = input.aws;
-  const planned = yield* planOnce(input, policy.since);
-  // Whoever changes an ALB by hand adds the pause tag first, and the cached tags may be older than that.
-  const needsFreshTags = correctsDrift(planned) && policy !== CACHED_ONLY;
-  return { ...(needsFreshTags ? yield* planOnce(input, startedAt) : planned), otherCluster };
+  const planned = yield* planHandingOver(input, (rest) => planAdopting(rest, planWithFreshTags));
+  return { ...planned, otherCluster };
 }
 
-function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
+function* planWithFreshTags(input: PlanInput, gate?: Gate): Planning<StackPlan> {
+  const { policy, startedAt } = input.aws;
+  const planned = yield* planOnce(input, policy.since, gate);
+  // Whoever changes an ALB by hand adds the pause tag first, and the cached tags may be older than that.
+  const needsFreshTags = correctsDrift(planned) && policy !== CACHED_ONLY;
+  return needsFreshTags ? yield* planOnce(input, startedAt, gate) : planned;
+}
+
+function* planOnce(input: PlanInput, tagsSince: number, gate: Gate = takeoverOf): Planning<StackPlan> {
   const { stack, record, aws: snapshot } = input;
-  const recorded = record ?? emptyRecord;
+  const recorded = input.adoption?.recorded ?? record ?? emptyRecord;
   const ownersBy = (known: StackRecord): Owners => new Owners(snapshot.owned.targetGroups, known, stack);
   const asRecorded: PlanContext = { ...input, recorded, owners: ownersBy(recorded) };
 
@@ -61,7 +68,7 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
 
   // 2. The steps. If a new backend is not healthy yet, they are drafted again from a spec that keeps the old backend.
   const asked = yield* draft(context, build, changes);
-  const takeover: Takeover = versions.pause.reason ? { holds: [] } : takeoverOf(context, asked);
+  const takeover: Takeover = versions.pause.reason ? { holds: [] } : gate(context, asked);
   const pause = takeover.reason ? takeover : { ...versions.pause, ...combine([versions.pause, takeover]) };
   const staging = yield* withReads(snapshot, (aws) =>
     pause.reason ? NO_STAGING : stagingFor(context, aws, asked, changes),
@@ -182,6 +189,7 @@ function* planOnce(input: PlanInput, tagsSince: number): Planning<StackPlan> {
         lock,
         predecessor?.extras,
         input.move,
+        input.formerTagKeys,
         [...input.secrets],
         offersOn(snapshot),
       ];
@@ -224,13 +232,4 @@ export function correctsDrift({ record, keepsRecord, build, plan }: StackPlan): 
     isSwitching(build.compaction) ||
     Object.keys(build.accepted).some((id) => id in previous || newcomers.includes(id));
   return keepsRecord && !isEditing && plan.steps.some(({ held }) => held === undefined);
-}
-
-function withoutMembers(input: PlanInput, holds: readonly Hold[]): PlanInput {
-  const { stack } = input;
-  const resolver: Stack["resolver"] = (context) => ({
-    ...stack.resolver(context),
-    explain: () => [...holds],
-  });
-  return { ...input, stack: { ...stack, members: [], challenges: [], resolver }, record: undefined };
 }

@@ -49,6 +49,8 @@ export interface StackPlan extends Summary {
   readonly reads: Reads;
   /** To be saved before the plan is applied. Undefined when nothing is left to remember. */
   readonly record: StackRecord | undefined;
+  /** Another stack's record, to be saved after this one's and before the plan is applied. An undefined `record` deletes it. */
+  readonly formerRecord?: { readonly stackId: string; readonly record: StackRecord | undefined };
   /** The record's managed keys without those that the reads show to be gone from AWS. Absent if there is no such key. */
   readonly settledKeys: ManagedKeys | undefined;
   /** The members are as the record had them, so any step is the correction of drift or the end of earlier work. */

@@ -101,6 +101,7 @@ export function* chooseVersions(context: PlanContext, tagsSince: number): Planni
       lastDeployed(recorded),
       { ...chosen.guards, ...chosen.accepted },
       attached !== undefined,
+      context.adoption,
     ),
     served,
     refusals,

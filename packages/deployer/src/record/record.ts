@@ -57,6 +57,10 @@ export interface StackRecord {
   readonly staged?: readonly StagedRule[];
   /** By member, the version that AWS refuses, so that a restart does not try it again on live traffic. */
   readonly refused?: Readonly<Record<string, RefusedVersion>>;
+  /** Present while the stack adopts the ALB of the stack `from`. `untaggedAt` is when that stack's tags were all gone. */
+  readonly adoption?: { readonly from: string; readonly isUntagging?: boolean; readonly untaggedAt?: number };
+  /** The stack that is adopting this one's ALB. */
+  readonly handedOverTo?: string;
   /** Beside LBC: until when a member gave LBC a reason to visit the stack. `doctor` tells from it whether LBC still retries. */
   readonly namedByLbcUntil?: number | "now";
   /**
@@ -102,8 +106,15 @@ export const emptyRecord: StackRecord = {
   retiring: {},
 };
 
-export function isUnderWay({ previous, newcomers, timers, retiring, compaction }: StackRecord): boolean {
-  if (compaction && compaction.phase !== "on") return true;
+export function isUnderWay({
+  previous,
+  newcomers,
+  timers,
+  retiring,
+  compaction,
+  adoption,
+}: StackRecord): boolean {
+  if (adoption || (compaction && compaction.phase !== "on")) return true;
   return [previous, newcomers, timers, retiring].some((part) => Object.keys(part).length > 0);
 }
 
@@ -184,6 +195,11 @@ const schema = z.object({
     .union([z.number(), z.literal("now")])
     .optional()
     .catch(undefined),
+  adoption: z
+    .object({ from: z.string(), isUntagging: z.boolean().optional(), untaggedAt: z.number().optional() })
+    .optional()
+    .catch(undefined),
+  handedOverTo: z.string().optional().catch(undefined),
   attachment: attachmentSchema.optional().catch(undefined),
   unownedHosts: z
     .object({ served: entriesOf(names), leftOut: entriesOf(names) })

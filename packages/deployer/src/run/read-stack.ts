@@ -95,6 +95,7 @@ async function planFromReads(
     now: cloud.clock.now(),
     aws,
     clusterLoadBalancers: all.loadBalancers,
+    cluster: all,
   });
   const planned = await aws
     .run(planning, () => awaitTurn(stack.size, record?.accepted))

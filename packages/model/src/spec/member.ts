@@ -25,6 +25,8 @@ export interface Member {
   readonly to?: string;
   /** Present while a `moving` member may not leave without approval. */
   readonly hold?: Hold;
+  /** The stack that may adopt the ALB of the member's stack. */
+  readonly handsOverTo?: string;
   /** The ids of all stacks that the member has joined and not yet left. */
   readonly joined: readonly string[];
   /** The load balancer hostnames in the member's status. */

@@ -8,6 +8,8 @@ import { quote } from "./text.ts";
 /** AWS allows 50 tags, and Albedo's tracking tags take three. */
 const MOST_TAGS = 47;
 const LONGEST_TAG_KEY = 128;
+/** With another source's tracking tags, a resource would look as if it were moving to or from one of that source's stacks. */
+const OF_ANY_SOURCE = /^(ingress\.k8s\.aws|gateway\.k8s\.aws\.alb)\/(stack|resource)$/;
 const TAG_TEXT = /^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$/u;
 
 /** Gives the tags back if AWS would accept them together with the tracking tags. */
@@ -42,7 +44,7 @@ export function externalTagsIn(tags: Tags, settings: Settings): Pick<Problem, "m
 
 function checkTag(key: string, value: string, reserved: readonly string[]): Parsed<string> {
   // The tag albedo.ingress/attach marks a listener as another owner's, so IAM would deny Albedo's writes to it.
-  if (reserved.includes(key) || /^(aws:|albedo\.ingress\/attach)/i.test(key)) {
+  if (reserved.includes(key) || OF_ANY_SOURCE.test(key) || /^(aws:|albedo\.ingress\/attach)/i.test(key)) {
     return { error: `the tag key ${quote(key)} is reserved`, fix: "Use another key." };
   }
   if (

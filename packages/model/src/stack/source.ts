@@ -1,6 +1,7 @@
 // All that the model and the deployer know of a Kubernetes API, such as Ingress.
 
 import { isPlainObject } from "es-toolkit";
+import type { AdoptionRequest } from "../spec/adoption.ts";
 import type { Backend, MemberId, Scheme } from "../spec/alb.ts";
 import type { Attachment } from "../spec/attachment.ts";
 import type { Accepted, Contribution } from "../spec/contribution.ts";
@@ -86,6 +87,8 @@ export interface Stack {
   readonly names?: { loadBalancer(scheme: Scheme): string; readonly securityGroup: string };
   /** The ports on which the parent asks for verified client certificates, even in a version that is not in force. */
   readonly mutualTlsPorts?: readonly number[];
+  /** Present if the stack asks for another stack's ALB, in place of a new one. */
+  readonly adopts?: AdoptionRequest;
   /** The ACME challenges for the members' hosts. */
   readonly challenges?: readonly Challenge[];
   /** The approval tokens that an operator has given for all members at once. */

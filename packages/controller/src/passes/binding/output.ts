@@ -5,6 +5,7 @@ import {
   outputMetadata,
   outputPatch,
   outputSpec,
+  relabelling,
   type BindingSpec,
   type TargetGroupBinding,
 } from "@albedo/model";
@@ -43,7 +44,13 @@ export async function keepOutput(
   });
   // If the pods later match the old checkpoint again, LBC would skip the targets after a rollback.
   const dropCheckpoint = results.retargeted.has(source.arn) || Object.keys(spec).length > 0;
-  await warnOnFailure(context, source, bindings.edit(binding, { hasFinalizer: true, spec, dropCheckpoint }));
+  const edit = {
+    hasFinalizer: true,
+    spec,
+    dropCheckpoint,
+    labels: relabelling(binding, source.stackId ?? ""),
+  };
+  await warnOnFailure(context, source, bindings.edit(binding, edit));
 }
 
 export function specOf({ view }: Context, source: TargetSource): BindingSpec | undefined {

@@ -1,4 +1,4 @@
-import { BINDING_FINALIZER, keyOf, labelledGroupOf, looksLikeOutput } from "@albedo/model";
+import { BINDING_FINALIZER, isOutputOf, keyOf, looksLikeOutput } from "@albedo/model";
 import type { Context, IsMet, Outcome } from "../context.ts";
 import { createOutput, keepOutput } from "./output.ts";
 import { StandalonePass } from "./standalone.ts";
@@ -18,7 +18,7 @@ export async function bindingPass(context: Context, key: string, isMet: IsMet): 
     return {};
   }
   const source = results.groupSource(binding.spec.targetGroupARN);
-  if (source && labelledGroupOf(binding) === source.stackId && keyOf(bindings.refOf(source)) === key) {
+  if (source && isOutputOf(binding, source.stackId) && keyOf(bindings.refOf(source)) === key) {
     publish.standaloneSource(key, undefined);
     await keepOutput(context, binding, source);
     return {};

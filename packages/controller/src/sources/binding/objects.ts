@@ -5,6 +5,7 @@ import {
   BINDING_FINALIZER,
   bindingAsSeenBy,
   CHECKPOINT_ANNOTATIONS,
+  isOutputOf,
   keyOf,
   labelledGroupOf,
   projectTargetGroupBinding,
@@ -27,8 +28,9 @@ interface Scope {
 
 interface Edit {
   readonly hasFinalizer?: boolean;
-  /** A merge patch. */
+  /** These two are merge patches. */
   readonly spec?: object;
+  readonly labels?: object;
   readonly dropCheckpoint?: boolean;
 }
 
@@ -106,9 +108,7 @@ export class BindingObjects {
    */
   refOf({ arn, name, stackId, backend: { namespace } }: TargetSource): Required<ObjectRef> {
     if (stackId === undefined) return { namespace, name };
-    const matches = this.on(arn).filter(
-      (it) => it.namespace === namespace && labelledGroupOf(it) === stackId,
-    );
+    const matches = this.on(arn).filter((it) => it.namespace === namespace && isOutputOf(it, stackId));
     const [oldest] = matches.toSorted((a, b) =>
       `${a.createdAt}${a.name}`.localeCompare(`${b.createdAt}${b.name}`),
     );
@@ -126,13 +126,17 @@ export class BindingObjects {
    * Writes only what differs. A merge patch replaces whole lists, so the patch carries the resourceVersion.
    * Resolves to false if the binding has been edited or replaced since `seen`. The watch then wakes another pass.
    */
-  async edit(seen: TargetGroupBinding, { hasFinalizer, spec = {}, dropCheckpoint }: Edit): Promise<boolean> {
+  async edit(
+    seen: TargetGroupBinding,
+    { hasFinalizer, spec = {}, labels = {}, dropCheckpoint }: Edit,
+  ): Promise<boolean> {
     let binding = seen;
     for (let attempt = 1; ; attempt++) {
       const others = binding.finalizers.filter((it) => it !== BINDING_FINALIZER);
       const metadata: Record<string, unknown> = {};
       if (hasFinalizer === !binding.finalizers.includes(BINDING_FINALIZER))
         metadata["finalizers"] = hasFinalizer ? [...others, BINDING_FINALIZER] : others;
+      if (Object.keys(labels).length > 0) metadata["labels"] = labels;
       if (dropCheckpoint && binding.hasCheckpoint)
         metadata["annotations"] = Object.fromEntries(CHECKPOINT_ANNOTATIONS.map((key) => [key, null]));
       if (Object.keys({ ...metadata, ...spec }).length === 0) return true;

@@ -18,7 +18,11 @@ export interface GatewayInputs {
 const nothing = async (): Promise<void> => {};
 
 /** Only the Gateway has a finalizer and an address. Its routes and ListenerSets get just a status. */
-export function gatewayStack(inputs: GatewayInputs, group: model.GatewayGroup): WatchedStack {
+export function gatewayStack(
+  inputs: GatewayInputs,
+  group: model.GatewayGroup,
+  former?: model.Group,
+): WatchedStack {
   const { settings, view, secrets, gatewayWriter: writer } = inputs;
   const { id, gateway } = group;
   const referenced = { group, service: view.service };
@@ -60,7 +64,7 @@ export function gatewayStack(inputs: GatewayInputs, group: model.GatewayGroup): 
       const record = recordOf();
       const recorded = record && { ...record, isAwaited: (member: string) => isAwaited(record, member) };
       return {
-        stack: model.gatewayStackOf(group, { ...referenced, settings, secrets: readings, recorded }),
+        stack: model.gatewayStackOf(group, { ...referenced, settings, secrets: readings, recorded, former }),
         secrets: readings,
       };
     },

@@ -7,18 +7,14 @@ import type { PlanContext } from "../input.ts";
 
 /** The model's holds. Each that can be approved also lists those extras. */
 export function holdsWithExtras(
-  { stack, settings, recorded }: PlanContext,
+  { settings, recorded }: PlanContext,
   aws: AwsReader,
   { build, spec }: Pick<Draft, "build" | "spec">,
 ): readonly Hold[] {
   const [live] = aws.owned.loadBalancers;
   if (!live || !spec || !build.holds.some(({ token }) => token)) return build.holds;
   const extras = describeExtras(
-    extrasOn(aws, live.handle, spec.loadBalancer, {
-      settings,
-      recordedKeys: recorded.claims,
-      ownership: stack.source.ownership,
-    }),
+    extrasOn(aws, live.handle, spec.loadBalancer, { settings, recordedKeys: recorded.claims }),
   );
   if (extras.length === 0) return build.holds;
   const note = `Other tools put these on the ALB: ${extras.join(", ")}. A new ALB gets them before its hostname is published; one that exists does not.`;

@@ -46,7 +46,9 @@ export function lockingFor(input: PlanInput, { spec, plan }: Pick<Draft, "spec" 
   );
   if (!isWanted && isAttached) return { plan };
 
-  const scope = { stackId: stack.id, ownership: stack.source.ownership, settings };
+  // The lock of an adopted ALB is its former stack's.
+  const { stackId = stack.id, ownership = stack.source.ownership } = found ?? {};
+  const scope = { stackId, ownership, settings };
   const whole = append(plan, planLock(scope, found, isWanted ? "held" : undefined));
   const lockSteps = isWanted ? whole.steps.slice(plan.steps.length) : [];
   const firstSteps = whole.steps.slice(0, plan.steps.length).filter(({ after }) => after.length === 0);

@@ -22,7 +22,7 @@ export function orderByTraffic(drafted: Plan, changes: Changes, room: Room): Pla
   const plan = withoutWaitsForWidening(drafted);
   const effects = plan.steps.flatMap((step): Effect[] => {
     const effect = effectOf(step);
-    return effect ? [{ ...effect, step, members: changes.causesOf(step) }] : [];
+    return effect ? [{ ...effect, step, members: changes.editorsOf(step) }] : [];
   });
   if (effects.length < 2) return plan;
 

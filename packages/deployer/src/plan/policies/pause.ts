@@ -1,5 +1,14 @@
 // A pause freezes the ALB, so that a person can change it by hand. An annotation or a tag on the ALB asks for one.
-import { describeMember, kindOfMember, PAUSED, type Hold, type MemberId, type Tags } from "@albedo/model";
+import {
+  describeMember,
+  kindOfMember,
+  PAUSED,
+  sourceOfStack,
+  sourcesFor,
+  type Hold,
+  type MemberId,
+  type Tags,
+} from "@albedo/model";
 import { servingLoadBalancers } from "../../cache/discovery.ts";
 import type { AwsReader } from "../../cache/snapshot.ts";
 import { elbTags } from "../../cache/tags.ts";
@@ -33,6 +42,11 @@ export function pauseOf(
   });
   if (input.recordProblem !== undefined) return pausing(input.recordProblem);
   if (input.asRecorded) return pausing("This plan only compares.");
+  const successor = input.record?.handedOverTo;
+  if (successor !== undefined && !sourcesFor(input.settings).includes(sourceOfStack(successor)))
+    return pausing(
+      `This ALB is moving to ${describeMember(successor)}, but Gateways are switched off. ${EFFECT} Switch them on to finish the move.`,
+    );
 
   const withdrawn = withdrawnOffer(aws.owned);
   if (withdrawn) return { ...pausing(withdrawn), timers: [{ until: input.now + TAG_POLL_MS }] };

@@ -398,7 +398,7 @@ export function waitsForCutover(
     );
   const widening = steps
     .filter((step) => effectOf(step)?.type === "widens")
-    .filter((step) => changes.causesOf(step).some((id) => members.includes(id)) && !isAwaited(step));
+    .filter((step) => changes.editorsOf(step).some((id) => members.includes(id)) && !isAwaited(step));
   return waitWhile(
     { until: earliestOf(timers) },
     widening,

@@ -1,9 +1,10 @@
 // If a member is already invalid when Albedo takes over from LBC, or loses its record, Albedo cannot tell what that
 // member deployed. So it keeps every resource and setting that no valid member explains.
 import { addressOf, type Desired, type Live } from "@albedo/engine";
-import type { Build, MemberId } from "@albedo/model";
+import type { Build, MemberId, Stack } from "@albedo/model";
+import type { TargetGroup } from "../../cache/inventory.ts";
 import { kindOf } from "../../kinds/index.ts";
-import type { StackRecord } from "../../record/record.ts";
+import type { RetiringTargetGroup, StackRecord } from "../../record/record.ts";
 import type { PlanContext } from "../input.ts";
 import type { PolicyResult } from "../policy.ts";
 
@@ -58,15 +59,22 @@ export function backendsOf(
   members: readonly MemberId[],
 ): StackRecord["retiring"] {
   return Object.fromEntries(
-    aws.owned.targetGroups.flatMap(({ handle, id, TargetType, IpAddressType = "ipv4", HealthCheckPort }) =>
+    aws.owned.targetGroups.flatMap((live) =>
       members.flatMap((member) => {
-        const found = stack.backendOf(member, id);
-        if (!found) return [];
-        const targetType = TargetType === "ip" ? "ip" : "instance";
-        const backend = { ...found, targetType, ipAddressType: IpAddressType } as const;
-        const healthCheck = { port: Number(HealthCheckPort) || ("traffic-port" as const) };
-        return [[handle, { backend, healthCheck, askedBy: [member] }] as const];
+        const found = stack.backendOf(member, live.id);
+        return found ? [[live.handle, { ...withLiveSettings(found, live), askedBy: [member] }] as const] : [];
       }),
     ),
   );
+}
+
+/** Completes a backend that was told without a record. */
+export function withLiveSettings(
+  found: NonNullable<ReturnType<Stack["backendOf"]>>,
+  { TargetType, IpAddressType = "ipv4", HealthCheckPort }: TargetGroup,
+): Omit<RetiringTargetGroup, "askedBy"> {
+  return {
+    backend: { ...found, targetType: TargetType === "ip" ? "ip" : "instance", ipAddressType: IpAddressType },
+    healthCheck: { port: Number(HealthCheckPort) || "traffic-port" },
+  };
 }

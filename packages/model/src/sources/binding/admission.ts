@@ -2,7 +2,7 @@
 
 import type { Backend } from "../../spec/alb.ts";
 import { keyOf } from "../../spec/objects.ts";
-import { labelledGroupOf } from "./binding-output.ts";
+import { isOutputOf } from "./binding-output.ts";
 import {
   BINDING_FINALIZER,
   bindingFaults,
@@ -58,7 +58,7 @@ export function admitBinding(
   const arn = found.targetGroupARN;
   const owner = servingGroup ?? found.stackId;
   if (owner !== undefined) {
-    if (servingGroup === undefined && owner === labelledGroupOf(binding)) return "ignore";
+    if (servingGroup === undefined && isOutputOf(binding, owner)) return "ignore";
     const message = `${arn} belongs to the Ingress group ${owner}, which keeps its targets. Name another target group.`;
     return { problem: { code: "TargetGroupConflict", message }, stopsServing: served?.arn === arn };
   }

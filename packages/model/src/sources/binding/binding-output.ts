@@ -1,7 +1,7 @@
 // The TargetGroupBinding that LBC would keep for an Ingress's target group. Albedo writes it and never obeys it:
 // Argo Rollouts reads it, and so does LBC after a rollback.
 
-import { isEqual, isPlainObject, omit, pick, uniq } from "es-toolkit";
+import { isEqual, isPlainObject, mapValues, omit, pick, uniq } from "es-toolkit";
 import type { Backend } from "../../spec/alb.ts";
 import { stackIdOf, stackTagOf } from "../../spec/identity.ts";
 import { portOf, type Service } from "../../spec/objects.ts";
@@ -69,6 +69,20 @@ export function labelledGroupOf({ labels, annotatedGroup }: TargetGroupBinding):
     return namespace && name && stackIdOf(ownership, { [stackTag]: `${namespace}/${name}` });
   });
   return labels[STACK_LABEL] || named.find(Boolean) || annotatedGroup;
+}
+
+/** Whether the labels name the stack. Another source's labels count too: they date from before the ALB was adopted. */
+export function isOutputOf(binding: TargetGroupBinding, stackId: string | undefined): boolean {
+  const labelled = labelledGroupOf(binding);
+  if (labelled === undefined || stackId === undefined) return labelled === stackId;
+  return labelled === stackId || isGatewayStack(labelled) !== isGatewayStack(stackId);
+}
+
+/** The merge patch that gives a binding the stack's labels in place of its former stack's. */
+export function relabelling(binding: TargetGroupBinding, stackId: string): Record<string, string | null> {
+  const [former = stackId, labels] = [labelledGroupOf(binding), stackLabels(stackId)];
+  if (former === stackId || !labels) return {};
+  return { ...mapValues(stackLabels(former) ?? {}, () => null), ...labels };
 }
 
 /** Whether a controller created the binding for an Ingress. This uses only the binding, as its target group may be gone. */

@@ -6,6 +6,7 @@ import { assumedSecret } from "../../spec/secrets.ts";
 import type { Settings } from "../../spec/settings.ts";
 import { lookUp } from "../../spec/text.ts";
 import { gateNamedAfter, type ServiceClaim } from "../ingress/gates.ts";
+import { adoptedGroupOf } from "./adoption.ts";
 import { idOf } from "./objects.ts";
 import { isAttached } from "./parents.ts";
 import { resolverOf } from "./resolve/resolver.ts";
@@ -20,7 +21,9 @@ export function routeClaimsIn(
   accepted: Accepted,
 ): ServiceClaim[] {
   const { group } = referenced;
-  if (group.gateway.deleting) return [];
+  // A Gateway that waits for a group's ALB builds nothing, however long that takes, so no pod may wait for it.
+  const isWaiting = adoptedGroupOf(group) !== undefined && !Object.hasOwn(accepted, group.id);
+  if (group.gateway.deleting || isWaiting) return [];
   const known = { settings, facts: new FactReader({}), live: [], accepted, served: new Set<string>() };
   const resolver = resolverOf({ ...known, ...referenced, secret: () => assumedSecret });
   const members = group.routes

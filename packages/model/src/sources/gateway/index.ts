@@ -1,4 +1,5 @@
 export { addOnMarks } from "./add-ons.ts";
+export { adoptedGroupOf, isInvitedBy } from "./adoption.ts";
 export { routeClaimsIn } from "./gates.ts";
 export { isGranted } from "./grants.ts";
 export {

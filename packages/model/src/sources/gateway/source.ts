@@ -6,8 +6,10 @@ import { secretLookupIn, type SecretReading } from "../../spec/secrets.ts";
 import type { Settings } from "../../spec/settings.ts";
 import type { Setting } from "../../spec/shared-settings.ts";
 import type { Source, Stack } from "../../stack/source.ts";
+import type { Group } from "../ingress/groups.ts";
 import { listedHostsOf } from "../ingress/host-ownership.ts";
 import { approvalsOf } from "../ingress/operations.ts";
+import { adoptionRequestOf } from "./adoption.ts";
 import { approvalCommand, classApprovalCommand } from "./annotations.ts";
 import { mutualTlsPortsOf } from "./configuration/load-balancer.ts";
 import { isOwnClass, type GatewayGroup } from "./groups.ts";
@@ -43,11 +45,13 @@ export interface GatewayLookups extends Pick<Referenced, "service"> {
   /** By `namespace/name`, each Secret that `oidcSecretsOf` names. With no cluster to ask, give `assumedSecret` for each. */
   readonly secrets: ReadonlyMap<string, SecretReading> | GatewayInputs["secret"];
   readonly recorded?: RecordedMembers;
+  /** The group that `adoptedGroupOf` names. */
+  readonly former?: Group;
 }
 
 export function gatewayStackOf(
   group: GatewayGroup,
-  { settings, service, secrets, recorded }: GatewayLookups,
+  { settings, service, secrets, recorded, former }: GatewayLookups,
 ): Stack {
   const { gateway, gatewayClass, hostRules } = group;
   const inputs: GatewayInputs = {
@@ -67,6 +71,7 @@ export function gatewayStackOf(
     source: gatewaySource,
     id: group.id,
     parent: group.id,
+    adopts: adoptionRequestOf(inputs, former, settings),
     names: namesOf(settings.clusterName, gateway),
     mutualTlsPorts: mutualTlsPortsOf(group),
     members: membersOf(group, settings, recorded),

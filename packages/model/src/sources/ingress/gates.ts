@@ -14,7 +14,9 @@ import { labelledGroupOf, looksLikeOutput } from "../binding/binding-output.ts";
 import type { TargetGroupBinding } from "../binding/binding.ts";
 import { memberReader } from "./annotations/class.ts";
 import type { ClassSources } from "./classes.ts";
+import { joinedGroups } from "./finalizers.ts";
 import { assignGroups } from "./groups.ts";
+import { successorOf } from "./hand-over.ts";
 import type { Ingress } from "./objects.ts";
 import { servicePortsOf } from "./references.ts";
 import { groupContextOf, type GroupObjects } from "./resolve/context.ts";
@@ -100,9 +102,9 @@ export function podBackendsOf(
   const uses = new Map<string, number>();
   const counts = (key: string): boolean =>
     keys.has(key) && (uses.set(key, (uses.get(key) ?? 0) + 1).get(key) ?? 0) <= limits.gatesPerService;
-  // Ingresses with a finalizer go first, because the others have no target group yet.
+  // Ingresses with a finalizer go first, because the others have no target group yet. One that is handed over gets none.
   const ingresses = inNamespace.ingresses
-    .filter((ingress) => !ingress.deleting)
+    .filter((ingress) => !ingress.deleting && !(successorOf(ingress) && joinedGroups(ingress).length === 0))
     .sort((a, b) => Math.sign(b.finalizers.length) - Math.sign(a.finalizers.length))
     .flatMap((ingress) => cutDownTo(counts, ingress) ?? []);
   for (const group of assignGroups({ ...classes, ingresses }, settings).values()) {

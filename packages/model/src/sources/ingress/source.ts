@@ -21,6 +21,7 @@ import { fullName, textsOf } from "./annotations/read.ts";
 import { settingKeyOf, settingOf, valuesOn } from "./annotations/settings.ts";
 import { joinedGroups } from "./finalizers.ts";
 import type { Group, IngressMember } from "./groups.ts";
+import { handOverWarnings, successorOf } from "./hand-over.ts";
 import { namedHostsOf, protectedHostsOf } from "./host-ownership.ts";
 import { INGRESS_OWNERSHIP } from "./identity.ts";
 import { approvalCommand, classApprovalCommand, requestsOf } from "./operations.ts";
@@ -106,9 +107,11 @@ function stackFrom(given: GroupObjects): Stack {
           ...listeners.flatMap((listener) => routeWarnings(listener, merged)),
         ],
         explain: (outcome) =>
-          [...(context.attached ? outcome.findings : withNameAdvice(outcome, context)), ...ofSolvers].map(
-            (it) => ("severity" in it ? withClassAdvice(it, byId.get(it.ingress)) : it),
-          ),
+          [
+            ...(context.attached ? outcome.findings : withNameAdvice(outcome, context)),
+            ...ofSolvers,
+            ...handOverWarnings(group, settings),
+          ].map((it) => ("severity" in it ? withClassAdvice(it, byId.get(it.ingress)) : it)),
       };
     },
   };
@@ -150,11 +153,13 @@ function memberOf(
   { ingress, parameters, inAlbedoClass: _, ingressClass: _class, ...membership }: IngressMember,
   settings: Settings,
 ): Member {
+  const handsOverTo = successorOf(ingress);
   return {
     id: keyOf(ingress),
     uid: ingress.uid,
     namespace: ingress.namespace,
     ...membership,
+    ...(handsOverTo && { handsOverTo }),
     joined: joinedGroups(ingress, settings.besideLbc ? ["albedo"] : undefined),
     hostnames: ingress.published.map(({ hostname }) => hostname),
     ...(settings.hostOwnership !== "off" && {

@@ -1,6 +1,7 @@
 // Every annotation, declared once. Parsing, validation, group merging and the reference all read these rows.
 
 import type { Row } from "./row.ts";
+import { adoptionRows } from "./rows/adoption.ts";
 import { attachRows } from "./rows/attach.ts";
 import { hostRows } from "./rows/hosts.ts";
 import { compactionRows } from "./rows/compaction.ts";
@@ -23,6 +24,7 @@ const rows = {
   ...tenantRows,
   ...hostRows,
   ...attachRows,
+  ...adoptionRows,
 };
 
 type Rows = typeof rows;
