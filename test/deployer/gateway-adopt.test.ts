@@ -27,6 +27,7 @@ import {
 } from "../support/gateways.ts";
 import { BROKEN, OFFICE } from "../support/guards.ts";
 import { app, ingress, oidc, secret } from "../support/manifests.ts";
+import { GATE_PREFIX, gatesOf, pod } from "../support/webhook.ts";
 import { IMPORT_ON, importing, importsIn, tlsSecret } from "../support/tls-secrets.ts";
 
 const IN_GROUP = { "group.name": "shop" };
@@ -273,6 +274,30 @@ test("a move keeps the group's import and host, drops its lock, and survives the
   expect(site.written().filter((it) => /^(Create|Delete)TargetGroup/.test(it))).toEqual([
     "CreateTargetGroup",
   ]);
+});
+
+test("where an operator reserves the ALB's settings only the class approves, and no pod waits for the Gateway", async ({
+  site,
+}) => {
+  const gateways = await withGateways(site);
+  await site.deploy(app("web"), ingress("a", { "/": "web" }, IN_GROUP));
+  const annotations = { "albedo.ingress/reserve-settings-for": "platform" };
+  await site.cluster.patch("IngressClass", "alb", { metadata: { annotations } });
+  await site.annotate("a", AGREES);
+  await site.apply(adopting(), httpRoute("web", { "/": "web" }));
+  await says(gateways, /an operator must run: kubectl annotate gatewayclass alb/);
+  await approve(gateways);
+  const gates = [GATE_PREFIX + site.aws.state().targetGroups[0].TargetGroupName];
+  const opens = async (name) => {
+    await site.apply(pod(name, { app: "web", gates }));
+    await expect.poll(async () => Object.values(await gatesOf(site, name))).toEqual(["True Healthy"]);
+  };
+  await opens("before");
+  expect(await gateways.hostname()).toBeUndefined();
+
+  await site.cluster.patch("GatewayClass", "alb", approval(await heldToken(gateways)));
+  await moved(site);
+  await opens("after");
 });
 
 test("a switch that is interrupted between its two records has not happened", async ({ site }) => {

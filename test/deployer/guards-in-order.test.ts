@@ -167,3 +167,17 @@ test("a member whose redirect is refused on a sibling's port goes back to its pr
     )
     .toEqual([443, 8080]);
 });
+
+test("CIDRs are not widened while the rules that must change first cannot be read", async ({ site }) => {
+  await site.deploy(app("web"), ingress("main", { "/admin": "web" }, { "inbound-cidrs": "192.0.2.0/24" }));
+  await site.stop();
+  await site.apply(ingress("main", { "/public": "web" }, { "inbound-cidrs": "0.0.0.0/0" }));
+  const lift = site.aws.faults.inject({ operation: "DescribeRules" });
+  site.mark();
+  await site.start();
+  await site.clock.sleep(30_000);
+  expect(site.written()).toEqual([]);
+  lift();
+  await site.reaches("main", "Ready");
+  expect(site.written()).toContain("AuthorizeSecurityGroupIngress");
+});

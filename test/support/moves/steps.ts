@@ -41,7 +41,9 @@ export async function tracesOfGroup(site) {
   const records = (await site.records()).map(({ data }) => data);
   return [
     ...(JSON.stringify(site.aws.state()).match(/"ingress\.k8s\.aws\/\w+":"(?!secret:)[^"]*"/g) ?? []),
-    ...bindings.flatMap(({ metadata }) => Object.keys(metadata.labels).filter((it) => /^ingress/.test(it))),
+    ...bindings.flatMap(({ metadata }) =>
+      Object.keys(metadata.labels).filter((it) => it.startsWith("ingress")),
+    ),
     ...ingresses.flatMap(({ metadata }) => metadata.finalizers ?? []),
     ...records.flatMap(({ group, record }) => (group === "shop" || /"adoption"/.test(record) ? group : [])),
   ];

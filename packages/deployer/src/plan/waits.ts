@@ -1,4 +1,4 @@
-// The policies that make steps wait. No two of them apply to the same step, so their order does not matter.
+// The policies that make steps wait. If two apply to the same step, the later one gives the reason.
 import type { AwsReader } from "../cache/snapshot.ts";
 import type { Draft } from "./draft.ts";
 import type { PlanContext } from "./input.ts";
@@ -7,6 +7,7 @@ import { awaitIpv4Targets } from "./policies/ipv4.ts";
 import { retirementOf, type Retirement } from "./policies/retirement.ts";
 import { awaitNewSecurityGroup } from "./policies/security-group-swap.ts";
 import { waitsForCutover, type Staging } from "./policies/staging.ts";
+import { awaitUnread } from "./policies/unread.ts";
 import { combine, type PolicyResult } from "./policy.ts";
 import type { TargetSources } from "./target-sources.ts";
 import type { Versions } from "./versions.ts";
@@ -26,6 +27,7 @@ export function waitsOf(
   const draining = drainingFor(context, aws, chosen, targets.sources);
   const retirement = retirementOf(context, aws, chosen.plan, versions.served);
   const all = combine([
+    awaitUnread(context, chosen),
     draining,
     retirement,
     waitsForCutover(chosen.plan, staging, versions.changes),

@@ -42,12 +42,12 @@ export function obstaclesIn({ stack, former, cluster, recordOf }: PlanInput, fro
 }
 
 /** `spec` is what the stack would be if a new scheme needed no approval. */
-export function otherScheme({ aws, stack }: PlanInput, spec: AlbSpec | undefined): string[] {
+export function otherScheme({ aws }: PlanInput, spec: AlbSpec | undefined): string[] {
   const [live] = aws.owned.loadBalancers;
   if (!live || !spec || live.scheme === spec.loadBalancer.scheme) return [];
   return [
     `That ALB is ${live.scheme}, but the Gateway is ${spec.loadBalancer.scheme}. ` +
-      `Set ${stack.source.words.nameOf("scheme")} to ${live.scheme} in its LoadBalancerConfiguration.`,
+      `Set scheme to ${live.scheme} in its LoadBalancerConfiguration.`,
   ];
 }
 
