@@ -16,7 +16,8 @@ vi.doMock(`${SOURCES}/common/json.ts`, async (original) => ({
   under: (name, shape) => () => namesIn({ [name]: shape }),
   variant: (tag, shapes) => () => Object.assign({ [tag]: null }, ...Object.values(namesIn(shapes))),
   convert: same,
-  listOf: same,
+  // A reader may give each entry as a list, to be able to leave it out.
+  listOf: (item) => () => [item()].flat()[0],
   omissible: same,
   optional: same,
   mapOf: () => leaf,
