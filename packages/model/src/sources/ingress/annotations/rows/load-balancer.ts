@@ -121,7 +121,8 @@ export const loadBalancerRows = {
     on: ["Ingress", "Gateway", ...ROUTE_KINDS],
     value: setOf(matching(/^[\w.-]*\*?$/, "an attribute key, or a prefix that ends in *")),
     summary: "Attributes that other tools own, on the ALB, its listeners and this Ingress's target groups.",
-    forGateways: "Attributes that other tools own: on a Gateway those of its ALB and listeners, and on a route those of its target groups.",
+    forGateways:
+      "Attributes that other tools own: on a Gateway those of its ALB and listeners, and on a route those of its target groups.",
     example: "access_logs.s3.*",
   }),
   "albedo.ingress/unmanaged-security-groups": ofSetting("unmanagedSecurityGroups", {
