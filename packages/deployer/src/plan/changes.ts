@@ -67,7 +67,12 @@ export class Changes {
       return uniq([...this.#redirecters, ...askedBy]);
     if (askedBy.length <= 1) return askedBy;
     const values = valuesSetBy(step);
-    const declarers = askedBy.filter((key) => values.some((value) => this.#namedBy(key).has(value)));
+    // A parent has no port of its own. Unless it is edited, its values are written because another member opens a port.
+    const mayDeclare = (key: MemberId): boolean =>
+      this.members.has(key) || this.#after[key]?.ports.length !== 0;
+    const declarers = askedBy.filter(
+      (key) => mayDeclare(key) && values.some((value) => this.#namedBy(key).has(value)),
+    );
     const editors = askedBy.filter((key) => this.members.has(key) && this.#mayCause(key, step));
     const both = editors.filter((key) => declarers.includes(key));
     return [both, declarers, editors].find(({ length }) => length > 0) ?? askedBy;

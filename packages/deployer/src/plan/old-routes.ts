@@ -213,6 +213,14 @@ export function isForeign(old: OldRule, { askedBy }: Wanted): boolean {
   return owners.length > 0 && !owners.some((owner) => askedBy.includes(owner));
 }
 
+/** Whether the rule forwards to a backend that its member has lost the right to use. */
+export function isWithdrawn({ stack, owners }: PlanContext, { targetGroups }: OldRule): boolean {
+  return targetGroups.some((arn) => {
+    const backend = stack.mayForward && owners.backendOf(arn);
+    return backend && owners.ofTargetGroup(arn).some((member) => !stack.mayForward?.(member, backend));
+  });
+}
+
 function partOf(rule: Wanted, conditions: RuleSpec["conditions"], old: OldRule): Part {
   const authentication = stricterAuthentication(authenticationOf(rule), authenticationOf(old));
   return {

@@ -14,6 +14,8 @@ export interface Refusal extends RefusedVersion {
   readonly times: number;
   /** Its member has no version to go back to, as at a takeover, so what it has in AWS is kept as it is. */
   readonly hasNoFallback: boolean;
+  /** AWS also refuses a rule that would close one of the version's new paths, so it must be the conditions that it refuses. */
+  readonly refusesBlockers?: boolean;
   /** The trial has passed. The refusal is remembered for a while, so that a repeat waits longer. */
   readonly isLifted?: boolean;
   /** AWS accepted the calls of the trial. False if the trial passed only because it had nothing to try. */

@@ -91,7 +91,9 @@ export function* chooseVersions(context: PlanContext, tagsSince: number): Planni
     known.filter(([id, { version }]) => version === digestOf(wanted.accepted[id] ?? wanted.guards[id])),
   );
   const refused = new Set(refusals.keys());
-  const chosen = refused.size > 0 ? yield* buildWithFacts(context, { ...state, refused }) : wanted;
+  const withoutBlockers = new Set([...refusals].flatMap(([id, it]) => (it.refusesBlockers ? [id] : [])));
+  const chosen =
+    refused.size > 0 ? yield* buildWithFacts(context, { ...state, refused, withoutBlockers }) : wanted;
   const diagnostics = [...refusals].map(([id, refusal]) =>
     refusedByAws(stack.source.words.kind, id, refusal),
   );

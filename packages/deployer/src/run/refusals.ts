@@ -65,6 +65,11 @@ export class Refusals {
       const causes = changes.causesOf(step);
       const suspects =
         position < attempt.ownSteps && isBlocking(step) ? suspectsAmong(causes, step, attempt) : [];
+      const isOwnRule = position < attempt.ownSteps && isBlocking(step) && hasTrait(step, "holdsRules");
+      for (const key of isOwnRule && causes.length === 1 && !isOfClass(error, "overQuota") ? causes : []) {
+        const known = refused.has(key) && byMember.get(key);
+        if (known) byMember.set(key, { ...known, refusesBlockers: true });
+      }
       for (const [turn, key] of suspects.entries()) {
         const version = changes.versionOf(key);
         const last = byMember.get(key);
@@ -113,7 +118,9 @@ function suspectsAmong(causes: readonly MemberId[], step: Step, attempt: Attempt
   const isAlone =
     Object.keys(accepted).length === 1 &&
     suspects.every((key) => key in accepted && (newcomers.includes(key) || hasNoFallback(key, attempt)));
-  return isAlone ? [] : suspects;
+  // A member that opens no port changes along with the one that opens it, and is not why AWS refuses that port.
+  const openers = suspects.filter((key) => !attempt.changes.versionOf(key)?.opensNoPort);
+  return isAlone ? [] : openers.length > 0 && !hasTrait(step, "holdsRules") ? openers : suspects;
 }
 
 function targetGroupsOf(

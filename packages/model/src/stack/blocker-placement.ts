@@ -1,7 +1,7 @@
 // Fits blockers into the spare quota, where they take no sibling's requests.
 
 import { groupBy } from "../spec/collections.ts";
-import type { Answer, ListenerRoutes, Route } from "../spec/contribution.ts";
+import { inRankOrder, type Answer, type ListenerRoutes, type Route } from "../spec/contribution.ts";
 import { Comparisons } from "../routing/comparisons.ts";
 import type { Match } from "../routing/matches.ts";
 import { packed, widened } from "../routing/merge-matches.ts";
@@ -69,10 +69,12 @@ export function placeBlockers<Own extends ListenerRoutes>(
     end += own.rules.filter((route) => !isBlocker(route)).length;
     const need = needs[index] ?? 0;
     if (need === 0) return unchanged(own);
-    const siblings = {
-      earlier: inForce.slice(0, start),
-      later: inForce.slice(end).concat(owner && owner !== own ? [EVERYTHING] : []),
-    };
+    const earlier = inForce.slice(0, start);
+    const later = inForce.slice(end).concat(owner && owner !== own ? [EVERYTHING] : []);
+    // Where ranks decide the order, a rule of any sibling may come after a blocker.
+    const siblings = own.rules[0]?.rank
+      ? { earlier: [], later: inRankOrder([...earlier, ...later]) }
+      : { earlier, later };
     const mergeInto = need > (allowed[index] ?? 0) ? (allowedMerged[index] ?? 0) : undefined;
     return { own, ...place(own, siblings, mergeInto, new Comparisons(steps)) };
   });
@@ -106,9 +108,11 @@ function place(
         displaced.some(({ conditions }) => reachesOverlap(reachOf(conditions), reachOf(route.conditions)));
       return [isExposed ? { ...route, authentication: "unavailable" } : route];
     }
+    // A ranked blocker takes only the requests that its member could take with a valid rule.
     const stays =
       mergeInto === undefined &&
-      (!takesFromSibling(route.conditions, later, comparisons) ||
+      (route.rank !== undefined ||
+        !takesFromSibling(route.conditions, later, comparisons) ||
         comparisons.indexOfCover(
           own.rules.slice(index).filter((each) => !isBlocker(each)),
           route.conditions,

@@ -7,11 +7,12 @@ import {
   inRankOrder,
   UNAUTHENTICATED,
   type Answer,
+  type Contribution,
   type ListenerRoutes,
   type Route,
 } from "../spec/contribution.ts";
-import { isHttps, type ListenPort } from "../spec/ports.ts";
-import { keyOfMatch } from "../routing/matches.ts";
+import { hasListener, isHttps, type ListenPort } from "../spec/ports.ts";
+import { covers, keyOfMatch } from "../routing/matches.ts";
 import { reachesOverlap, reachOf } from "../routing/reach.ts";
 import { isLoop } from "../routing/redirects.ts";
 
@@ -67,7 +68,7 @@ export function withBlockers(
 /** Like `withBlockers`. No blocker can go before a rule that outranks it, so such a rule is closed itself. */
 export function withRankedBlockers(
   own: ListenerRoutes,
-  draft: ListenerRoutes,
+  draft: ListenerRoutes & Pick<Contribution, "ports">,
   listener: ListenPort,
 ): ListenerRoutes {
   const servesOpenly = (route: Route): boolean => isOpen(route) && !isServerError(route);
@@ -78,24 +79,35 @@ export function withRankedBlockers(
   const keyOf = ({ conditions }: Route): string => keyOfMatch(conditions);
   const wanted = uniqBy(inRankOrder(draft.rules), keyOf);
   const positions = new Map(wanted.map((route, at) => [keyOf(route), at]));
-  const guarded = wanted.map((route, at) => ({ route, at })).filter(({ route }) => needsBlocker(route));
+  // A listener that the draft is not on may not admit its hosts. A blocker there takes only the member's own requests.
+  const mayBlock = ({ conditions }: Route): boolean =>
+    hasListener(draft.ports, listener) || own.rules.some((it) => covers(it.conditions, conditions));
+  const guarded = wanted.flatMap((route, at) =>
+    needsBlocker(route) ? [{ route, at, isBlocked: mayBlock(route) }] : [],
+  );
 
   const isExposed = (route: Route): boolean => {
     const position = positions.get(keyOf(route)) ?? Infinity;
-    const bypasses = ({ conditions, rank = [] }: Route): boolean =>
+    const bypasses = ({ conditions, rank = [] }: Route, isBlocked: boolean): boolean =>
       reachesOverlap(reachOf(route.conditions), reachOf(conditions)) &&
-      compareRanks(route.rank ?? [], rank) <= 0;
+      (!isBlocked || compareRanks(route.rank ?? [], rank) <= 0);
     // A rule that the draft still puts first stays open.
-    return guarded.some((it) => it.at === position || (it.at < position && bypasses(it.route)));
+    return guarded.some((it) => it.at === position || (it.at < position && bypasses(it.route, it.isBlocked)));
   };
   const kept = own.rules.map((route): Route =>
     servesOpenly(route) && isExposed(route) ? { ...route, authentication: "unavailable" } : route,
   );
   const present = new Set(own.rules.map(keyOf));
   const blockers = guarded
-    .filter(({ route }) => !present.has(keyOf(route)))
+    .filter(({ route, isBlocked }) => isBlocked && !present.has(keyOf(route)))
     .map(({ route }) => ({ ...pick(route, ["field", "conditions", "rank"]), ...BLOCKER }));
   return { rules: inRankOrder([...kept, ...blockers]) };
+}
+
+/** Keeps only the blockers whose conditions the version in force has too, and that AWS has therefore accepted. */
+export function withoutNewPaths(blocked: ListenerRoutes, own: ListenerRoutes): ListenerRoutes {
+  const served = new Set(own.rules.map(({ conditions }) => keyOfMatch(conditions)));
+  return { ...blocked, rules: blocked.rules.filter(({ conditions }) => served.has(keyOfMatch(conditions))) };
 }
 
 export function isServerError({ action }: Answer): boolean {

@@ -36,6 +36,8 @@ export interface BuildState {
   readonly waiting?: ReadonlySet<MemberId>;
   /** Members whose current version AWS refuses. */
   readonly refused?: ReadonlySet<MemberId>;
+  /** Those of them whose new paths get no blocker. AWS refuses that too, which would hold up the listener's other rules. */
+  readonly withoutBlockers?: ReadonlySet<MemberId>;
   /** The caller shows the recorded versions by listing every member in `refused`. AWS has refused none of them. */
   readonly isFromRecord?: boolean;
   /** Members that are known to serve nothing yet, although they may own resources. */

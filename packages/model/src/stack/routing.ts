@@ -23,7 +23,7 @@ import { hasHttpsPort, hasListener, isHttps } from "../spec/ports.ts";
 import { matchesToRedirect } from "./attached/redirects.ts";
 import { placeBlockers, type BlockerRoom } from "./blocker-placement.ts";
 import { blockerRoomOf, NO_ROOM } from "./blocker-room.ts";
-import { withBlockers, withRankedBlockers } from "./blockers.ts";
+import { withBlockers, withoutNewPaths, withRankedBlockers } from "./blockers.ts";
 import { errorOn } from "./checks/check.ts";
 import { compactRuleCount } from "./compaction/counts.ts";
 import type { Context } from "./context.ts";
@@ -63,7 +63,7 @@ export function routeListeners(
       : drafts.filter((it) => it.tls?.authenticatesOn ?? isRanked(it));
     if (!isHttps(listener) && (guarding.length === 0 || listener.redirectPort !== undefined))
       return { ...routesOn(listener), errors: [] };
-    const { members, blocked } = memberRoutesOn(listener, guarding);
+    const { members, blocked } = memberRoutesOn(listener, guarding, context.withoutBlockers);
     const { lackingRoom, ...routed } = placeWithinRoom(listener, members, room);
     const errors = [
       // Authentication that cannot be built has already been reported.
@@ -166,6 +166,7 @@ function placeRoutesOn(
 function memberRoutesOn(
   listener: Listener,
   drafts: readonly Contribution[],
+  withoutBlockers?: ReadonlySet<MemberId>,
 ): { readonly members: MemberRoutes[]; readonly blocked: Contribution[] } {
   const byMember = new Map(
     keptRulesOn(listener).map(({ version, rules }): [MemberId, MemberRoutes] => {
@@ -185,7 +186,8 @@ function memberRoutesOn(
     if (!byMember.has(member) && !isAsked) continue;
     const before = byMember.get(member) ?? { member, order, rules: [], unreachable: new Set<string>() };
     const block = isRanked(draft) ? withRankedBlockers : withBlockers;
-    const after = { ...before, ...block(before, versionOn(listener.port, draft), listener) };
+    const all = block(before, versionOn(listener.port, draft), listener);
+    const after = { ...before, ...(withoutBlockers?.has(member) ? withoutNewPaths(all, before) : all) };
     byMember.set(member, after);
     if (closedIn(after) > closedIn(before) || after.defaultBackend !== before.defaultBackend)
       blocked.push(draft);

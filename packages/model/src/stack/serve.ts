@@ -91,6 +91,8 @@ export function serve(
   for (const [id, version] of withRenewals(recorded, given)) recorded.set(id, version);
 
   const { context, inForce, findings, unrecorded, guards } = admitAll(recorded, offers, given);
+  const revised = resolver.revise?.({ inForce, findings });
+  if (revised) return serve(members, vanished, revised, given, disproved);
   const known =
     unrecorded.length > 0 ? withoutContested([...inForce.values()], unrecorded, resolver) : undefined;
   const { parent } = context.stack;

@@ -10,6 +10,7 @@ import type { HostRules } from "../spec/host-ownership.ts";
 import type { Ownership } from "../spec/identity.ts";
 import type { Member } from "../spec/member.ts";
 import type { Setting, SettingKey } from "../spec/shared-settings.ts";
+import type { Admission } from "./admit.ts";
 import type { Challenge } from "./challenges.ts";
 import type { Context } from "./context.ts";
 import type { Expects } from "./expectations.ts";
@@ -127,6 +128,8 @@ export interface Resolver {
   resolve(member: MemberId, recorded: Contribution | undefined, expects: Expects): Resolved;
   /** A recorded version without what its member no longer has the right to. Gives the version itself if that is nothing. */
   confine?(version: Contribution): Contribution;
+  /** A resolver to start again with, if some members were resolved on the premise of a version that was not admitted. */
+  revise?(admission: Admission): Resolver | undefined;
   /** Whether any member, valid or not, asks for the setting. */
   readonly expects: Expects;
   /** The values that these invalid members give for a setting, or "unreadable" if one of the values cannot be read. */

@@ -6,6 +6,7 @@ import {
   keyOfConditions,
   sourcesOn,
   UNAUTHENTICATED,
+  type Action,
   type AlbSpec,
   type ListenerSpec,
 } from "@albedo/model";
@@ -23,6 +24,7 @@ import {
   answersAlike,
   authenticationOf,
   isForeign,
+  isWithdrawn,
   liveSourcesOn,
   NOT_FOUND,
   oldAnswersOn,
@@ -38,6 +40,7 @@ import { fittedToLiveAlb, isGuarding, isRouting, seesAllRoutes, usageOf } from "
 import { orderByTraffic } from "./order.ts";
 
 const EVERYONE = ["0.0.0.0/0", "::/0"];
+const NOT_PERMITTED: Action = { type: "fixed-response", statusCode: "500", contentType: "text/plain" };
 
 export interface ReplacedAlb extends PolicyResult {
   readonly name: string;
@@ -56,7 +59,8 @@ export function guardReplaced(
   if (!spec) return undefined;
   const listeners = oldListenersOf(context, aws, old.handle);
   const securityGroup = aws.owned.securityGroups.find(({ handle }) => old.securityGroups.includes(handle));
-  const unmerged = guardedSpec(context, spec, old, listeners, securityGroup);
+  const permitted = listeners.map((it) => withoutWithdrawn(context, it));
+  const unmerged = guardedSpec(context, spec, old, permitted, securityGroup);
   const guarded = mergedLike(
     context,
     aws,
@@ -86,6 +90,15 @@ export function guardReplaced(
     plan: orderByTraffic(steps, changes, usageOf(context, aws, old.handle).room),
     wantedDigests: digestsByPlace(wantedRulesIn(wanted)),
     warnings: missingSecurityGroups(old, spec),
+  };
+}
+
+/** The spec may have given a route another backend, and so does not show that its old one is no longer permitted. */
+function withoutWithdrawn(context: PlanContext, listener: OldListener): OldListener {
+  const closed = { actions: [NOT_PERMITTED], targetGroups: [], transforms: undefined };
+  return {
+    ...listener,
+    rules: listener.rules.map((it) => (isWithdrawn(context, it) ? { ...it, ...closed } : it)),
   };
 }
 

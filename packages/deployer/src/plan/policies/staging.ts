@@ -20,6 +20,7 @@ import {
   type TargetGroupSpec,
 } from "@albedo/model";
 import { uniq } from "es-toolkit";
+import { targetHealth } from "../../cache/health.ts";
 import type { AwsReader } from "../../cache/snapshot.ts";
 import { effectOf } from "../../kinds/index.ts";
 import { keptTargetGroupArn } from "../../kinds/target-group.ts";
@@ -33,6 +34,7 @@ import {
   answersAlike,
   authenticationOf,
   isForeign,
+  isWithdrawn,
   liveSourcesOn,
   oldAnswersOn,
   oldListenersOf,
@@ -253,14 +255,6 @@ function isForbidden({ conditions, old }: OldAnswers["parts"][number], { hosts }
   return hosts?.isEnforced === true && old.owners().some((member) => !hosts.permitsAll(member, conditions));
 }
 
-/** Whether the rule forwards to a backend that its member has lost the right to use. */
-function isWithdrawn({ stack, owners }: PlanContext, { targetGroups }: OldRule): boolean {
-  return targetGroups.some((arn) => {
-    const backend = stack.mayForward && owners.backendOf(arn);
-    return backend && owners.ofTargetGroup(arn).some((member) => !stack.mayForward?.(member, backend));
-  });
-}
-
 /** Whether a backend of an attached ALB's owner may be getting some of these requests now. */
 function isOwners({ conditions, old }: OldAnswers["parts"][number]): boolean {
   return (old.forwardedByOwner ?? []).some((theirs) => reachesOverlap(reachOf(conditions), reachOf(theirs)));
@@ -342,10 +336,15 @@ function timerOf({ name }: TargetGroupSpec): string {
   return `health ${name}`;
 }
 
-/** A target group counts as working unless Albedo can see that it has no healthy target. It cannot for another tool's. */
+/**
+ * A target group counts as working unless Albedo can see that it has no healthy target. It cannot for another tool's,
+ * and a target that was last read as `initial` may have become healthy since.
+ */
 function anyWorks(aws: AwsReader, arns: readonly string[]): boolean {
   const isOwned = (arn: string): boolean => aws.owned.targetGroups.some(({ handle }) => handle === arn);
-  return arns.some((arn) => !isOwned(arn) || hasHealthyTarget(aws, arn) !== false);
+  const mayWork = (arn: string): boolean =>
+    aws.read(targetHealth, arn)?.some(({ state }) => state === "healthy" || state === "initial") ?? true;
+  return arns.some((arn) => !isOwned(arn) || mayWork(arn));
 }
 
 function toStagedRule({ listener, position, parts: old }: Cutover): StagedRule {

@@ -14,12 +14,16 @@ import { NO_ROUTES, type ChildContext, type GatewayContext } from "./context.ts"
 import { resolveGateway } from "./gateway.ts";
 import { withPlace } from "./findings.ts";
 import { unreadListeners, unreadRoutes } from "./input-size.ts";
+import { keptListenersIn, withKeptListeners, type KeptListeners } from "./kept-listeners.ts";
 import { resolveListener } from "./listener.ts";
 import { resolveRoute } from "./route.ts";
 
-export function resolverOf(context: GatewayContext): Resolver {
-  const { group, accepted } = context;
-  const listeners = new Map(group.listeners.filter(({ refusal }) => !refusal).map((it) => [it.member, it]));
+export function resolverOf(context: GatewayContext, kept: KeptListeners = new Map()): Resolver {
+  const { accepted } = context;
+  const group = withKeptListeners(context.group, kept);
+  const listeners = new Map(
+    context.group.listeners.filter(({ refusal }) => !refusal).map((it) => [it.member, it]),
+  );
   const routes = new Map(group.routes.filter(isAttached).map((it) => [idOf(it.route), it]));
   const confine = (version: GatewayVersion): GatewayVersion => {
     const child = routes.get(version.member);
@@ -37,17 +41,28 @@ export function resolverOf(context: GatewayContext): Resolver {
   );
   const ofChildren = once((): ChildContext => ({
     ...context,
+    group,
     parent: gateway().candidate ?? recordedOf(group.id),
-    versionOf: (it) => resolvedListener(it).candidate ?? recordedOf(it.member),
+    versionOf: (it) =>
+      (kept.has(it.member) ? undefined : resolvedListener(listeners.get(it.member) ?? it).candidate) ??
+      recordedOf(it.member),
   }));
   const unread = once(() => unreadRoutes([...routes.values()], ofChildren()));
 
   return {
     confine,
+    revise(admission) {
+      const more = keptListenersIn(group, admission);
+      return more.size > 0 ? resolverOf(context, new Map([...kept, ...more])) : undefined;
+    },
     resolve(id, recorded, expects) {
       const [listener, child] = [listeners.get(id), routes.get(id)];
       if (id === group.id) return gateway();
-      if (listener) return resolvedListener(listener);
+      if (listener) {
+        const resolved = resolvedListener(listener);
+        const { why } = kept.get(id) ?? {};
+        return why ? { draft: resolved.draft, diagnostics: [...resolved.diagnostics, ...why] } : resolved;
+      }
       if (child) return resolveRoute(child, recorded, { ...ofChildren(), expects }, unread().get(id));
       // The member is gone, and is resolved only because the ALB has deletion protection.
       const draft = { member: id, uid: recorded?.uid ?? "", order: 0, settings: {}, ports: [], ...NO_ROUTES };

@@ -1,0 +1,86 @@
+// What is served while a route's or a listener's new version is kept out.
+import { mapValues } from "es-toolkit";
+import { expect, test } from "vitest";
+import {
+  backendRef,
+  built,
+  configuredBy,
+  gateway,
+  HTTP,
+  httpRoute,
+  HTTPS,
+  lands,
+  loadBalancerConfiguration,
+  results,
+  ruleConfiguration,
+  service,
+} from "./fixtures.ts";
+
+const defaultCertificate = "arn:aws:acm:us-west-2:123456789012:certificate/shop";
+const SECURE = [
+  loadBalancerConfiguration("alb", {
+    listenerConfigurations: [{ protocolPort: "HTTPS:443", defaultCertificate }],
+  }),
+  gateway("main", [HTTPS], { configuration: "alb" }),
+  ruleConfiguration("login", { actions: [{ type: "authenticate-oidc", authenticateOIDCConfig: {} }] }),
+  service("web"),
+  service("other"),
+  httpRoute("sibling", { "/a/sibling": "other" }),
+];
+const login = { filters: [configuredBy("login")], backendRefs: [backendRef("web")] };
+
+test.for([
+  {
+    name: "its rule has moved down",
+    from: { "/a": "web", "/": "web" },
+    to: { "/": "web", "/a": login },
+    answers: { "/a/x": 503, "/x": "web" },
+  },
+  {
+    name: "a narrower rule is removed",
+    from: { "/a/b": "web", "/x": "web" },
+    to: { "/a": login, "/x": "web" },
+    answers: { "/a/b": 503, "/a/x": 503, "/x": "web" },
+  },
+  {
+    name: "a narrower rule stays open",
+    from: { "/a/b": "web", "/": "web" },
+    to: { "/a": login, "/a/b": "web", "/": "web" },
+    answers: { "/a/b": "web", "/a/x": 503, "/x": "web" },
+  },
+])("a login that cannot be built closes just its own requests when $name", ({ from, to, answers }) => {
+  const after = built([...SECURE, httpRoute("web", from)]);
+  const result = built([...SECURE, httpRoute("web", to)], { after });
+  const all = { ...answers, "/a/sibling": "other" };
+  expect(mapValues(all, (_, path) => lands(result, path, { port: 443 }))).toEqual(all);
+});
+
+test("a login that cannot be built closes nothing of a sibling's on a listener that its route is not on", () => {
+  const listeners = [
+    HTTPS,
+    ...["a", "b"].map((name) => ({ ...HTTP, name, hostname: `${name}.example.com` })),
+  ];
+  const on = (...names) => ({ parentRefs: names.map((sectionName) => ({ name: "main", sectionName })) });
+  const common = [
+    ...SECURE.with(1, gateway("main", listeners, { configuration: "alb" })),
+    httpRoute("b", { "/": "other" }, on("b")),
+  ];
+  const after = built([...common, httpRoute("web", { "/": "web" }, on("https", "a"))]);
+  const hostnames = ["a.example.com", "b.example.com"];
+  const result = built([...common, httpRoute("web", { "/admin": login }, { ...on("https"), hostnames })], {
+    after,
+  });
+  expect(hostnames.map((host) => lands(result, "/admin", { host }))).toEqual([503, "other"]);
+});
+
+test("a listener that keeps its old port keeps its routes there, but gets none that names the new port", () => {
+  const common = [service("web"), httpRoute("web", { "/web": "web" })];
+  const after = built([gateway(), ...common]);
+  const secure = httpRoute("secure", { "/secure": "web" }, { parentRefs: [{ name: "main", port: 443 }] });
+  const edited = [gateway("main", [{ ...HTTPS, name: HTTP.name }]), ...common, secure];
+  const result = built(edited, { after });
+  expect(results(result)).toMatchObject({ "Gateway/main/http": "retained", "HTTPRoute/web": "accepted" });
+  expect(result.diagnostics.map(({ ingress }) => ingress)).toEqual(["ns/Gateway/main/http"]);
+  expect([lands(result, "/web"), lands(result, "/secure")]).toEqual(["web", 404]);
+  expect(built(edited, { after: result }).spec).toEqual(result.spec);
+});
