@@ -51,7 +51,10 @@ describe("killed before and after each write", PATIENCE, () => {
       from: { a },
       change: (scenario) => {
         scenario.ingresses.a.routes = { "/a/b": "closed", "/c": "red", "/": "green" };
-        Object.assign(scenario.albOf("front"), { idleTimeout: "90", clients: "203.0.113.0/24" });
+        Object.assign(scenario.albOf(scenario.stackOf("front")), {
+          idleTimeout: "90",
+          clients: "203.0.113.0/24",
+        });
       },
       makes: { Rule: 1 },
     },
@@ -65,7 +68,7 @@ describe("killed before and after each write", PATIENCE, () => {
     {
       name: "an approved change of scheme",
       from: { b },
-      change: (scenario) => (scenario.albOf("front").scheme = "internet-facing"),
+      change: (scenario) => (scenario.albOf(scenario.stackOf("front")).scheme = "internet-facing"),
       makes: { SecurityGroup: 1, LoadBalancer: 1, TargetGroup: 1, Listener: 1, Rule: 1 },
     },
     { name: "a delete", from: { b }, change: (scenario) => delete scenario.ingresses.b, makes: {} },
@@ -76,7 +79,7 @@ describe("killed before and after each write", PATIENCE, () => {
       from: {},
       change: (scenario) => {
         scenario.ingresses.b = { ...b, ports: [443], login: true };
-        Object.assign(scenario.albOf("front"), {
+        Object.assign(scenario.albOf(scenario.stackOf("front")), {
           idleTimeout: "90",
           firewall: true,
           shield: true,
@@ -91,7 +94,7 @@ describe("killed before and after each write", PATIENCE, () => {
       change: (scenario) => {
         const routes = { "/a/b": "closed", "/a": "blue", "/": "green" };
         Object.assign(scenario.ingresses.a, { routes, healthPath: "/healthz", owner: "sales" });
-        scenario.albOf("front").clients = "203.0.113.0/24";
+        scenario.albOf(scenario.stackOf("front")).clients = "203.0.113.0/24";
       },
       makes: { TargetGroup: 1, Rule: 2 },
     },
@@ -112,6 +115,21 @@ describe("killed before and after each write", PATIENCE, () => {
   test.for(IS_LONG ? [...quick, ...long] : quick)(
     "$name loses no route, and leaves no duplicate and no leak",
     async ({ from, change, makes }, { rig }) => {
+      await open(rig, from);
+      const operations = await changeThroughCrashes(rig, change);
+      expect(operations).not.toEqual([]);
+      expect(creationsIn(operations)).toEqual(makes);
+    },
+  );
+
+  // A route that changes its parent leaves the old Gateway at once, as the API demands.
+  const onGateway = (IS_LONG ? [...quick, ...long] : quick.slice(0, 1)).filter(
+    ({ name }) => !name.includes("move"),
+  );
+
+  test.for(onGateway)(
+    "$name on a Gateway loses no route, and leaves no duplicate and no leak",
+    async ({ from, change, makes }, { gatewayRig: rig }) => {
       await open(rig, from);
       const operations = await changeThroughCrashes(rig, change);
       expect(operations).not.toEqual([]);
@@ -285,4 +303,9 @@ describe("chaos", PATIENCE, () => {
   });
 
   test.for(seeds(QUICK_SEEDS))("seed %i", (seed, { rig }) => chaos(rig, seed));
+
+  // An odd seed imports a certificate.
+  test.for(IS_LONG ? seeds() : [1])("gateway seed %i", (seed, { gatewayRig }) =>
+    chaos(gatewayRig, seed, "chaos gateway seed"),
+  );
 });

@@ -4,6 +4,9 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { EDITS } from "../support/tenants/edits.ts";
 import { PASSING_FAULTS } from "../support/tenants/faults.ts";
+import { editsFor, GATEWAY_EDITS } from "../support/tenants/gateway/edits.ts";
+import { GatewayObjects } from "../support/tenants/gateway/objects.ts";
+import { QUOTAS as GATEWAY_QUOTAS, gatewayStoryOf } from "../support/tenants/gateway/story.ts";
 import { Run } from "../support/tenants/run.ts";
 import { QUOTAS, storyOf } from "../support/tenants/story.ts";
 
@@ -67,6 +70,31 @@ const CASES = [
   "a sibling's rollout",
 ];
 
+const GATEWAY_SEEDS = process.env.ALBEDO_SEEDS ? range(FIRST_SEED, SEEDS) : [0, 1];
+
+const GATEWAY_CASES = [
+  ...[editsFor({}), GATEWAY_EDITS, PASSING_FAULTS].flatMap(Object.keys),
+  ...GATEWAY_QUOTAS.map((name) => `over ${name}`),
+  ...CASES.filter((it) =>
+    /^(AWS refuses a (?!redirect)|over a quota|a staged|a member|a sibling's (?!rollout))/.test(it),
+  ),
+  "two edits at once",
+  "a route and the Gateway at once",
+  "an unsupported filter",
+  "an unsupported field",
+  "an invalid newcomer",
+  "an invalid LoadBalancerConfiguration",
+  "a route is paused",
+  "authentication that cannot be built",
+  "a right is withdrawn while a backend is staged",
+  "a right is withdrawn while a version is kept",
+  "a right is withdrawn on an old ALB",
+  "a replacement",
+  "an edit during a replacement",
+  "a route sets retire-grace",
+  "the records are lost",
+];
+
 describe("tenants", () => {
   test("the first 1,000 seeds have each kind of case at least five times", () => {
     const stories = range(0, 1000).map((seed) => storyOf(seed));
@@ -108,6 +136,20 @@ describe("tenants", () => {
     expect(await failuresIn(compactStoryOf(seed), "compact seed", seed, context, run)).toEqual([]);
     expect(run.hasMerged || !SEEDS_THAT_MERGE.includes(seed), "the story merges rules").toBe(true);
   });
+
+  test("on a Gateway, the first 500 seeds have each kind of case at least twice", () => {
+    const stories = range(0, 500).map(gatewayStoryOf);
+    const counts = GATEWAY_CASES.map((kind) => [
+      kind,
+      stories.filter(({ reached }) => reached.has(kind)).length,
+    ]);
+    expect(counts.filter(([, count]) => count < 2)).toEqual([]);
+  });
+
+  test.for(GATEWAY_SEEDS)("gateway seed %i", async (seed, context) => {
+    const run = new Run(GatewayObjects);
+    expect(await failuresIn(gatewayStoryOf(seed), "gateway seed", seed, context, run)).toEqual([]);
+  });
 });
 
 async function failuresIn(story, title, seed, { onTestFailed }, run = new Run()) {
@@ -117,7 +159,10 @@ async function failuresIn(story, title, seed, { onTestFailed }, run = new Run())
     const command = `ALBEDO_FIRST_SEED=${seed} ALBEDO_SEEDS=1 npm run test:long -- -t "tenants ${title}"`;
     process.stderr.write(`Seed ${seed} failed. Its log is ${path}. To repeat it: ${command}\n`);
   });
-  const violations = await run.play(story, { "host-ownership": seed % 2 === 0 ? "warn" : "enforce" });
+  const violations = await run.play(
+    story,
+    story.flags ?? { "host-ownership": seed % 2 === 0 ? "warn" : "enforce" },
+  );
   const firstOfEachCheck = violations.filter(
     (it, at) => violations.findIndex(({ check }) => check === it.check) === at,
   );

@@ -1,6 +1,14 @@
 // records/ holds what a controller wrote in each released format. Add a file for a new format, and never edit one.
 import { readFileSync } from "node:fs";
-import { assignGroups, build, defaultSettings, ingressSource, projectIngress, route } from "@albedo/model";
+import {
+  assignGroups,
+  build,
+  defaultSettings,
+  gatewaySource,
+  ingressSource,
+  projectIngress,
+  route,
+} from "@albedo/model";
 import { expect, test } from "vitest";
 import { decodeRecord, encodeRecord } from "../src/index.ts";
 
@@ -18,6 +26,13 @@ test.for([
   expect(JSON.parse(encodeRecord(decodeRecord(sample(name), ingressSource)))).toEqual(
     JSON.parse(sample(name)),
   );
+});
+
+test("a Gateway's record opens whole", () => {
+  const text = sample("v1-gateway.json");
+  const record = decodeRecord(text, gatewaySource);
+  expect(record.unreadable).toBeUndefined();
+  expect(JSON.parse(encodeRecord(record))).toEqual(JSON.parse(text));
 });
 
 test("a version 1 record keeps the routes of members that have since become invalid", () => {

@@ -97,8 +97,8 @@ async function restart(rig) {
 const EVENTS = [...Array(12).fill(edit), ...Array(4).fill(drift), loseApiServer, restart];
 
 /** A real cluster's API server is restarted halfway. */
-export async function chaos(rig, seed) {
-  const command = `ALBEDO_FIRST_SEED=${seed} ALBEDO_SEEDS=1 npm run test:long -- -t chaos`;
+export async function chaos(rig, seed, title = "chaos seed") {
+  const command = `ALBEDO_FIRST_SEED=${seed} ALBEDO_SEEDS=1 npm run test:long -- -t "${title}"`;
   onTestFailed(() => void process.stderr.write(`Seed ${seed} failed. To repeat it: ${command}\n`));
   const { aws, cluster, clock, scenario } = rig;
   const random = new Random(Math.imul(seed, 0x2c1b3c6d));

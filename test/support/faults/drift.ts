@@ -86,7 +86,7 @@ export async function drift(rig, random) {
       ...securityGroups,
       { GroupId: rig.aws.network.nodeSecurityGroupId, ingress: nodeRules },
     ].flatMap(({ GroupId, ingress }) => ingress.map((it) => ({ GroupId, ...it }))),
-    albsSecurityGroup: securityGroups.filter(({ tags }) => tags["ingress.k8s.aws/stack"]),
+    albsSecurityGroup: securityGroups.filter(({ tags }) => tags[rig.scenario.tags.stack]),
   };
   const [kind, change] = random.pick(
     Object.entries(CHANGES).flatMap(([name, changes]) => changes.map((it) => [name, it])),

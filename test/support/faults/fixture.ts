@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { startAws, startCluster } from "@albedo/sandbox";
 import { test as base, vi } from "vitest";
 import { crds } from "../crds.ts";
+import { GatewayRig } from "./gateway.ts";
 import { CONTROLLER_KEY, FaultRig } from "./rig.ts";
 import { addFixedObjects, place, serve } from "./workloads.ts";
 
@@ -31,6 +32,8 @@ const withPods = base.extend({
 /** For the deployer tier: each test has a cluster in memory. */
 export const test = withPods.extend({
   rig: async ({ pods, onTestFailed }, use) => lend(await FaultRig.open(pods.locateTarget), use, onTestFailed),
+  gatewayRig: async ({ pods, onTestFailed }, use) =>
+    lend(await GatewayRig.open(pods.locateTarget), use, onTestFailed),
 });
 
 /** For the cluster tier: the tests of a file share a real cluster. */

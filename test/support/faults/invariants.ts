@@ -13,8 +13,6 @@ import {
 } from "./scenario.ts";
 import { CLUSTER_NAME, DRIFT_INTERVAL, MINUTE, SECOND } from "./rig.ts";
 
-const STACK = "ingress.k8s.aws/stack";
-const RESOURCE = "ingress.k8s.aws/resource";
 const PATHS = ["/other", "/a/1", "/a/b/1", "/c/1"];
 const LONGEST_RECOVERY = 30 * MINUTE;
 /** Long enough for a whole drift sweep. */
@@ -24,7 +22,9 @@ const sorted = (items) => items.toSorted((a, b) => JSON.stringify(a).localeCompa
 const distinct = (items) => sorted([...new Set(items)]);
 const defined = (map) => Object.fromEntries(Object.entries(map).filter(([, value]) => value !== undefined));
 const usersTags = (tags) =>
-  Object.fromEntries(Object.entries(tags).filter(([key]) => !/^(elbv2|ingress)\.k8s\.aws\//.test(key)));
+  Object.fromEntries(
+    Object.entries(tags).filter(([key]) => !/^(elbv2|ingress|gateway)\.k8s\.aws\b/.test(key)),
+  );
 
 /** Waits until AWS and the cluster are as the scenario asks, and have had no write for a whole sweep. */
 export async function converges(rig) {
@@ -89,6 +89,7 @@ export function made({ aws, foreign }) {
 
 async function found(rig) {
   const { network } = rig.aws;
+  const { stack: STACK, resource: RESOURCE } = rig.scenario.tags;
   const [ingresses, records, bindings] = await Promise.all([
     rig.ingresses(),
     rig.list("ConfigMap"),
@@ -101,7 +102,7 @@ async function found(rig) {
   };
   const imports = importsIn(rig.aws).map(({ CertificateArn: arn, tags, cert }) => ({
     arn,
-    secret: tags[STACK].replace(`secret:${NAMESPACE}/`, ""),
+    secret: tags["ingress.k8s.aws/stack"].replace(`secret:${NAMESPACE}/`, ""),
     label: [...rig.issued].find(([, it]) => it.cert === cert)?.[0],
   }));
   const labelOf = (arn) => imports.find((it) => it.arn === arn)?.label ?? arn;
@@ -169,7 +170,7 @@ async function found(rig) {
         finalizers: metadata.finalizers?.length,
       })),
     ),
-    records: sorted(records.flatMap(({ data }) => (data.secret ? [] : data.group))),
+    records: sorted(records.flatMap(({ data }) => (data.secret ? [] : data.group.replace("/Gateway/", "/")))),
     imports: sorted(imports.filter((it) => !isLeftOver(it)).map(({ label }) => label)),
     bindings: bindings.length,
   };
@@ -258,7 +259,7 @@ function askedTargetGroups({ scenario, places }, name) {
             .map((address) => `${address}:${POD_PORT}`)
         : places.machines.map(({ instanceId }) => `${instanceId}:${NODE_PORTS[service]}`);
     return {
-      id: `${NAMESPACE}/${name}-${service}:80`,
+      id: scenario.targetGroupIdOf(name, service),
       group: scenario.groupOf(name),
       cluster: CLUSTER_NAME,
       tags: tagsOf(scenario, [name]),

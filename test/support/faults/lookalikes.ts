@@ -3,17 +3,17 @@ import { expect } from "vitest";
 import { NAMESPACE } from "./scenario.ts";
 
 const tagList = (tags) => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
-const claim = (cluster, stack, resource) => ({
-  ...(cluster && { "elbv2.k8s.aws/cluster": cluster }),
-  ...(stack && { "ingress.k8s.aws/stack": stack }),
-  ...(resource && { "ingress.k8s.aws/resource": resource }),
-});
 
 /** Returns the ids of the account's resources except the nodes' security group, and a check that none was touched. */
-export async function plantLookalikes({ aws, elb, ec2 }, cluster) {
+export async function plantLookalikes({ aws, elb, ec2, scenario }, cluster) {
+  const claim = (owner, stack, resource) => ({
+    ...(owner && { "elbv2.k8s.aws/cluster": owner }),
+    ...(stack && { [scenario.tags.stack]: stack.includes("/") ? stack : scenario.stackOf(stack) }),
+    ...(resource && { [scenario.tags.resource]: resource }),
+  });
   const { network } = aws;
   const otherVpc = network.addVpc();
-  const backend = `${NAMESPACE}/a-red:80`;
+  const backend = scenario.targetGroupIdOf("a", "red", scenario.stackOf("front"));
   const group = async (Name, tags, VpcId = aws.vpcId) => {
     const input = { Name, VpcId, Protocol: "HTTP", Port: 8080, TargetType: "ip", Tags: tagList(tags) };
     return (await elb.createTargetGroup(input)).TargetGroups[0].TargetGroupArn;

@@ -40,7 +40,7 @@ export class FaultRig {
 
   /** `realCluster` has the fixed objects already. Without it, the rig has a cluster in memory. */
   static async open(locateTarget, realCluster) {
-    const rig = new FaultRig();
+    const rig = new this();
     rig.hasRealCluster = realCluster !== undefined;
     rig.clock = new TestClock({ afterWriteMs: rig.hasRealCluster ? 2 : 0 });
     rig.openedAt = rig.clock.now();
@@ -124,26 +124,30 @@ export class FaultRig {
     this.denies = denies;
   }
 
-  /** Applies the scenario as a GitOps tool would. An Ingress is skipped while one of its name is being deleted. */
+  /** Applies the scenario as a GitOps tool would. */
   async sync() {
     const { cluster, scenario } = this;
     const live = await this.ingresses();
     for (const [name, { metadata }] of Object.entries(live)) {
       if (!scenario.ingresses[name] && !metadata.deletionTimestamp) await this.delete(name);
     }
-    const ingresses = Object.keys(scenario.ingresses).filter(
-      (name) => !live[name]?.metadata.deletionTimestamp,
-    );
     for (const object of [
       ...Object.entries(scenario.pods).map(([service, count]) => sliceOf(service, count, this.places)),
       ...(this.settings.importTlsSecrets ? await this.#tlsSecrets() : []),
-      ...ingresses.map((name) => scenario.manifestOf(name, this)),
+      ...(await this.manifests(live)),
     ]) {
       const [key, text] = [`${object.kind} ${object.metadata.name}`, JSON.stringify(object)];
       if (this.#applied.get(key) !== text) await cluster.apply(object);
       this.#applied.set(key, text);
     }
     return live;
+  }
+
+  /** An Ingress is skipped while one of its name is being deleted. */
+  async manifests(live) {
+    return Object.keys(this.scenario.ingresses)
+      .filter((name) => !live[name]?.metadata.deletionTimestamp)
+      .map((name) => this.scenario.manifestOf(name, this));
   }
 
   async #tlsSecrets() {
@@ -158,9 +162,13 @@ export class FaultRig {
     return secrets;
   }
 
-  async delete(name) {
-    this.#applied.delete(`Ingress ${name}`);
-    await this.cluster.delete("Ingress", `${NAMESPACE}/${name}`);
+  delete(name) {
+    return this.remove("Ingress", name);
+  }
+
+  async remove(kind, name) {
+    this.#applied.delete(`${kind} ${name}`);
+    await this.cluster.delete(kind, `${NAMESPACE}/${name}`);
   }
 
   /** Approves every hold in the Ingresses' statuses, as an operator would. */

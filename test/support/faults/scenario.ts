@@ -33,7 +33,7 @@ export const ACTIONS = {
   },
 };
 
-const OIDC = {
+export const OIDC = {
   issuer: "https://id.example.com",
   authorizationEndpoint: "https://id.example.com/authorize",
   tokenEndpoint: "https://id.example.com/token",
@@ -46,6 +46,8 @@ export const plainIngress = { routes: { "/": "red" }, ports: [80], targetType: "
 const plainAlb = { scheme: "internal" };
 
 export class Scenario {
+  /** The keys of the tags that say whose a resource is. */
+  tags = { stack: "ingress.k8s.aws/stack", resource: "ingress.k8s.aws/resource" };
   /** By name. */
   ingresses = {};
   /** By group id, the settings that all its members declare. */
@@ -55,11 +57,26 @@ export class Scenario {
   secrets = Object.fromEntries(SECRETS.map((name) => [name, ["EC_prime256v1"]]));
 
   copy() {
-    return Object.assign(new Scenario(), structuredClone(this));
+    return Object.assign(new this.constructor(), structuredClone(this));
   }
 
   groupOf(name) {
-    return this.ingresses[name].group ?? `${NAMESPACE}/${name}`;
+    const { group } = this.ingresses[name];
+    return group ? this.stackOf(group) : `${NAMESPACE}/${name}`;
+  }
+
+  /** The id of a named group. */
+  stackOf(group) {
+    return group;
+  }
+
+  targetGroupIdOf(name, service) {
+    return `${NAMESPACE}/${name}-${service}:80`;
+  }
+
+  hasLogin(name) {
+    const { login, ports } = this.ingresses[name];
+    return Boolean(login) && ports.includes(443);
   }
 
   albOf(groupId) {
@@ -90,7 +107,7 @@ export class Scenario {
     if (!wanted?.ports.includes(port)) return 404;
     const [, to] = this.routesOf(name).find(([prefix]) => path.startsWith(prefix)) ?? [];
     if (!to) return 404;
-    return wanted.login && port === 443 ? 302 : (ACTIONS[to]?.answer ?? to);
+    return this.hasLogin(name) && port === 443 ? 302 : (ACTIONS[to]?.answer ?? to);
   }
 
   manifestOf(name, { webAclArn }) {
@@ -117,7 +134,7 @@ export class Scenario {
       "albedo.ingress/import-tls": secretName && "true",
       "certificate-arn":
         isSecure && !secretName ? [CERTIFICATE, ...(alb.spare ? [SPARE_CERTIFICATE] : [])].join() : undefined,
-      ...(isSecure && wanted.login && { "auth-type": "oidc", "auth-idp-oidc": JSON.stringify(OIDC) }),
+      ...(this.hasLogin(name) && { "auth-type": "oidc", "auth-idp-oidc": JSON.stringify(OIDC) }),
       "target-type": wanted.isBroken ? "neither" : wanted.targetType,
       "healthcheck-path": wanted.healthPath,
       "healthcheck-interval-seconds": "40",

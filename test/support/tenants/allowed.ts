@@ -1,12 +1,12 @@
 // Pure checks of one request on one ALB: is its answer allowed, and does it get round a guard?
 import { cidrsOn, covers, EVERYONE, expectedAnswer, membersOf, NO_CONNECTION } from "./expected.ts";
-import { DENY, hostOf, isHttps, keyOf, TENANTS } from "./versions.ts";
+import { DENY, hostOf, isHttps, keyOf } from "./versions.ts";
 
 const GUARDS = ["redirect", "webAcl", "login"];
 
 /** Every way to choose one of each tenant's `options`, as versions by tenant. The first takes each first option. */
 export function combinations(options) {
-  return TENANTS.reduce(
+  return Object.keys(options).reduce(
     (chosen, tenant) =>
       chosen.flatMap((each) => options[tenant].map((version) => ({ ...each, [tenant]: version }))),
     [{}],
@@ -14,7 +14,7 @@ export function combinations(options) {
 }
 
 /** The later version, but sending requests only where the earlier did: while it is staged, or on an old ALB. */
-export function withBackendsOf(earlier, later, { getsNewRoutes }) {
+function withBackendsOf(earlier, later, { getsNewRoutes }) {
   const routes = later.routes.flatMap((route) => {
     const isEarlier = (each) => (getsNewRoutes ? covers(each, route) : keyOf(each) === keyOf(route));
     const to = route.to === DENY ? DENY : earlier.routes.find(isEarlier)?.to;
@@ -92,8 +92,13 @@ export function guardPassed(actual, versions, group, probe) {
   if (!version.routes.some((route) => covers(route, probe))) return "the removal of its route";
   // An Ingress that is moving answers only for its own guards on its old ALB.
   const wanted = expectedAnswer(version.group === group ? membersOf(versions, group) : [version], probe);
+  return settingPassed(actual, wanted);
+}
+
+/** The guard of the `wanted` answer that a served request lacks. */
+export function settingPassed(actual, wanted) {
   if (wanted.redirect) return "the redirect";
-  if (wanted.behindCidrs) return "inbound-cidrs";
+  if (wanted.behindCidrs) return "the CIDRs";
   if (wanted.outcome === "403") return "a deny rule";
   if (wanted.excluded.includes(`${actual.tenant} ${actual.route}`)) return "a source condition";
   if (wanted.login && !actual.login) return "the login";
@@ -110,4 +115,24 @@ export function isServedOpen(actual, version, probe) {
     version.ports.includes(probe.port) &&
     expectedAnswer([{ ...version, cidrs: undefined }], probe).tenant === version.tenant
   );
+}
+
+/** An Ingress that leaves an ALB empty takes its old routes to HTTPS there too, if it now asks for HTTPS. */
+export function hybridsOn(alb, earlier, later, isAlone) {
+  const hybrid = hybridOn(alb, earlier, later);
+  const gainsHttps = isAlone && later.ports.some(isHttps) && !earlier.ports.some(isHttps);
+  return gainsHttps ? [hybrid, { ...hybrid, ports: later.ports.filter(isHttps) }] : [hybrid];
+}
+
+/** What a moving Ingress asks of the whole ALB must not reach the members that stay on its old one. */
+function hybridOn({ group, leaving }, earlier, later) {
+  const { redirect, cidrs, webAcl } = later.group === group ? later : earlier;
+  const ports = later.group === group ? later.ports : earlier.ports;
+  return {
+    ...withBackendsOf(earlier, later, { getsNewRoutes: !leaving[earlier.tenant] }),
+    redirect,
+    cidrs,
+    webAcl,
+    ports,
+  };
 }

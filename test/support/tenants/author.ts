@@ -29,6 +29,10 @@ export class Author {
   offender = undefined;
   /** What else must hold of the versions while there is an offender. */
   constraint = () => true;
+  /** These three depend on the API. */
+  edits = EDITS;
+  routeEdits = ROUTE_EDITS;
+  quotaUse = quotaUse;
 
   /** `attachedGroup` is on an ALB that another tool owns. `sharesNamespace` is for stories with compaction. */
   constructor(seed, attachedGroup, sharesNamespace) {
@@ -59,23 +63,23 @@ export class Author {
     const isAcceptable = (group) => {
       const [was, is] = [membersOf(before, group), membersOf(after, group)];
       const keepsScheme = was.length === 0 || is.length === 0 || schemeOf(was) === schemeOf(is);
-      return agree(is) && (keepsScheme || changesScheme) && this.#fits(was, is, version);
+      return agree(is) && (keepsScheme || changesScheme) && this.fits(was, is, version);
     };
     return GROUPS.every(isAcceptable) && this.constraint(after);
   }
 
   /** Albedo adds before it removes, and can do otherwise only for a quota that it knows. */
-  #fits(was, is, version) {
+  fits(was, is, version) {
     if (!this.quota) return true;
     const { name, limit } = this.quota;
-    const use = (members) => quotaUse(members)[name];
+    const use = (members) => this.quotaUse(members)[name];
     if (this.isCheckedAhead) return use(is) <= limit;
     return Math.max(use(was), use(is)) + (version ? use([version]) + 1 : 0) <= limit;
   }
 
   isNearQuota(members) {
     const { name, limit } = this.quota ?? {};
-    return name !== undefined && quotaUse(members)[name] + (this.isCheckedAhead ? 0 : PODS) > limit;
+    return name !== undefined && this.quotaUse(members)[name] + (this.isCheckedAhead ? 0 : PODS) > limit;
   }
 
   get isCheckedAhead() {
@@ -87,7 +91,7 @@ export class Author {
   }
 
   /** A valid edit of one of `members`, made of one or two of `edits`. */
-  validEdit(members = this.members(), edits = EDITS) {
+  validEdit(members = this.members(), edits = this.edits) {
     const { random } = this;
     return this.attempt(() => {
       const before = random.pick(members);
@@ -95,7 +99,7 @@ export class Author {
       let version = before;
       const made = names.filter((name) => {
         const last = version;
-        version = version?.routes.length > 0 ? edits[name](last, random) : last;
+        version = version && version.routes?.length !== 0 ? edits[name](last, random) : last;
         return !isDeepStrictEqual(last, version);
       });
       return before && this.accepts(before.tenant, version) ? { version, names: made } : undefined;
@@ -126,18 +130,40 @@ export class Author {
     if (edit) this.add([...kinds, ...edit.names], { changes: [lands(edit.version)] });
   }
 
-  /** Submits a version that need not come into force, lets a sibling edit, and takes the version back. */
-  offend(kinds, version, outcome, { constraint = () => true, siblingEdits, ...step } = {}) {
+  /** Submits a version that need not come into force, lets a sibling edit, adds the steps of `meanwhile`, and takes the version back. */
+  offend(kinds, version, outcome, { constraint = () => true, siblingEdits, meanwhile, ...step } = {}) {
     const { tenant } = version;
     const changes = [{ tenant, version, outcome }];
     Object.assign(this, { offender: tenant, constraint });
-    const simultaneous = !step.takeover && this.random.chance(0.2) && this.validEdit(undefined, ROUTE_EDITS);
+    const simultaneous =
+      !step.takeover && this.random.chance(0.2) && this.validEdit(undefined, this.routeEdits);
     if (simultaneous) changes.push(lands(simultaneous.version));
     this.add([...kinds, ...(simultaneous ? ["a sibling's edit at once"] : [])], { ...step, changes });
     this.edit(["a sibling's next edit"], undefined, siblingEdits);
+    meanwhile?.();
     Object.assign(this, { offender: undefined, constraint: () => true });
     const back = { tenant, version: this.versions[tenant], outcome: "lands" };
     this.steps.push({ title: "the version is taken back", changes: [back] });
+  }
+
+  twoAtOnce() {
+    const pair = this.attempt(() => {
+      const [first, second] = [this.validEdit()?.version, this.validEdit()?.version];
+      if (!first || !second || first.tenant === second.tenant) return undefined;
+      const follows = (one, next) => this.accepts(next.tenant, next, { ...this.versions, [one.tenant]: one });
+      return follows(first, second) && follows(second, first) ? [first, second] : undefined;
+    });
+    if (pair) this.add(["two edits at once"], { changes: pair.map(lands) });
+  }
+
+  joinOrLeave() {
+    const leaver = this.members().length > 2 && this.random.chance(0.5) && this.random.pick(this.members());
+    const { tenant } = leaver || (this.newcomer() ?? {});
+    const version = leaver || !tenant ? undefined : this.firstVersion(tenant, HOME_GROUP, 3);
+    if (tenant && this.accepts(tenant, version))
+      this.add([leaver ? "a member leaves" : "a member joins"], {
+        changes: [{ tenant, version, outcome: "lands" }],
+      });
   }
 
   /** A member, or the first version of a newcomer. */

@@ -29,8 +29,8 @@ export const PROBES = PORTS.flatMap((port) =>
   ),
 );
 
-export const describeProbe = ({ port, host, path, client }) =>
-  `${isHttps(port) ? "https" : "http"}://${host}:${port}${path} from ${client}`;
+export const describeProbe = ({ port, host, path, client, headers }) =>
+  `${isHttps(port) ? "https" : "http"}://${host}:${port}${path}${headers ? " with the header" : ""} from ${client}`;
 
 /**
  * An answer's `outcome` is `NO_CONNECTION`, a status, or a backend as `tenant/service`, and then `isServed` is true.
@@ -41,9 +41,18 @@ export function describeAnswer({ outcome, redirect, webAcl, login, failure }) {
   return [...guards, failure ? `${outcome} (${failure})` : outcome].join(" > ");
 }
 
+/** The outcome of a forward. Weights count only if there are several backends. */
+export function outcomeOf(shares) {
+  if (shares.length === 1) return shares[0].backend;
+  return shares
+    .map(({ backend, weight }) => `${backend}*${weight}`)
+    .toSorted()
+    .join("+");
+}
+
 const clientsByRange = new Map();
 
-function isIn(range, client) {
+export function isIn(range, client) {
   if (!clientsByRange.has(range)) {
     const [network, length] = range.split("/");
     const list = new BlockList();
@@ -58,7 +67,10 @@ export function covers(route, { host, path }) {
 }
 
 export const membersOf = (versions, group) =>
-  TENANTS.map((tenant) => versions[tenant]).filter((version) => version?.group === group);
+  Object.keys(versions)
+    .toSorted()
+    .map((tenant) => versions[tenant])
+    .filter((version) => version?.group === group);
 
 const listeningOn = (members, port) => members.filter(({ ports }) => ports.includes(port));
 export const cidrsOn = (members, port) =>

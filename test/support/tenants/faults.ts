@@ -1,5 +1,5 @@
 // The calls that AWS refuses for good, or fails for a while, during one step.
-import { routesOf, serviceKeyOfTag } from "./observed.ts";
+import { isResourceTag, routesOf, serviceKeyOfTag } from "./observed.ts";
 import { keyOf } from "./versions.ts";
 
 const answers = (code, status) => ({ error: { code, status } });
@@ -42,7 +42,7 @@ function valuesIn(operation, input) {
   const { Conditions, Certificates = [], IpPermissions = [], Tags = [] } = input;
   const actions = input.Actions ?? input.DefaultActions ?? [];
   const routes = routesOf(Conditions).map(keyOf);
-  const resource = Tags.find(({ Key }) => Key === "ingress.k8s.aws/resource")?.Value;
+  const resource = Tags.find(({ Key }) => isResourceTag(Key))?.Value;
   return [
     operation === "CreateListener" && `listener ${input.Port}`,
     operation === "CreateTargetGroup" && `backend ${serviceKeyOfTag(resource)}`,

@@ -1,15 +1,23 @@
 // What an ALB in the sandbox answers to each probe, in the terms of expected.ts.
 import { landingOf, matchRule } from "@albedo/sandbox";
-import { covers, NO_CONNECTION, PROBES } from "./expected.ts";
-import { keyOf, sharedNamespaceOf } from "./versions.ts";
+import { NO_CONNECTION, outcomeOf } from "./expected.ts";
+import { sharedNamespaceOf } from "./versions.ts";
 
 export const NO_CERTIFICATE = "no certificate for the host";
 
-/** A target group's resource tag is `namespace/ingress-service:port`. A shared one has a digest in place of the Ingress. */
-export const serviceKeyOfTag = (tag) => tag.replace(/\/(?:web|[a-e]|\.shared-\w+)-(.*):80$/, "/$1");
+export const isResourceTag = (key) => /^(ingress\.k8s\.aws|gateway\.k8s\.aws\.alb)\/resource$/.test(key);
+
+/**
+ * A target group's resource tag is `namespace/ingress-service:port`. A shared one has a digest in place of the Ingress.
+ * A route's is `namespace/gateway:namespace-route:kind-namespace-service:port`, and gives the route's namespace.
+ */
+export const serviceKeyOfTag = (tag) =>
+  tag
+    .replace(/\/(?:web|[a-e]|\.shared-\w+)-(.*):80$/, "/$1")
+    .replace(/^.*:(.)-web:HTTPRoute-\w+-(.*):\d+$/, "$1/$2");
 
 /** As `tenant/service`, for a request to this host. It undoes `serviceOf`. */
-function backendOf(tag, host, sharesNamespace) {
+export function backendOf(tag, host, sharesNamespace) {
   const [namespace, service] = serviceKeyOfTag(tag).split("/");
   const [, name, owner] = /^(.*)-of-(.)$/.exec(service) ?? [];
   if (owner) return `${owner}/${name}`;
@@ -34,13 +42,13 @@ function once(cache, key, make) {
 export class Observer {
   /** By the text of a listener's rules, the position of the rule that takes each request. Most writes change none. */
   #matches = new Map();
-  #sharesNamespace;
+  #oracle;
 
-  constructor(sharesNamespace) {
-    this.#sharesNamespace = sharesNamespace;
+  constructor(oracle) {
+    this.#oracle = oracle;
   }
 
-  /** One answer for each of `PROBES`. `loadBalancer` is from the sandbox's `inspect`, or undefined if it is gone. */
+  /** One answer for each probe. `loadBalancer` is from the sandbox's `inspect`, or undefined if it is gone. */
   answersOf(loadBalancer) {
     const listeners = new Map(
       loadBalancer?.listeners.map((listener) => {
@@ -50,23 +58,23 @@ export class Observer {
       }),
     );
     const answerTo = (probe, port, redirect) => {
-      const { host, path, client } = probe;
+      const { host, path, client, headers } = probe;
       const listener = listeners.get(port);
       if (!listener || !once(listener.admitted, client, () => listener.admits(client)))
         return { outcome: NO_CONNECTION, redirect };
       const { rules, matches, answers } = listener;
       const position = once(matches, probe.request, () =>
-        rules.indexOf(matchRule(rules, { host, path, sourceAddress: client })),
+        rules.indexOf(matchRule(rules, { host, path, headers, sourceAddress: client })),
       );
       const { RedirectConfig } = rules[position].Actions.at(-1);
       if (RedirectConfig)
         return redirect ? { outcome: "redirect loop" } : answerTo(probe, Number(RedirectConfig.Port), true);
       const answer = once(answers, `${position} ${host}${path}`, () =>
-        answerOf(rules[position], probe, listener, loadBalancer, this.#sharesNamespace),
+        answerOf(rules[position], probe, listener, loadBalancer, this.#oracle),
       );
       return redirect ? { ...answer, redirect } : answer;
     };
-    return PROBES.map((probe) => answerTo(probe, probe.port, false));
+    return this.#oracle.probes.map((probe) => answerTo(probe, probe.port, false));
   }
 }
 
@@ -76,26 +84,29 @@ function answerOf(
   { host, path },
   listener,
   { targetGroups, hasWebAcl, tags: ofAlb },
-  sharesNamespace,
+  oracle,
 ) {
   const { ForwardConfig, FixedResponseConfig } = Actions.at(-1);
-  if (IsDefault && !ofAlb.has("ingress.k8s.aws/stack"))
+  if (IsDefault && ![...ofAlb.keys()].some(isResourceTag))
     return {
       outcome: "404",
       login: false,
       route: "",
       ownersStatus: FixedResponseConfig?.StatusCode ?? "503",
     };
-  const route = routesOf(Conditions).find((it) => covers(it, { host, path }));
-  const found = { login: Actions.length > 1, route: route ? keyOf(route) : "" };
+  const found = { login: Actions.length > 1, route: oracle.routeOf(Conditions, { host, path }) };
   if (FixedResponseConfig) return { ...found, outcome: FixedResponseConfig.StatusCode };
-  const carriers = ForwardConfig.TargetGroups.filter(({ Weight }) => Weight !== 0);
-  if (carriers.length !== 1) return { ...found, outcome: `a forward to ${carriers.length} target groups` };
-  const { tags, reachable } = targetGroups.find(({ arn }) => arn === carriers[0].TargetGroupArn);
-  const outcome = backendOf(tags.get("ingress.k8s.aws/resource"), host, sharesNamespace);
+  const shares = ForwardConfig.TargetGroups.filter(({ Weight }) => Weight !== 0).map((it) => {
+    const { tags, reachable } = targetGroups.find(({ arn }) => arn === it.TargetGroupArn);
+    const [, tag] = [...tags].find(([key]) => isResourceTag(key));
+    return { backend: oracle.backendOf(tag, host), weight: it.Weight, reachable };
+  });
+  if (shares.length === 0) return { ...found, outcome: "a forward to no target group" };
+  const outcome = outcomeOf(shares);
+  const reachable = shares.flatMap((it) => it.reachable);
   const failure =
     (!listener.isTrustedFor(host) && NO_CERTIFICATE) ||
-    (reachable.length === 0 && "no target") ||
+    (shares.some((it) => it.reachable.length === 0) && "no target") ||
     (reachable.includes(false) && "a target is down") ||
     undefined;
   const [tenant] = outcome.split("/");
@@ -103,9 +114,11 @@ function answerOf(
 }
 
 /** The same facts as `answersOf` gives, from real requests. */
-export async function requestAnswer(aws, dnsName, { port, host, path, client }) {
+export async function requestAnswer(aws, dnsName, { port, host, path, client, headers }) {
   const send = (options) =>
-    aws.request(dnsName, { port, host, path, sourceAddress: client, ...options }).catch(() => undefined);
+    aws
+      .request(dnsName, { port, host, path, headers, sourceAddress: client, ...options })
+      .catch(() => undefined);
   let reply = await send();
   const redirect = reply?.status === 301;
   if (redirect) {
@@ -113,6 +126,6 @@ export async function requestAnswer(aws, dnsName, { port, host, path, client }) 
     reply = await send();
   }
   const login = reply?.status === 302;
-  if (login) reply = await send({ headers: { cookie: aws.sessionCookie() } });
+  if (login) reply = await send({ headers: { ...headers, cookie: aws.sessionCookie() } });
   return { redirect, login, landing: reply ? String(landingOf(reply)).replace(/-of-.$/, "") : NO_CONNECTION };
 }

@@ -1,7 +1,7 @@
-// Whether a status that is not Ready gives a reason, and whether that reason is the Ingress's own.
+// Whether a status that is not Ready gives a reason, and whether that reason is the tenant's own.
 import { hostOf, sharedNamespaceOf, TENANTS } from "./versions.ts";
 
-/** Undefined if the status is in order. `isValid` says that the story expects the Ingress's version to be served. */
+/** Undefined if the status is in order. `isValid` says that the story expects the tenant's version to be served. */
 export function faultIn({ state, problems, holds }, tenant, isValid, sharesNamespace) {
   const waits = problems.filter(({ code }) => code === "InProgress");
   const faults = problems.filter((it) => !waits.includes(it));
@@ -14,9 +14,12 @@ export function faultIn({ state, problems, holds }, tenant, isValid, sharesNames
     `//${hostOf(it)}`,
     ` ${hostOf(it)}`,
     `${it}/web-`,
+    `:${it}-web:`,
     `${it}/.shared-`,
     `-of-${it}`,
   ]);
-  const foreign = reasons.find(({ message }) => others.some((name) => message.includes(name)));
-  return foreign && `is told of a sibling's host or backend: ${foreign.message}`;
+  // A Gateway's owner may know of every route.
+  const foreign =
+    TENANTS.includes(tenant) && reasons.find(({ message }) => others.some((name) => message.includes(name)));
+  return foreign ? `is told of a sibling's host or backend: ${foreign.message}` : undefined;
 }

@@ -1,23 +1,15 @@
 // Plays one story against the real controller, and has the monitor check every probe after every write.
 import { Random } from "@albedo/sandbox";
 import { MINUTE, openSite, SECOND } from "../deployer/site.ts";
-import { currentStatus, STATUS } from "../status.ts";
-import { describeProbe, membersOf, PODS, PROBES, schemeOf } from "./expected.ts";
+import { describeProbe, membersOf, PODS, schemeOf } from "./expected.ts";
 import { failForAWhile, refuse } from "./faults.ts";
+import { Ingresses } from "./ingresses.ts";
 import { describeCall } from "./log.ts";
 import { CHECKS, Monitor } from "./monitor.ts";
 import { requestAnswer, routesOf } from "./observed.ts";
 import { ownersUse, WatchedOwner } from "./owner.ts";
 import { faultIn } from "./reasons.ts";
-import {
-  describeVersion,
-  manifestOf,
-  MISSING_SECRET,
-  objectOf,
-  SHARED_HOST,
-  tenantOf,
-  TENANTS,
-} from "./versions.ts";
+import { MISSING_SECRET, SHARED_HOST } from "./versions.ts";
 import { Workloads } from "./workloads.ts";
 
 const HEALTH_DEADLINE = 2 * MINUTE;
@@ -34,15 +26,6 @@ const TIMINGS = {
   interfaceLingerMs: 20 * SECOND,
   registrationMs: 5 * SECOND,
   wafUnavailableMs: 10 * SECOND,
-};
-
-/** Limits that no story passes, so they must change no answer. */
-const CLASS_LIMITS = {
-  "albedo.ingress/max-rules-per-namespace": "5000",
-  "albedo.ingress/max-target-groups-per-namespace": "500",
-  "albedo.ingress/max-certificates-per-namespace": "500",
-  "albedo.ingress/max-targets-per-namespace": "5000",
-  "albedo.ingress/reserve-arn-forwarding-for": "",
 };
 
 const TICK = 2 * SECOND;
@@ -69,28 +52,40 @@ export class Run {
   #workloads;
   #monitor;
   #owner;
-  #webAclArn;
+  #Objects;
+  #objects;
   /** By tenant, the versions in force. */
   #inForce;
-  /** By tenant, the Ingress as the cluster has it. */
-  #ingresses = {};
+  /** By tenant, the last line of the log about its status. */
+  #summaries = {};
   /** The tenants that have a version that is not in force, or pods that do not fit. They need not be Ready. */
   #offenders = new Set();
-  /** By tenant, the version that the cluster has, with the status that its manifest brought along. */
+  /** By tenant, the version that the cluster has. */
   #submitted = {};
   #liftRefusal;
   #flags;
-  #title = "the first Ingresses";
+  #title = "the first versions";
   #startedAt;
   #lastWriteAt = 0;
   #refusedAt;
   /** By tenant, when it last got a QuotaForcedOrder Event. */
   #forcedAt = {};
 
+  /** `Objects` writes the tenants' versions to the cluster, and reads their statuses. */
+  constructor(Objects = Ingresses) {
+    this.#Objects = Objects;
+  }
+
   /** Resolves to the violations. */
-  async play({ first, quota, steps, owner, compact }, flags) {
+  async play(story, flags) {
+    const { first, quota, steps, owner, compact } = story;
     this.#sharesNamespace = compact !== undefined;
-    this.#flags = { ...FLAGS, ...flags, "certificate-discovery": steps.length % 2 === 1 ? "best" : "all" };
+    this.#flags = {
+      ...FLAGS,
+      ...this.#Objects.flags,
+      ...flags,
+      "certificate-discovery": steps.length % 2 === 1 ? "best" : "all",
+    };
     const deniesLimits = quota?.isReadable === false;
     this.#site = await openSite({
       timings: TIMINGS,
@@ -106,9 +101,8 @@ export class Run {
       this.#startedAt = this.#site.clock.now();
       if (quota) this.#tell(`The quota is ${JSON.stringify(quota)}.`);
       this.#owner = owner && (await WatchedOwner.build(this.#site, owner, quota));
-      if (steps.length % 2 === 1)
-        await this.#site.cluster.patch("IngressClass", "alb", { metadata: { annotations: CLASS_LIMITS } });
-      if (compact) await this.#setCompaction(true);
+      this.#objects = new this.#Objects(this.#site, story, (text) => this.#tell(text));
+      await this.#objects.prepare();
       let isOnCourse = await this.#open(first);
       for (const step of steps) isOnCourse &&= await this.#play(step);
       if (isOnCourse) await this.#confirmWithRequests();
@@ -124,34 +118,14 @@ export class Run {
     this.log.push(`${((this.#site.clock.now() - this.#startedAt) / SECOND).toFixed(1).padStart(7)} ${text}`);
   }
 
-  #keyOf(tenant) {
-    const { namespace, name } = objectOf(tenant, this.#sharesNamespace);
-    return `${namespace}/${name}`;
-  }
-
-  async #setCompaction(isOn) {
-    this.#tell(`Compaction is ${isOn ? "on" : "off"}.`);
-    const annotations = { "albedo.ingress/compact": isOn ? "true" : null };
-    for (const { metadata } of await this.#site.cluster.list("IngressClass"))
-      await this.#site.cluster.patch("IngressClass", metadata.name, { metadata: { annotations } });
-  }
-
   async #open(first) {
     const { aws, cluster } = this.#site;
     this.#inForce = { ...first };
-    this.#webAclArn = aws.network.addWebAcl("shared");
-    this.#workloads = new Workloads(this.#site);
-    const owners = TENANTS.map(
-      (tenant) => `${SHARED_HOST}=${objectOf(tenant, this.#sharesNamespace).namespace}`,
-    ).join();
-    await cluster.patch("IngressClass", "alb", {
-      metadata: { annotations: { "albedo.ingress/host-owners": owners } },
-    });
+    this.#workloads = new Workloads(this.#site, (version) => this.#objects.needsOf(version));
     const onViolation = ({ check, text }) => this.#tell(`FAILED: ${check}: ${text}`);
-    this.#monitor = new Monitor(aws, first, {
+    this.#monitor = new Monitor(aws, this.#objects.oracle, first, {
       retireGraceMs: RETIRE_GRACE,
       onViolation,
-      sharesNamespace: this.#sharesNamespace,
     });
     this.#monitor.awaitsFirstVersions = this.#owner !== undefined;
     await this.#workloads.createNamespaces();
@@ -181,26 +155,29 @@ export class Run {
     return this.#expectNoLack(lack, CHECKS.edits);
   }
 
-  #follow({ kind, before, after }) {
+  #follow(change) {
+    const { kind, after } = change;
+    const objects = this.#objects;
     if (kind === "Event" && after?.reason === "QuotaForcedOrder") {
-      this.#forcedAt[tenantOf(after.involvedObject)] = this.#site.clock.now();
-      this.#tell(`  ${tenantOf(after.involvedObject)} gets a QuotaForcedOrder Event: ${after.message}`);
+      const tenant = objects.tenantOf(after.involvedObject);
+      this.#forcedAt[tenant] = this.#site.clock.now();
+      this.#tell(`  ${tenant} gets a QuotaForcedOrder Event: ${after.message}`);
     }
     if (kind === "Event" && after?.reason === "DriftCorrected")
       this.#monitor.fail(CHECKS.drift, after.message);
-    if (kind !== "Ingress") return;
-    const tenant = tenantOf((after ?? before).metadata);
-    const [was, is] = [before, after].map(summaryOf);
-    if (was !== is) this.#tell(`  ${tenant} is ${is}`);
-    this.#ingresses[tenant] = after;
-    this.#monitor.publish(tenant, after?.status.loadBalancer.ingress?.[0]?.hostname);
-    this.#checkStatus(tenant, after);
+    const tenants = objects.follow(change);
+    for (const tenant of tenants) {
+      const summary = objects.summaryOf(tenant);
+      if (summary !== this.#summaries[tenant]) this.#tell(`  ${tenant} is ${summary}`);
+      this.#summaries[tenant] = summary;
+      this.#monitor.ledger.publish(tenant, objects.hostnameOf(tenant));
+    }
+    for (const tenant of tenants) this.#checkStatus(tenant);
   }
 
-  #checkStatus(tenant, ingress) {
-    const { version, copiedStatus } = this.#submitted[tenant] ?? {};
-    const status =
-      version && ingress?.metadata.annotations[STATUS] !== copiedStatus ? currentStatus(ingress) : {};
+  #checkStatus(tenant) {
+    const version = this.#submitted[tenant];
+    const status = version ? this.#objects.statusOf(tenant) : {};
     this.#monitor.setReady(tenant, status.state === "Ready" ? version : undefined);
     const fault =
       status.state &&
@@ -210,22 +187,13 @@ export class Run {
   }
 
   async #submit(tenant, version) {
-    const { cluster } = this.#site;
-    this.#tell(`${tenant}: ${describeVersion(version)}`);
+    this.#tell(`${tenant}: ${version ? this.#objects.describe(version) : "deleted"}`);
     this.#submitted[tenant] = undefined;
     this.#monitor.setReady(tenant, undefined);
-    if (version) {
-      const manifest = manifestOf(version, this.#webAclArn);
-      await cluster.apply(manifest);
-      this.#submitted[tenant] = { version, copiedStatus: manifest.metadata.annotations[STATUS] };
-      return this.#checkStatus(tenant, this.#ingresses[tenant]);
-    }
-    const finalizers = this.#ingresses[tenant].metadata.finalizers;
-    await cluster.delete("Ingress", this.#keyOf(tenant));
-    // A tenant that copied a finalizer can take it off again.
-    if (finalizers && !this.#inForce[tenant] && !summaryOf(this.#ingresses[tenant]).includes(" at "))
-      await cluster.patch("Ingress", this.#keyOf(tenant), { metadata: { finalizers: null } });
-    return undefined;
+    if (!version) return this.#objects.delete(tenant, { wasServed: Boolean(this.#inForce[tenant]) });
+    await this.#objects.apply(version);
+    this.#submitted[tenant] = version;
+    return this.#checkStatus(tenant);
   }
 
   /** Returns whether the story can go on. */
@@ -246,7 +214,7 @@ export class Run {
     }
     await this.#begin(step);
 
-    const landing = changes.filter(({ outcome }) => outcome === "lands");
+    const landing = changes.filter(({ outcome }) => outcome.startsWith("lands"));
     const refusedByAws = changes.find(({ outcome }) => outcome === "refused by AWS");
     let hasHadFirstWrites = false;
     let rolledBackAt = refusedByAws ? undefined : -Infinity;
@@ -255,11 +223,11 @@ export class Run {
       if (unhealthy && now >= startedAt + unhealthy.seconds * SECOND) this.#workloads.down.clear();
       if (rolledBackAt === undefined) {
         const { tenant } = refusedByAws;
-        if (currentStatus(this.#ingresses[tenant]).state === "Invalid") this.#refusedAt ??= now;
+        if (this.#objects.statusOf(tenant).state === "Invalid") this.#refusedAt ??= now;
         if (!(now >= this.#refusedAt + ROLLBACK)) return "AWS has not refused the version";
         rolledBackAt = now;
         this.#tell(`From now on no request may follow the version of ${tenant} that AWS refused.`);
-        monitor.settle(tenant, this.#inForce[tenant]);
+        monitor.ledger.settle(tenant, this.#inForce[tenant]);
       }
       const from = Math.max(startedAt, (faulty?.endsAt ?? -Infinity) + RETRY);
       const isQuiet = now >= Math.max(from, this.#lastWriteAt) + QUIET || now >= from + LONGEST_FIRST_WRITES;
@@ -267,16 +235,13 @@ export class Run {
         hasHadFirstWrites = true;
         this.#tell("The first writes are over.");
         for (const { tenant, version, outcome } of changes)
-          if (outcome === "lands" || version.secret === MISSING_SECRET) monitor.requireGuards(tenant);
+          if (outcome === "lands" || version.secret === MISSING_SECRET) monitor.ledger.requireGuards(tenant);
       }
       monitor.check();
       if (!hasHadFirstWrites) return "the writes have not stopped";
-      if (
-        step.takeover &&
-        changes.some(({ tenant }) => currentStatus(this.#ingresses[tenant]).state !== "Invalid")
-      )
+      if (step.takeover && changes.some(({ tenant }) => this.#objects.statusOf(tenant).state !== "Invalid"))
         return "the new controller has not taken over";
-      if (approver) await this.#approve(approver);
+      if (approver) await this.#objects.approve(approver);
       if (now < rolledBackAt + RETRIES) return "the retries are being watched";
       if (step.endsRetirement && !monitor.hasRetired()) return "an old ALB or route is still there";
       return (
@@ -287,7 +252,8 @@ export class Run {
       );
     };
     const cancelDeadline =
-      unhealthy && clock.after(HEALTH_DEADLINE - SECOND, () => monitor.passHealthDeadline(landing[0].tenant));
+      unhealthy &&
+      clock.after(HEALTH_DEADLINE - SECOND, () => monitor.ledger.passHealthDeadline(landing[0].tenant));
     if (step.rollout) await clock.sleep(30 * SECOND);
     const lack = await this.#until(advance, PATIENCE, TICK);
     if (cancelDeadline) cancelDeadline();
@@ -297,10 +263,10 @@ export class Run {
     this.#workloads.down.clear();
     for (const { tenant, version } of landing) {
       this.#inForce[tenant] = version;
-      monitor.settle(tenant, version);
+      monitor.ledger.settle(tenant, version);
     }
     if (this.#offenders.size === 0) this.#liftRefusal?.();
-    if (step.endsRetirement) monitor.endRetirement();
+    if (step.endsRetirement) monitor.ledger.endRetirement();
     // A Warning that repeats within a minute is not recorded again.
     const isExcused = ({ excusedFor }) =>
       excusedFor.some((tenant) => this.#forcedAt[tenant] >= startedAt - MINUTE);
@@ -313,7 +279,7 @@ export class Run {
   /** Makes the step's changes to the cluster. */
   async #begin({ changes, unhealthy, takeover, scale, rollout, compact }) {
     const site = this.#site;
-    if (compact !== undefined) await this.#setCompaction(compact);
+    if (compact !== undefined) await this.#objects.setCompaction(compact);
     if (unhealthy) await this.#workloads.takeDown(unhealthy.backend);
     if (scale) {
       await this.#workloads.scale(scale.backend, scale.pods);
@@ -323,12 +289,12 @@ export class Run {
     if (takeover) await this.#handOver(takeover);
     for (const { tenant, version, outcome } of changes) {
       this.#offenders[outcome === "lands" ? "delete" : "add"](tenant);
-      this.#monitor.submit(tenant, version, outcome);
+      this.#monitor.ledger.submit(tenant, version, outcome);
       const [before, after] = [this.#inForce, { ...this.#inForce, [tenant]: version }].map((versions) =>
         membersOf(versions, version?.group),
       );
       if (outcome === "lands" && version && before.length > 0 && schemeOf(before) !== schemeOf(after))
-        this.#monitor.replace(version.group);
+        this.#monitor.ledger.replace(version.group);
       await this.#submit(tenant, version);
     }
     if (takeover) await site.start(this.#flags);
@@ -338,25 +304,7 @@ export class Run {
   async #handOver(takeover) {
     await this.#site.stop();
     await this.#site.loseRecords();
-    if (takeover !== "the estate is LBC's") return;
-    const patch = { metadata: { annotations: { [STATUS]: null } } };
-    for (const [tenant, ingress] of Object.entries(this.#ingresses))
-      if (ingress) await this.#site.cluster.patch("Ingress", this.#keyOf(tenant), patch);
-  }
-
-  /** Gives the approvers every token that any status shows. */
-  async #approve(approver) {
-    const ingresses = Object.entries(this.#ingresses).filter(([, ingress]) => ingress);
-    const holds = ingresses.flatMap(([, ingress]) => currentStatus(ingress).holds ?? []);
-    const tokens = holds.flatMap(({ token }) => token ?? []);
-    for (const [tenant, { metadata }] of ingresses) {
-      const given = metadata.annotations["albedo.ingress/approve"]?.split(",") ?? [];
-      if (![tenant, "everyone"].includes(approver) || tokens.every((token) => given.includes(token)))
-        continue;
-      this.#tell(`${tenant} approves.`);
-      const annotations = { "albedo.ingress/approve": [...new Set([...given, ...tokens])].join() };
-      await this.#site.cluster.patch("Ingress", this.#keyOf(tenant), { metadata: { annotations } });
-    }
+    if (takeover === "the estate is LBC's") await this.#objects.removeStatuses();
   }
 
   /** Why the editors' versions are not yet served, or why a tenant that has done nothing wrong is not Ready. */
@@ -364,10 +312,8 @@ export class Run {
     const versions = { ...this.#inForce };
     for (const { tenant, version } of changes) versions[tenant] = version;
     for (const [tenant, version] of Object.entries(versions)) {
-      const ingress = this.#ingresses[tenant];
-      if (this.#offenders.has(tenant)) continue;
-      if (version ? currentStatus(ingress).state !== "Ready" : ingress)
-        return `${tenant} is ${summaryOf(ingress)}`;
+      if (!this.#offenders.has(tenant) && !this.#objects.isSettled(tenant, version, versions))
+        return `${tenant} is ${this.#objects.summaryOf(tenant)}`;
     }
     for (const tenant of editors) {
       const lack = versions[tenant] && this.#monitor.whatLacks(versions[tenant]);
@@ -411,7 +357,9 @@ export class Run {
         login,
         landing: isServed ? outcome.split("/")[1] : (ownersStatus ?? outcome),
       };
-      kinds.set(JSON.stringify(expected), { probe: PROBES[at], expected });
+      // One request does not show how a forward divides them.
+      if (outcome.includes("+")) continue;
+      kinds.set(JSON.stringify(expected), { probe: this.#objects.oracle.probes[at], expected });
     }
     for (const { probe, expected } of [...kinds.values()].slice(0, REAL_REQUESTS)) {
       const real = await clock.standingStill(requestAnswer(aws, dnsName, probe));
@@ -427,23 +375,4 @@ export class Run {
 function quotasOf(quota, owner) {
   if (!quota || quota.name === "rulesPerListener") return {};
   return { [quota.name]: quota.limit + ((owner && ownersUse(owner)[quota.name]) ?? 0) };
-}
-
-function summaryOf(ingress) {
-  if (!ingress) return "gone";
-  const {
-    state = "without a status",
-    problems = [],
-    holds = [],
-  } = JSON.parse(ingress.metadata.annotations[STATUS] ?? "{}");
-  const hostname = ingress.status.loadBalancer.ingress?.[0]?.hostname.split(".")[0];
-  const reasons = [
-    ...problems.filter(({ code }) => !/^(RuleHidden|RulesLostToRedirect|AuthenticationAbsent)$/.test(code)),
-    ...holds,
-  ];
-  const said =
-    state === "Ready"
-      ? []
-      : reasons.slice(0, 3).map(({ code = "Hold", message }) => `\n            ${code}: ${message}`);
-  return `${state}${hostname ? ` at ${hostname}` : ""}${said.join("")}`;
 }

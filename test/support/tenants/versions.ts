@@ -144,7 +144,6 @@ export function manifestOf(version, webAclArn) {
 
 /** One line for the log. */
 export function describeVersion(version) {
-  if (!version) return "deleted";
   const { group, ports, routes, certificates, secret, redirect, cidrs, webAcl, scheme } = version;
   const route = (each) => `${keyOf(each)}${each.source ? ` from ${each.source}` : ""} -> ${each.to}`;
   const first = (items, count) =>

@@ -1,23 +1,17 @@
-// The namespaces, Secrets, certificates, Services and pods that a story's Ingresses name.
+// The namespaces, Secrets, certificates, Services and pods that a story's versions name.
 import { annotated, app } from "../manifests.ts";
 import { PODS } from "./expected.ts";
-import {
-  certificateArn,
-  DENY,
-  hostOf,
-  LATE_SERVICE,
-  serviceKeyOf,
-  SHARED_HOST,
-  TENANTS,
-} from "./versions.ts";
+import { certificateArn, LATE_SERVICE, TENANTS } from "./versions.ts";
 
 export class Workloads {
   /** The addresses of the pods that refuse connections. */
   down = new Set();
   #site;
   #made = new Set();
+  #needsOf;
 
-  constructor(site) {
+  constructor(site, needsOf) {
+    this.#needsOf = needsOf;
     this.#site = site;
   }
 
@@ -34,14 +28,11 @@ export class Workloads {
   /** Makes what the versions name and does not exist yet, and waits for the pods. */
   async provide(versions) {
     const count = this.#made.size;
-    for (const version of versions) {
-      const { tenant, routes, certificates } = version;
-      for (const name of certificates.filter((each) => each !== "unknown" && this.#isNew(each))) {
-        const names = name.startsWith("extra") ? [hostOf(name)] : [hostOf(tenant), SHARED_HOST];
-        this.#site.aws.network.addCertificate({ arn: certificateArn(name), names });
-      }
-      for (const key of routes.filter(({ to }) => to !== DENY).map((route) => serviceKeyOf(version, route)))
-        if (this.#isNew(key)) await this.scale(key, PODS);
+    for (const { certificates, services } of versions.map(this.#needsOf)) {
+      for (const { name, hosts } of certificates)
+        if (name !== "unknown" && this.#isNew(name))
+          this.#site.aws.network.addCertificate({ arn: certificateArn(name), names: hosts });
+      for (const key of services) if (this.#isNew(key)) await this.scale(key, PODS);
     }
     if (this.#made.size > count) await this.#site.clock.sleep(1000);
   }
