@@ -84,10 +84,25 @@ test("plan shows what Gateway files would do, and which problems are theirs", as
   expect(off.json.diagnostics).toMatchObject([{ code: "GatewaysOff" }]);
 });
 
+test("a dry run logs what a Gateway would get, and a route that does not attach", async ({ site }) => {
+  await withGateways(site, { "dry-run": "true" });
+  await site.apply(app("web"), gateway(), web, stray);
+  await expect
+    .poll(() => site.controller.output())
+    .toMatch(/Would add LoadBalancer[^]*HTTPRoute test\/stray, spec.parentRefs/);
+  expect(site.aws.state().loadBalancers).toEqual([]);
+});
+
 test("status and explain show a Gateway beside an Ingress of the same name", async ({ site }) => {
   const gateways = await withGateways(site);
   await site.deploy(app("web"), ingress("main", { "/": "web" }));
   await gateways.deploy(gateway(), web);
+  await site.apply(httpRoute("lost", { "/lost": "gone" }));
+  await gateways.reaches("HTTPRoute", "lost", { ResolvedRefs: "False BackendNotFound" });
+  expect((await json(site, ["status", "httproute:test/lost"])).groups[0].objects).toMatchObject([
+    { state: "Degraded", problems: [{ code: "BackendNotFound" }] },
+  ]);
+  await site.delete("HTTPRoute", "lost");
   await site.apply(stray, gateway("main", [HTTP, { name: "db", port: 5432, protocol: "TCP" }]));
   await site.swept();
 

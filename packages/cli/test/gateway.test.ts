@@ -355,7 +355,7 @@ test("explain names the listener, the route and the field, and says why another 
     gatewayListener: { name: "admin" },
     route: null,
     outcome: { status: 404 },
-    nearMisses: [{ reason: expect.stringContaining("belongs to listener admin") }, {}],
+    nearMisses: [{ reason: expect.stringContaining("belongs to listener admin") }],
   });
   const { stdout } = await runOn(explainCommand, [...objects, gateway("twin")], "admin.example.com/");
   expect(stdout).not.toMatch(RAW_ID);

@@ -50,7 +50,7 @@ function matchOn(listener: ListenerSpec, request: Request): Miss[] {
 }
 
 function missesOn(listener: ListenerSpec, request: Request, winner: RuleSpec | undefined): Miss[] {
-  return listener.rules.flatMap((rule): Miss[] => {
+  return listener.rules.flatMap((rule, at): Miss[] => {
     if (rule === winner || isIsolation(rule)) return [];
     const unmet = rule.conditions.filter((condition) => !holds(condition, request));
     if (unmet.length === 0 && winner) {
@@ -60,6 +60,8 @@ function missesOn(listener: ListenerSpec, request: Request, winner: RuleSpec | u
         : `It matches too, but rule ${listener.rules.indexOf(winner) + 1} comes first.`;
       return [{ listener, rule, reason, distance: DISTANCE.matches }];
     }
+    // The rules behind a listener's 404 are those of other listeners.
+    if (winner && isIsolation(winner) && at > listener.rules.indexOf(winner)) return [];
     const failures = unmet.map((condition) => failureOf(condition, request, rule));
     const shared = sharedStart(unmet, request);
     if (failures.some(({ distance }) => distance >= DISTANCE.otherPath)) {

@@ -48,7 +48,9 @@ export async function makePlan(setup: Setup, { applied, deleted }: Files): Promi
     // Someone else's broken Ingress or route is shown, but must not fail every pull request.
     const isError = errors.length > 0 || hasErrors(caused.diagnostics);
     const hasChanges = sections.some(({ stages }) => stages.length > 0) || whole.summary.holds > 0;
-    const { newGateways } = snapshot.cluster;
+    const newGateways = sections.flatMap(({ gateway = "", stages }) =>
+      stages.length > 0 && snapshot.cluster.newGateways.has(gateway) ? gateway : [],
+    );
     return {
       result: isError ? "error" : hasChanges ? "changes" : "no-changes",
       ...whole,
@@ -57,7 +59,7 @@ export async function makePlan(setup: Setup, { applied, deleted }: Files): Promi
       orphans,
       otherClusters: byCluster(otherClusters),
       unappliedServices: [...snapshot.cluster.guessedServices].toSorted(),
-      ...(newGateways.size > 0 && { unappliedGateways: [...newGateways].toSorted() }),
+      ...(newGateways.length > 0 && { unappliedGateways: newGateways }),
       caused: untouched && { ...caused, diagnostics: [...ofFiles, ...caused.diagnostics] },
       pending: untouched && side("pending"),
     };

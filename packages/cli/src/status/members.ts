@@ -91,10 +91,8 @@ export function objectStatuses(
         : conditionsIn(status, listener?.name);
     const { state, reason } = reportedIn(conditions, object.generation);
     // Only the controller knows of a failed AWS call, or of a change in progress.
-    const news =
-      reason && ![...own.problems, ...own.holds].some(({ message }) => reason.message.includes(message))
-        ? [reason]
-        : [];
+    const known = [...diagnostics.filter(({ ingress }) => ingress === id), ...own.holds];
+    const news = reason && !known.some(({ message }) => reason.message.includes(message)) ? [reason] : [];
     const routes = group.routes.filter(({ parents }) =>
       parents.some((it) => it.listeners.includes(id)),
     ).length;

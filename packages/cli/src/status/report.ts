@@ -45,8 +45,11 @@ export function statusLines({ groups, bindings }: Status): Text[] {
   ];
   const headed = (titles: readonly string[], rows: readonly Text[][]): Text[] =>
     rows.length > 0 ? table([titles.map((title) => dim(title)), ...rows]) : [];
-  const about = (name: string, message: string): Text =>
-    message.startsWith(`${name}, `) ? [bold(name), message.slice(name.length)] : [bold(name), ": ", message];
+  const about = (name: string, message: string): Text => {
+    // A diagnostic about a Gateway API object starts with that object already.
+    const object = `${name.split(",")[0]}, `;
+    return [bold(name), ": ", message.startsWith(object) ? message.slice(object.length) : message];
+  };
   const quotaTitles = QUOTA_NAMES.map((name) => DEFAULT_QUOTAS[name].noun.toUpperCase());
   return paragraphs([
     headed(["GROUP", "ALB", ...quotaTitles, "HOSTNAME"], groups.flatMap(groupRows)),
@@ -54,7 +57,7 @@ export function statusLines({ groups, bindings }: Status): Text[] {
       ["INGRESS", "GROUP", "STATE", "BACKEND", "TARGETS"],
       ingresses.flatMap((it) => backendRows([bold(it.ingress), it.group], it)),
     ),
-    headed(["OBJECT", "GATEWAY", "STATE", "LISTENER", "PORT", "ROUTES", "HOSTNAME"], parents.map(parentRow)),
+    headed(["GATEWAY", "LISTENER", "STATE", "PORT", "ROUTES", "HOSTNAME"], parents.map(parentRow)),
     headed(
       ["ROUTE", "GATEWAY", "STATE", "BACKEND", "TARGETS"],
       routes.flatMap((it) => backendRows([bold(it.object), it.gateway], it)),
@@ -96,9 +99,17 @@ function parentRow({
   state,
   listener,
 }: ObjectStatus & { readonly gateway: string }): Text[] {
-  if (!listener) return [bold(object), gateway, COLOURS[state](state), "-"];
+  const set = object.startsWith("ListenerSet") ? object : undefined;
+  if (!listener) return [bold(gateway), set ?? "-", COLOURS[state](state)];
   const { name, protocol, port, routes, hostname = "any" } = listener;
-  return [object, gateway, COLOURS[state](state), name, `${protocol}:${port}`, String(routes), hostname];
+  return [
+    gateway,
+    set ? `${name} of ${set}` : name,
+    COLOURS[state](state),
+    `${protocol}:${port}`,
+    String(routes),
+    hostname,
+  ];
 }
 
 function importRows(members: readonly Pick<MemberStatus, "imports">[]): Text[][] {
