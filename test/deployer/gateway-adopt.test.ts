@@ -7,6 +7,7 @@ import {
   approve,
   HAND_OVER,
   heldToken,
+  loginConfiguration,
   moved,
   says,
   tracesOfGroup,
@@ -14,7 +15,10 @@ import {
 import { afterEachWrite, answer, BOTH_PORTS } from "../support/answers.ts";
 import { locks, move } from "../support/deployer/beside.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
+import { MINUTE } from "../support/deployer/site.ts";
 import {
+  backendRef,
+  configuredBy,
   gateway,
   gatewayClass,
   Gateways,
@@ -59,6 +63,7 @@ test("the examples move to a Gateway on the same ALB, with no request astray", a
   const { outcomes, stop } = await afterEachWrite(site, answers);
 
   site.mark();
+  site.aws.timings.taggingLagMs = 60 * MINUTE;
   await site.apply(await example("gateway.yaml"));
   for (const name of ["web", "api"]) await site.annotate(name, { [HAND_OVER]: "shop/main" });
   const token = await heldToken(gateways);
@@ -298,6 +303,32 @@ test("where an operator reserves the ALB's settings only the class approves, and
   await site.cluster.patch("GatewayClass", "alb", approval(await heldToken(gateways)));
   await moved(site);
   await opens("after");
+});
+
+test("a client secret whose reply was lost during the move is sent once more", async ({ site }) => {
+  const gateways = await withGateways(site);
+  const login = oidc(site);
+  await site.deploy(
+    app("old"),
+    app("new"),
+    secret("s"),
+    ingress("a", { "/": "old" }, { ...IN_GROUP, ...login }),
+  );
+  await site.annotate("a", AGREES);
+  const listenerConfigurations = [
+    { protocolPort: "HTTPS:443", defaultCertificate: login["certificate-arn"] },
+  ];
+  await site.apply(
+    loginConfiguration(),
+    loadBalancerConfiguration("alb", { listenerConfigurations }),
+    adopting([HTTPS], { configuration: "alb" }),
+    httpRoute("web", { "/": { filters: [configuredBy("login")], backendRefs: [backendRef("new")] } }),
+  );
+  site.aws.timings.secondMs = 100;
+  site.aws.faults.inject({ operation: "ModifyRule", effect: "lose-reply", times: 1 });
+  await approve(gateways);
+  await moved(site);
+  expect(site.calls("ModifyRule")).toHaveLength(2);
 });
 
 test("a switch that is interrupted between its two records has not happened", async ({ site }) => {

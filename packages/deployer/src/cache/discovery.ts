@@ -133,10 +133,21 @@ function withAdoptions(all: OwnedResources): OwnedResources {
   };
 }
 
-/** Like `discover`, but the tags of the stack's own target groups are ELB's. Call it before a plan that may write. */
-export async function discoverToWrite(cloud: Cloud, stackId: string): Promise<OwnedResources> {
+/**
+ * Like `discover`, but the tags of the stack's own target groups are ELB's. Call it before a plan that may write.
+ * `listed` are the names in the stack's record. After an adoption, the tagging API may still give those to the former stack.
+ */
+export async function discoverToWrite(
+  cloud: Cloud,
+  stackId: string,
+  listed: readonly string[] = [],
+): Promise<OwnedResources> {
+  const names = new Set(listed);
   const all = await discover(cloud);
-  const unread = ofStack(all, stackId).targetGroups.filter(({ handle }) => !cloud.peek(elbTags, handle));
+  const unread = all.targetGroups.filter(
+    (it) =>
+      (it.stackId === stackId || names.has(it.TargetGroupName ?? "")) && !cloud.peek(elbTags, it.handle),
+  );
   if (unread.length === 0) return all;
   await Promise.all(unread.map(({ handle }) => cloud.read(elbTags, handle)));
   return discover(cloud);

@@ -71,7 +71,9 @@ async function planFromReads(
   const unconfirmedCreates = await findUnconfirmedCreates(cloud, stack.id, record);
   // Only the listings are read again here: `discover` would also read the tags of every other stack's resources.
   if (policy.since > 0) await readListings(cloud, policy.since);
-  const all = await (policy === CACHED_ONLY ? discover(cloud) : discoverToWrite(cloud, stack.id));
+  const all = await (policy === CACHED_ONLY
+    ? discover(cloud)
+    : discoverToWrite(cloud, stack.id, record?.listed));
   const { owned, attached } = await findAttachment(cloud, ofStack(all, stack.id), {
     stackId: stack.id,
     wanted: stack.attachment,
@@ -85,7 +87,8 @@ async function planFromReads(
 
   const { salt = randomBytes(16).toString("hex"), digests = {} } = record?.clientSecrets ?? {};
   const { sentDigests } = cloud.state;
-  for (const [arn, digest] of Object.entries(digests))
+  // The rules of an ALB that was handed over are in another record now, which may not have caught up.
+  for (const [arn, digest] of Object.entries(record?.handedOverTo ? {} : digests))
     if (sentDigests.get(arn) === digest) sentDigests.delete(arn);
 
   const known = { attached, refusals, unconfirmedCreates, backendSecurityGroup, salt, sentDigests };
