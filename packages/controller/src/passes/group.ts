@@ -7,7 +7,7 @@ import {
   type Result,
   type StackPlan,
 } from "@albedo/deployer";
-import { asksOnlyForAlbedo, describeStack, isGatewayStack, keyOf } from "@albedo/model";
+import { asksOnlyForAlbedo, describeStack, isGatewayStack, keyOf, kindOfStack } from "@albedo/model";
 import type { WatchedStack } from "../sources/watched-stack.ts";
 import type { GroupReport } from "../state/results.ts";
 import { type Context, type IsMet, type Outcome, type Prerequisite } from "./context.ts";
@@ -126,7 +126,10 @@ class GroupPass {
     const waitsFor = { need: "secretsImported", keys: named.filter((it) => !importRecords.get(it)) } as const;
     if (waitsFor.keys.length === 0) return undefined;
     if (!this.#isMet(waitsFor)) return { waitsFor };
-    if (ownsAnything) throw new Error("Albedo could not look up this group's imported certificates in ACM.");
+    if (ownsAnything)
+      throw new Error(
+        `Albedo could not look up this ${kindOfStack(this.#stack.id)}'s imported certificates in ACM.`,
+      );
     return undefined;
   }
 

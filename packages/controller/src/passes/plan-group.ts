@@ -1,5 +1,6 @@
 import { type PlanOptions, type StackPlan } from "@albedo/deployer";
 import {
+  kindOfStack,
   isGatewayStack,
   moveOptionsOf,
   namedByLbcUntil,
@@ -74,7 +75,8 @@ export async function planAndClaimHosts(
     const planned = await planFor(context, watched, { ...options, hosts });
     if (!hosts || hosts.commit(planned.record)) return planned;
   }
-  throw new Error("Other groups kept changing their claims to this group's hosts. It is tried again.");
+  const kind = kindOfStack(watched.id);
+  throw new Error(`Other ${kind}s kept changing their claims to this ${kind}'s hosts. It is tried again.`);
 }
 
 export function needsOf(planned: StackPlan, { importTlsSecrets }: Settings): GroupNeeds {

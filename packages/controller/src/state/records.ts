@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { decodeRecord, encodeRecord, isNewerRecord, type StackRecord } from "@albedo/deployer";
 import { types, type KubeClient, type Reflector, type Wire } from "@albedo/kube";
-import { ingressSource, sourceOfStack, type Source } from "@albedo/model";
+import { describeStack, ingressSource, kindOfStack, sourceOfStack, type Source } from "@albedo/model";
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import type { Logger } from "../logger.ts";
 import type { Watches } from "./watches.ts";
@@ -109,7 +109,7 @@ export class Records {
       ? ["was written by a later release of Albedo", "Run that release"]
       : ["cannot be read", "Restore it from a backup"];
     return (
-      `This group's record, ConfigMap ${namespace}/${name}, ${cause}. Targets still follow pods; nothing else is written or deleted. ` +
+      `This ${kindOfStack(groupId)}'s record, ConfigMap ${namespace}/${name}, ${cause}. Targets still follow pods; nothing else is written or deleted. ` +
       `${fix}, or go on without the record: kubectl -n ${namespace} delete configmap ${name}`
     );
   }
@@ -126,7 +126,9 @@ export class Records {
         throw new Error(problem);
       }
       if (entry.isNewerThanPlan && !entry.saved)
-        throw new Error(`The record of group ${groupId} changed during this pass. It is tried again.`);
+        throw new Error(
+          `The record of ${describeStack(groupId)} changed during this pass. It is tried again.`,
+        );
 
       entry.mayBeStale = true;
       entry.stored = await this.#write(entry, record);

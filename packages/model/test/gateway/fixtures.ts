@@ -11,7 +11,7 @@ export * from "../../../../test/support/gateway-manifests.ts";
 export { alb, certificate, codes, errors, facts, warnings } from "../fixtures.ts";
 
 /** Of every manifest that names none. */
-export const NAMESPACE = "ns";
+const NAMESPACE = "ns";
 export const settings = { ...ingressSettings, ...gates({ ALBGatewayAPI: true }) };
 
 export function service(name, spec = {}) {
@@ -67,7 +67,7 @@ export function reread(accepted) {
 }
 
 /** `imported` gives each Secret, as `namespace/name`, its certificate's `arn` and `names`. */
-export function importsOf(imported) {
+function importsOf(imported) {
   const all = Object.entries(imported).map(([key, it]) => ({
     secret: key,
     fingerprints: [key, "root"],

@@ -1,5 +1,7 @@
 // What one namespace can do to another's routes and to the Gateway, and what each is told.
 import { describe, expect, test } from "vitest";
+import { externalEndpointsOf, projectService } from "../../src/index.ts";
+import { notBuilt } from "../../src/targets/gates.ts";
 import { checked, configured, messagesOf, RETRY, SERVICES, TLS, to } from "./checked.ts";
 import {
   alb,
@@ -309,4 +311,12 @@ describe("a new scheme", () => {
       new Set(["kubectl annotate gateway.gateway.networking.k8s.io main -n ns"]),
     );
   });
+});
+
+test("messages about targets speak of Gateways", () => {
+  const alias = projectService(service("alias", { type: "ExternalName", externalName: "web.far.svc" }));
+  const backend = { namespace: "ns", service: "alias", port: 80, targetType: "ip" };
+  const { refusal } = externalEndpointsOf(backend, { service: () => alias }, true, "ns/Gateway/main");
+  expect(refusal.message).toMatch(/in the backendRef, and create a ReferenceGrant in far\.$/);
+  expect(notBuilt("ns/Gateway/main").message).toMatch(/^The ALB of Gateway ns\/main /);
 });

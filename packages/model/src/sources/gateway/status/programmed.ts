@@ -84,11 +84,12 @@ export function unjudged(before: Conditions, generation: number, report: Gateway
   const known = (before ?? []).filter((it) => isOwnCondition(it) && it.status !== "Unknown");
   const stored = findCondition(known, "Programmed");
   const isFinal = stored?.observedGeneration === generation && ![PENDING, DEGRADED].includes(stored.reason);
-  if (isFinal && !gateway.deleting) return known;
+  const reason = whyNotProgrammed(id, { ...report, diagnostics: [] });
+  // Under a mistyped --cluster-name the whole plan is held, and only this condition gives the command that approves it.
+  if (isFinal && !gateway.deleting && reason?.reason !== "Held") return known;
   return [
     findCondition(known, "Accepted") ?? unknown("Accepted", "Albedo has not checked this object yet."),
     ...known.filter(({ type }) => type !== "Accepted" && type !== "Programmed"),
-    whyNotProgrammed(id, { ...report, diagnostics: [] }) ??
-      notProgrammed(PENDING, "The Gateway is being deleted."),
+    reason ?? notProgrammed(PENDING, "The Gateway is being deleted."),
   ];
 }
