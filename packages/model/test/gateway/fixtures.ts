@@ -8,11 +8,11 @@ import * as model from "../../src/index.ts";
 import { facts, gates, lands as landsOnSpec, settings as ingressSettings } from "../fixtures.ts";
 
 export * from "../../../../test/support/gateway-manifests.ts";
-export { alb, certificate, codes, errors, facts, warnings } from "../fixtures.ts";
+export { alb, certificate, codes, errors, warnings } from "../fixtures.ts";
 
 /** Of every manifest that names none. */
 const NAMESPACE = "ns";
-export const settings = { ...ingressSettings, ...gates({ ALBGatewayAPI: true }) };
+const settings = { ...ingressSettings, ...gates({ ALBGatewayAPI: true }) };
 
 export function service(name, spec = {}) {
   const ports = [{ name: "http", port: 80, targetPort: 8080 }];
