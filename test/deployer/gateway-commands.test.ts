@@ -148,6 +148,24 @@ test("status and explain show a Gateway beside an Ingress of the same name", asy
   await site.patch("Gateway", "main", { metadata: { annotations: { "albedo.ingress/paused": null } } });
 });
 
+test("explain follows an ALB from its Ingress to the Gateway that adopts it", async ({ site }) => {
+  const gateways = await withGateways(site);
+  await site.deploy(app("web"), ingress("shop", { "/": "web" }));
+  await site.annotate("shop", { "albedo.ingress/hand-over-to": "test/main" });
+  await site.apply(web, gateway("main", [HTTP], { annotations: { "albedo.ingress/adopt": "test/shop" } }));
+  await gateways.reaches("Gateway", "main", { Programmed: "False Held" });
+  const answer = () => json(site, ["explain", "a.example.com"]);
+  expect(await answer()).toMatchObject({ ingress: "test/shop", otherGroups: [] });
+
+  const token = async () =>
+    (await json(site, ["status", "gateway:test/main"])).groups[0].objects[0].holds[0]?.token;
+  await site.patch("Gateway", "main", {
+    metadata: { annotations: { "albedo.ingress/approve": await token() } },
+  });
+  await gateways.reaches("Gateway", "main", { Programmed: "True" });
+  expect(await answer()).toMatchObject({ route: "HTTPRoute test/web", otherGroups: [] });
+});
+
 test("doctor checks the gate against the CRDs, and what a takeover and a rollback would do", async ({
   site,
 }) => {

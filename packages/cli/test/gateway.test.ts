@@ -335,6 +335,27 @@ test("the dry-run annotation hides nothing, and two Gateways cannot share a name
   ).toEqual(["LoadBalancerNameConflict", "LoadBalancerNameConflict"]);
 });
 
+test("the files of a move from Ingress have no problem, although both sides name the same ALB", async () => {
+  const report = await render([
+    gatewayClass(),
+    ingress(
+      "shop",
+      { "/": "web" },
+      { "load-balancer-name": "shop", "albedo.ingress/hand-over-to": "default/main" },
+    ),
+    loadBalancerConfiguration("alb", { loadBalancerName: "shop" }),
+    gateway("main", [HTTP], {
+      configuration: "alb",
+      annotations: { "albedo.ingress/adopt": "default/shop" },
+    }),
+    web,
+  ]);
+  expect(report).toMatchObject({
+    diagnostics: [],
+    assumedObjects: [{ reason: expect.stringContaining("group default/shop") }],
+  });
+});
+
 test("explain names the listener, the route and the field, and says why another route misses", async () => {
   const objects = [
     gateway("main", [HTTP, withHost(HTTP, "admin.example.com", "admin")]),

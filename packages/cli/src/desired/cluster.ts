@@ -2,6 +2,7 @@
 import { importsFor, planFor } from "@albedo/controller";
 import { withStagedRules } from "@albedo/deployer";
 import {
+  adoptedGroupOf,
   assumedSecret,
   buildStack,
   describeMember,
@@ -57,12 +58,24 @@ export async function desiredByCluster(setup: Setup): Promise<Desired> {
       }),
     ]);
     const built = await Promise.all(
-      requested.map((it) => asRecorded(it, snapshot, attached.get(it.stack.id))),
+      withoutSharedAlbs(requested, snapshot).map((it) => asRecorded(it, snapshot, attached.get(it.stack.id))),
     );
     const notes = built.flatMap((each) => [...diagnosticsOf(each), ...unaccepted(each.build)]);
     const albs = albsOf(built).map((alb) => withOwnersRules(alb, attached.get(alb.group)));
     return { albs, notes: [...problems, ...notes], ignored: [], assumed: [] };
   });
+}
+
+/** A Gateway that adopts a group has that group's ALB. The group serves it until the Gateway's version is recorded. */
+function withoutSharedAlbs(all: readonly Requested[], { records }: Snapshot): Requested[] {
+  const idle = all.flatMap(({ gateway, stack: { id } }) => {
+    const former = gateway && adoptedGroupOf(gateway);
+    if (former === undefined) return [];
+    if (!records.get(id)?.accepted[id]) return [id];
+    const members = all.find(({ stack }) => stack.id === former)?.stack.members ?? [];
+    return members.every(({ handsOverTo }) => handsOverTo === id) ? [former] : [];
+  });
+  return all.filter(({ stack }) => !idle.includes(stack.id));
 }
 
 async function asRecorded(

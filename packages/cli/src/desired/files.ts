@@ -34,10 +34,12 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
 
   const groups = [...model.assignGroups({ ingresses, ...classes.value }, settings).values()];
   const gateways = gatewaysInFiles(manifests, settings, groups.length > 0);
+  const featureGates = { ...settings.featureGates, ALBGatewayAPI: true };
+  const ofBuild = gateways.groups.length > 0 ? { ...settings, featureGates } : settings;
   const ofRoutes = servicesForRoutes(gateways.groups, manifests);
 
   const lookupsIn = (known: ReadonlyMap<string, model.Service>): Parameters<typeof model.stackOf>[1] => ({
-    settings,
+    settings: ofBuild,
     service: (namespace, name) => known.get(model.keyOf({ namespace, name })),
     secrets: (namespace, name) =>
       model.summariseSecret(secrets.get(model.keyOf({ namespace, name }))) ?? model.assumedSecret,
@@ -57,7 +59,7 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
     state: Pick<model.BuildState, "hosts" | "compaction">,
   ): model.Build => {
     const attached = stack.attachment && { attachment: stack.attachment };
-    return model.buildStack(stack, settings, {
+    return model.buildStack(stack, ofBuild, {
       ...state,
       attached,
       facts: {},
@@ -81,10 +83,14 @@ export function desiredByFiles(manifests: Manifests, settings: model.Settings): 
   const served = new Set(groups.flatMap(model.ingressesOf));
   const others = ingresses.filter((ingress) => !served.has(ingress));
   const classOf = model.classifier(classes.value, settings);
+  const adopted = new Set(gateways.groups.map(model.adoptedGroupOf));
   const diagnostics = [
     ...built.flatMap(diagnosticsOf),
     ...albs.flatMap((alb) => quotaWarnings(alb, () => compacted(alb.group))),
-    ...nameConflicts(albs, groups),
+    ...nameConflicts(
+      albs.filter(({ group }) => !adopted.has(group)),
+      groups,
+    ),
     ...members.flatMap((member) => missingParameters(member, classes.missing)),
     ...others.flatMap((ingress) => unclearClass(ingress, classOf(ingress))),
   ];

@@ -108,6 +108,15 @@ export function gatewaysInFiles(
       .map((it) =>
         about(it, `It is shown as it would be without the annotation ${model.DRY_RUN_ANNOTATION}.`),
       ),
+    ...groups.flatMap((it) => {
+      const former = model.adoptedGroupOf(it);
+      return former
+        ? about(
+            it.gateway,
+            `It is shown with an ALB of its own, but it would take the ALB of group ${former}.`,
+          )
+        : [];
+    }),
     ...parents.assumed,
     ...grants.assumed,
     ...namespaces.assumed,
