@@ -331,6 +331,21 @@ test("a client secret whose reply was lost during the move is sent once more", a
   expect(site.calls("ModifyRule")).toHaveLength(2);
 });
 
+test("deleting the Gateway during the move deletes all that the group had, and releases the group", async ({
+  site,
+}) => {
+  const gateways = await withGateways(site);
+  await site.deploy(app("old"), app("new", BROKEN), ingress("a", { "/": "old" }, IN_GROUP));
+  await site.annotate("a", AGREES);
+  await site.apply(adopting(), httpRoute("web", { "/": "new" }));
+  await approve(gateways);
+  await expect.poll(() => targetCounts(site)).toEqual([1, 1]);
+  await site.delete("Gateway", "main");
+  await expect.poll(() => site.footprint()).toEqual([]);
+  await moved(site);
+  await expect.poll(() => holdOf(site, "a")).toMatch(/builds nothing.* remove that annotation/);
+});
+
 test("a switch that is interrupted between its two records has not happened", async ({ site }) => {
   const gateways = await withGateways(site);
   await site.deploy(app("web"), ingress("a", { "/": "web" }, IN_GROUP));

@@ -14,9 +14,9 @@ import {
 import { ingress } from "../manifests.ts";
 import { ADOPTS, HAND_OVER } from "./steps.ts";
 
-export const NAMESPACES = ["test", "team"];
+const NAMESPACES = ["test", "team"];
 export const servicesIn = (namespace) => ["red", "blue"].map((colour) => namespace + colour);
-export const HOSTS = ["a", "b", "c"].map((name) => `${name}.example.com`);
+const HOSTS = ["a", "b", "c"].map((name) => `${name}.example.com`);
 export const REFUSED = "refused";
 
 const PATHS = ["/x/y", "/x", "/z", "/"];
