@@ -79,29 +79,32 @@ export function withRankedBlockers(
   const keyOf = ({ conditions }: Route): string => keyOfMatch(conditions);
   const wanted = uniqBy(inRankOrder(draft.rules), keyOf);
   const positions = new Map(wanted.map((route, at) => [keyOf(route), at]));
-  // A listener that the draft is not on may not admit its hosts. A blocker there takes only the member's own requests.
-  const mayBlock = ({ conditions }: Route): boolean =>
-    hasListener(draft.ports, listener) || own.rules.some((it) => covers(it.conditions, conditions));
+  // A listener that the draft is not on may not admit its hosts. A blocker there takes the rank of the member's own rule
+  // that covers it, and so only that rule's requests. With no such rule there is no blocker.
+  const rankOf = ({ conditions, rank }: Route): Route["rank"] =>
+    hasListener(draft.ports, listener)
+      ? rank
+      : inRankOrder(own.rules).find((it) => covers(it.conditions, conditions))?.rank;
   const guarded = wanted.flatMap((route, at) =>
-    needsBlocker(route) ? [{ route, at, isBlocked: mayBlock(route) }] : [],
+    needsBlocker(route) ? [{ ...route, at, rank: rankOf(route) }] : [],
   );
 
   const isExposed = (route: Route): boolean => {
     const position = positions.get(keyOf(route)) ?? Infinity;
-    const bypasses = ({ conditions, rank = [] }: Route, isBlocked: boolean): boolean =>
+    const bypasses = ({ conditions, rank }: Route): boolean =>
       reachesOverlap(reachOf(route.conditions), reachOf(conditions)) &&
-      (!isBlocked || compareRanks(route.rank ?? [], rank) <= 0);
+      (!rank || compareRanks(route.rank ?? [], rank) < 0);
     // A rule that the draft still puts first stays open.
-    return guarded.some((it) => it.at === position || (it.at < position && bypasses(it.route, it.isBlocked)));
+    return guarded.some((it) => it.at === position || (it.at < position && bypasses(it)));
   };
   const kept = own.rules.map((route): Route =>
     servesOpenly(route) && isExposed(route) ? { ...route, authentication: "unavailable" } : route,
   );
   const present = new Set(own.rules.map(keyOf));
   const blockers = guarded
-    .filter(({ route, isBlocked }) => isBlocked && !present.has(keyOf(route)))
-    .map(({ route }) => ({ ...pick(route, ["field", "conditions", "rank"]), ...BLOCKER }));
-  return { rules: inRankOrder([...kept, ...blockers]) };
+    .filter((route) => route.rank && !present.has(keyOf(route)))
+    .map((route) => ({ ...pick(route, ["field", "conditions", "rank"]), ...BLOCKER }));
+  return { rules: inRankOrder([...blockers, ...kept]) };
 }
 
 /** Keeps only the blockers whose conditions the version in force has too, and that AWS has therefore accepted. */

@@ -73,6 +73,18 @@ test("a login that cannot be built closes nothing of a sibling's on a listener t
   expect(hostnames.map((host) => lands(result, "/admin", { host }))).toEqual([503, "other"]);
 });
 
+test("on a port that its route is leaving, a closed path takes no request from a sibling's rule that outranked it", () => {
+  const hostnames = ["a.example.com"];
+  const both = gateway("main", [HTTP, HTTPS], { configuration: "alb" });
+  const common = [...SECURE.with(1, both), httpRoute("a", { "/": "other" }, { hostnames })];
+  const after = built([...common, httpRoute("web", { "/": "web" })]);
+  const parentRefs = [{ name: "main", port: 443 }];
+  const result = built([...common, httpRoute("web", { "/admin": login }, { parentRefs, hostnames })], {
+    after,
+  });
+  expect(lands(result, "/admin", { host: hostnames[0] })).toBe("other");
+});
+
 test("a listener that keeps its old port keeps its routes there, but gets none that names the new port", () => {
   const common = [service("web"), httpRoute("web", { "/web": "web" })];
   const after = built([gateway(), ...common]);
