@@ -2,16 +2,25 @@
 
 import { hostText, hostValuesOf, wildcardsOver } from "../routing/hosts.ts";
 import type { Match } from "../routing/matches.ts";
+import type { MemberId } from "../spec/alb.ts";
 import { compareRanks, NOT_FOUND } from "../spec/contribution.ts";
+import { namespaceOf } from "../spec/member.ts";
 import type { Listener } from "./merge.ts";
 import type { PlacedRoute } from "./routing.ts";
 
 const ANY_HOST = "";
 
 /** Adds each 404 behind the last route up to its rank, if a later route could otherwise get some of its requests. */
-export function withIsolation(routes: readonly PlacedRoute[], { members }: Listener): readonly PlacedRoute[] {
+export function withIsolation(
+  routes: readonly PlacedRoute[],
+  { members, hosts }: Listener,
+): readonly PlacedRoute[] {
+  // Where hosts are owned, a tenant must not close another's host. The parent comes first among a listener's members.
+  const isOfParent = (member: MemberId): boolean =>
+    namespaceOf(member) === namespaceOf(members[0]?.member ?? "");
   const waiting = members
     .flatMap(({ member, isolates }) => (isolates ? [{ ...isolates, member }] : []))
+    .filter(({ member, conditions }) => !hosts || isOfParent(member) || hosts.permitsAll(member, conditions))
     .sort((a, b) => compareRanks(a.rank, b.rank));
   if (waiting.length === 0) return routes;
 

@@ -12,6 +12,7 @@ import {
   errors,
   FROM_ALL,
   gateway,
+  gatewayClass,
   grant,
   grpcRoute,
   HTTP,
@@ -319,4 +320,37 @@ test("messages about targets speak of Gateways", () => {
   const { refusal } = externalEndpointsOf(backend, { service: () => alias }, true, "ns/Gateway/main");
   expect(refusal.message).toMatch(/in the backendRef, and create a ReferenceGrant in far\.$/);
   expect(notBuilt("ns/Gateway/main").message).toMatch(/^The ALB of Gateway ns\/main /);
+});
+
+describe("a ListenerSet whose hostname is another namespace's host", () => {
+  const owners = { annotations: { "albedo.ingress/host-owners": "*.a.test=team" } };
+  const listed = withMetadata(gatewayClass(), owners);
+  const parentRefs = [{ kind: "ListenerSet", name: "set" }];
+  const ofRival = (hostname, withRoute) =>
+    inNamespace(
+      "rival",
+      listenerSet("set", [{ ...HTTP, hostname }], MAIN),
+      service("theirs"),
+      withRoute ? httpRoute("app", { "/": "theirs" }, { parentRefs }) : [],
+    );
+
+  test.for([
+    { mode: "enforce", served: "shop.a.test", taken: "shop.a.test", lands: "own" },
+    { mode: "enforce", served: "shop.a.test", taken: "shop.a.test", withRoute: true, lands: "own" },
+    { mode: "enforce", served: "shop.a.test", taken: "*.a.test", withRoute: true, lands: "own" },
+    { mode: "enforce", served: "shop.a.test", taken: "shop.a.test", isKept: true, lands: "own" },
+    { mode: "enforce", served: "*.a.test", taken: "shop.a.test", classes: [listed], lands: "own" },
+    { mode: "warn", served: "shop.a.test", taken: "shop.a.test", withRoute: true, lands: "theirs" },
+  ])("with $mode, a listener for $taken leaves the requests of $served with $lands (%$)", (row) => {
+    const { mode, served, taken, withRoute, isKept, classes = [] } = row;
+    const settings = { hostOwnership: mode };
+    const objects = (more) => [
+      ...classes,
+      gateway("main", [SHARED], ANY_SET),
+      ...ofTeam({ "/": "own" }, { hostnames: [served], ...more }),
+    ];
+    const after = built(objects(), { settings });
+    const result = built([...objects(isKept && INVALID), ...ofRival(taken, withRoute)], { settings, after });
+    expect(lands(result, "/", { host: "shop.a.test" })).toBe(row.lands);
+  });
 });

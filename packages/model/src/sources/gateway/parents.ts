@@ -5,6 +5,7 @@ import type { MemberId, Protocol } from "../../spec/alb.ts";
 import { groupBy, rememberWeakly } from "../../spec/collections.ts";
 import type { Problem } from "../../spec/diagnostic.ts";
 import type { ListenPort } from "../../spec/ports.ts";
+import type { Settings } from "../../spec/settings.ts";
 import type { TextMap } from "../../spec/text.ts";
 import { wildcardsOver } from "../../routing/hosts.ts";
 import { allowsNamespace, type LabelsOf } from "./grants.ts";
@@ -14,6 +15,7 @@ import {
   describe,
   GATEWAY_API,
   idOf,
+  type Gateway,
   type GatewayRoute,
   type ParentReference,
   type Reference,
@@ -104,14 +106,30 @@ const byPortAndHost = rememberWeakly(
     new Map(listeners.filter(({ refusal }) => !refusal).map((it) => [`${it.port} ${it.hostname ?? ""}`, it])),
 );
 
-/** The listener that gets a host's requests: the valid one on that port with the most specific hostname. */
+type ListenerTest = (listener: GatewayListener) => boolean;
+
+/** The listener that gets a host's requests: of the valid ones on that port that count, that with the most specific hostname. */
 export function listenerFor(
   listeners: readonly GatewayListener[],
   port: number,
   host: Hostname,
+  counts: ListenerTest = () => true,
 ): GatewayListener | undefined {
   const hostnames = host === undefined ? [""] : [host, ...wildcardsOver(host), ""];
-  return hostnames.map((it) => byPortAndHost(listeners).get(`${port} ${it}`)).find(Boolean);
+  return hostnames.map((it) => byPortAndHost(listeners).get(`${port} ${it}`)).find((it) => it && counts(it));
+}
+
+/**
+ * Whether a listener with a more specific hostname takes that host from the route, as the API has it. Where hosts are
+ * owned, another tenant's ListenerSet does not: ownership decides between the two namespaces' routes instead.
+ */
+export function takesHostsFrom(
+  route: GatewayRoute,
+  { hostOwnership }: Pick<Settings, "hostOwnership">,
+  gateway: Gateway,
+): ListenerTest {
+  return ({ declaredBy: { namespace } }) =>
+    hostOwnership !== "enforce" || namespace === gateway.namespace || namespace === route.namespace;
 }
 
 /** The valid ones. */
@@ -128,14 +146,16 @@ export function attachedListeners(
 export function hostsByPort(
   { route, parents }: ChildRoute,
   listeners: readonly GatewayListener[],
-  isServed: (listener: GatewayListener) => boolean,
+  { isServed, takesHosts }: Readonly<Record<"isServed" | "takesHosts", ListenerTest>>,
 ): PortHosts[] {
-  const own = attachedListeners(parents, listeners).filter(isServed);
+  const attached = new Set(attachedListeners(parents, listeners));
+  const counts: ListenerTest = (it) => attached.has(it) || takesHosts(it);
+  const own = [...attached].filter(isServed);
   const ports = [...groupBy(own, ({ port }) => port)].sort(([a], [b]) => a - b);
   return ports.flatMap(([port, onPort]) => {
     const hosts = onPort.flatMap((listener) =>
       intersect(listener.hostname, route.hostnames)
-        .filter((host) => listenerFor(listeners, port, host) === listener)
+        .filter((host) => listenerFor(listeners, port, host, counts) === listener)
         .map((host) => [host, listener] as const),
     );
     return hosts.length > 0

@@ -7,7 +7,7 @@ import { idOfTarget, isSameVersion, targetsIn, type Route } from "../../../spec/
 import { kindOfMember, namespaceOf } from "../../../spec/member.ts";
 import { isGranted } from "../grants.ts";
 import type { GatewayGroup } from "../groups.ts";
-import { admits, listenerFor, type ChildRoute } from "../parents.ts";
+import { admits, listenerFor, takesHostsFrom, type ChildRoute } from "../parents.ts";
 import { settingsFrom, type GatewayVersion } from "../version.ts";
 import type { GatewayContext } from "./context.ts";
 import { errorResponseOf } from "./rule.ts";
@@ -24,10 +24,11 @@ export function mayForward(
 export function confineRoute(
   version: GatewayVersion,
   child: ChildRoute,
-  group: GatewayGroup,
+  { group, settings }: Pick<GatewayContext, "group" | "settings">,
 ): GatewayVersion {
   const { route } = child;
   const { gateway, grants, listeners } = group;
+  const takesHosts = takesHostsFrom(route, settings, gateway);
   const withdrawn = new Set(
     version.targetGroups.filter((it) => !mayForward(group, version.member, it.backend)).map(({ id }) => id),
   );
@@ -41,7 +42,7 @@ export function confineRoute(
   const placed = version.rules.flatMap((rule) => {
     const [host] = rule.conditions.flatMap((it) => hostValuesOf(it).patterns);
     const ports = version.ports.filter(({ port, protocol }) => {
-      const listener = listenerFor(listeners, port, host);
+      const listener = listenerFor(listeners, port, host, (it) => takesHosts(it) || admits(it, child));
       return (
         (rule.ports?.includes(port) ?? true) && listener?.protocol === protocol && admits(listener, child)
       );

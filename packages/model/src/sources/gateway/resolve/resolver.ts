@@ -27,7 +27,7 @@ export function resolverOf(context: GatewayContext, kept: KeptListeners = new Ma
   const routes = new Map(group.routes.filter(isAttached).map((it) => [idOf(it.route), it]));
   const confine = (version: GatewayVersion): GatewayVersion => {
     const child = routes.get(version.member);
-    return child ? confineRoute(version, child, group) : confineListener(version, context);
+    return child ? confineRoute(version, child, { ...context, group }) : confineListener(version, context);
   };
   const recordedOf = (member: MemberId): GatewayVersion | undefined => {
     const version = lookUp(accepted, member);

@@ -15,10 +15,16 @@ import { declared } from "../../ingress/annotations/read.ts";
 import { SHARE_HOSTS } from "../../ingress/annotations/rows/hosts.ts";
 import { checkObject } from "../annotations.ts";
 import { UNSUPPORTED } from "../fields.ts";
-import type { GatewayGroup } from "../groups.ts";
 import { intersect } from "../hostnames.ts";
 import { describe, idOf, type GatewayRoute } from "../objects.ts";
-import { attachedListeners, hostsByPort, listenerFor, type ChildRoute, type PortHosts } from "../parents.ts";
+import {
+  attachedListeners,
+  hostsByPort,
+  listenerFor,
+  takesHostsFrom,
+  type ChildRoute,
+  type PortHosts,
+} from "../parents.ts";
 import { rulesOf } from "../routes/rules.ts";
 import { ORDER, settingsFrom, type GatewayVersion } from "../version.ts";
 import { certificatesOfRoute } from "./certificates.ts";
@@ -26,8 +32,11 @@ import { NO_ROUTES, type ChildContext } from "./context.ts";
 import { buildRule, type BuiltRule } from "./route-rules.ts";
 
 /** The ports and hosts of the listeners that the route is attached to, and that have a certificate if they need one. */
-export function placesOf(child: ChildRoute, { group, versionOf }: ChildContext): PortHosts[] {
-  return hostsByPort(child, group.listeners, (listener) => !versionOf(listener)?.opensNoPort);
+export function placesOf(child: ChildRoute, { group, settings, versionOf }: ChildContext): PortHosts[] {
+  return hostsByPort(child, group.listeners, {
+    isServed: (listener) => !versionOf(listener)?.opensNoPort,
+    takesHosts: takesHostsFrom(child.route, settings, group.gateway),
+  });
 }
 
 /** `tooLarge` is present if the route is not to be read at all. */
@@ -53,7 +62,7 @@ export function resolveRoute(
 
   checkObject(route, report);
   for (const problem of hostnameProblems(route)) report.error(problem);
-  for (const problem of hostsOfOtherListeners(child, context.group)) report.warn(problem);
+  for (const problem of hostsOfOtherListeners(child, context)) report.warn(problem);
   const places = placesOf(child, context).map(withValidHosts);
   const seeker = { member, recorded, field: ["spec", "hostnames"], report };
   const certificates = certificatesOfRoute(places, seeker, context);
@@ -129,12 +138,16 @@ function clashAmong(targetGroups: readonly DeclaredTargetGroup[]): Problem | und
 }
 
 /** The API gives a host's requests to the most specific listener, even if no route is attached to that one. */
-function hostsOfOtherListeners({ route, parents }: ChildRoute, { listeners }: GatewayGroup): Problem[] {
+function hostsOfOtherListeners(
+  { route, parents }: ChildRoute,
+  { group: { gateway, listeners }, settings }: ChildContext,
+): Problem[] {
   const attached = attachedListeners(parents, listeners);
+  const takesHosts = takesHostsFrom(route, settings, gateway);
   return route.hostnames.flatMap((host, at) => {
     const taker = attached
       .filter(({ hostname }) => intersect(hostname, [host]).includes(host))
-      .map(({ port }) => listenerFor(listeners, port, host))
+      .map(({ port }) => listenerFor(listeners, port, host, (it) => attached.includes(it) || takesHosts(it)))
       .find((it) => it && !attached.includes(it));
     if (!taker) return [];
     return {
