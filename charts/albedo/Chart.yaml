@@ -1,6 +1,6 @@
 apiVersion: v2
 name: albedo
-description: A Kubernetes ingress controller for AWS Application Load Balancers
+description: A Kubernetes controller for Ingresses and Gateways on AWS Application Load Balancers
 type: application
 version: 0.1.0
 appVersion: 0.1.0
