@@ -1,5 +1,12 @@
 // How to run each controller against the sandbox, and how to tell that it has done all that it will do.
-import { launchController, launchLbc, UNPACED, type MeteredDaemon, type Sandbox } from "@albedo/sandbox";
+import {
+  launchController,
+  launchLbc,
+  UNPACED,
+  type Call,
+  type MeteredDaemon,
+  type Sandbox,
+} from "@albedo/sandbox";
 import { ELECTED, metric } from "../support/controller.ts";
 import { until } from "../support/until.ts";
 
@@ -12,11 +19,21 @@ export interface Running extends MeteredDaemon {
 
 export type Launch = (sandbox: Sandbox) => Promise<Running>;
 
+interface Options {
+  readonly servesGateways?: boolean;
+  /** Gets the controller's whole log. */
+  readonly logFile?: string;
+}
+
 const PATIENCE = { patienceMs: 180_000, pollMs: 500 };
-const SHARED_FLAGS = { ...UNPACED, ...ELECTED, "default-tags": "managed-by=compare" };
+export const GATEWAYS_ON = { "feature-gates": "ALBGatewayAPI=true" };
+export const DEFAULT_TAGS = { "default-tags": "managed-by=compare" };
+const SHARED_FLAGS = { ...UNPACED, ...ELECTED, ...DEFAULT_TAGS };
 const ALBEDO_FLAGS = { ...SHARED_FLAGS, "drift-interval": "2s", "propagation-delay": "100ms" };
-/** Longer than the pauses between its retries of a call that AWS refused for being too early. */
-const LBC_QUIET_MS = 5000;
+/** The scenario with Gateways has four times as many ALBs, and backends that never turn healthy. */
+const GATEWAY_WAITS = { "drift-interval": "30s", "health-deadline": "15s" };
+/** Longer than the pauses between LBC's retries of a call that AWS refused for being too early. */
+const QUIET_MS = 5000;
 
 /** LBC's metrics of the passes that wait or run. */
 export const WORK_IN_HAND = /^(workqueue_depth|controller_runtime_active_workers)/;
@@ -38,42 +55,56 @@ async function leads(controller: MeteredDaemon): Promise<boolean> {
 export const albedo = albedoAt(undefined);
 
 /** Without an executable, the one that `npm run build` writes. */
-export function albedoAt(executable: string | undefined): Launch {
-  return (sandbox) => launchAlbedo(sandbox, executable);
+export function albedoAt(executable: string | undefined, options: Options = {}): Launch {
+  return (sandbox) => launchAlbedo(sandbox, executable, options);
 }
 
-async function launchAlbedo(sandbox: Sandbox, executable: string | undefined): Promise<Running> {
-  const controller = await launchController(sandbox, { flags: ALBEDO_FLAGS, executable });
+async function launchAlbedo(
+  sandbox: Sandbox,
+  executable: string | undefined,
+  { servesGateways, logFile }: Options,
+): Promise<Running> {
+  const flags = { ...ALBEDO_FLAGS, ...(servesGateways && { ...GATEWAYS_ON, ...GATEWAY_WAITS }) };
+  const controller = await launchController(sandbox, { flags, executable, logFile });
   const sweeps = (): Promise<number> => metric(controller, /^albedo_sweep_duration_seconds_count/);
   return {
     ...controller,
     accessKeyId: "albedo",
     leads: () => leads(controller),
-    // The sweep under way may have begun too early, and the passes of the next run during the third.
     async idle() {
+      if (servesGateways)
+        return untilQuiet(sandbox, controller, "albedo", /^albedo_sweep_duration_seconds_count/);
+      // The sweep under way may have begun too early, and the passes of the next run during the third.
       const enough = (await sweeps()) + 3;
       await until("Albedo's drift sweeps", async () => (await sweeps()) >= enough, PATIENCE);
     },
   };
 }
 
-export function lbc(executable: string): Launch {
+export function lbc(executable: string, options: Options = {}): Launch {
+  const passesOfSource = options.servesGateways
+    ? /^controller_runtime_reconcile_total.*"gateway.k8s.aws\/alb"/
+    : /^controller_runtime_reconcile_total.*"ingress"/;
   return async (sandbox) => {
-    const controller = await launchLbc(sandbox, { executable, flags: SHARED_FLAGS });
+    const controller = await launchLbc(sandbox, { executable, flags: SHARED_FLAGS, ...options });
     return {
       ...controller,
       accessKeyId: "lbc",
       leads: () => leads(controller),
-      idle() {
-        const since = Date.now();
-        const isIdle = async (): Promise<boolean> => {
-          const passes = await metric(controller, /^controller_runtime_reconcile_total.*"ingress"/);
-          const inHand = await metric(controller, WORK_IN_HAND);
-          const last = sandbox.aws.calls.findLast(({ accessKeyId }) => accessKeyId === "lbc")?.at ?? 0;
-          return passes > 0 && inHand === 0 && Date.now() - Math.max(last, since) > LBC_QUIET_MS;
-        };
-        return until("LBC's queues to empty", isIdle, PATIENCE);
-      },
+      idle: () => untilQuiet(sandbox, controller, "lbc", passesOfSource),
     };
   };
+}
+
+/** Waits until the metric `begun` is above 0, no work is in hand, and the controller at most polls its targets' health. */
+function untilQuiet({ aws }: Sandbox, controller: MeteredDaemon, name: string, begun: RegExp): Promise<void> {
+  const since = Date.now();
+  const isWork = ({ accessKeyId, operation }: Call): boolean =>
+    accessKeyId === name && (name === "lbc" || operation !== "DescribeTargetHealth");
+  const isIdle = async (): Promise<boolean> => {
+    const last = aws.calls.findLast(isWork)?.at ?? 0;
+    if (Date.now() - Math.max(last, since) <= QUIET_MS) return false;
+    return (await metric(controller, begun)) > 0 && (await metric(controller, WORK_IN_HAND)) === 0;
+  };
+  return until(`the queues of ${name} to empty`, isIdle, PATIENCE);
 }

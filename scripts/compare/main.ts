@@ -3,17 +3,19 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { ensureTool, isolated } from "@albedo/sandbox";
+import { gatewayApiCrds } from "../conformance/build.ts";
 import { executableAt } from "../support/controller.ts";
 import { whereTyped } from "../support/project.ts";
 import { heading, runScript, say } from "../support/terminal.ts";
 import { BESIDE_STEPS, besidePasses } from "./beside/run.ts";
 import { compare } from "./compare.ts";
 import { lbc, type Launch } from "./controllers.ts";
+import { gatewaysPass } from "./gateways/run.ts";
 import { generate, type Case } from "./generated/cases.ts";
 import { compareCases, summary, unlistedIn } from "./generated/run.ts";
 import { hasPassed, report } from "./report.ts";
 
-const SCENARIOS = ["beside", "handover", "generated"];
+const SCENARIOS = ["beside", "handover", "gateways", "generated"];
 
 const USAGE = `Usage: npm run compare -- PATH_TO_LBC [options]
   --seed N         The seed of the generated Ingresses (default 1)
@@ -61,16 +63,18 @@ await runScript(async () => {
   const steps = BESIDE_STEPS.filter((name) => parts.includes("beside") || parts.includes(name));
   // Nothing can be downloaded inside `isolated`.
   if (steps.length > 0) await ensureTool("helm", say);
+  const crds = parts.includes("gateways") ? await gatewayApiCrds() : undefined;
 
   process.exitCode = await isolated(async () => {
     const folder = values.output
       ? whereTyped(values.output)
       : await mkdtemp(join(tmpdir(), "albedo-compare-"));
     await mkdir(folder, { recursive: true });
-    if (steps.length > 0) say(`The controllers log to ${folder}.`);
+    if (steps.length > 0 || crds) say(`The controllers log to ${folder}.`);
     const passed = [
       steps.length === 0 || (await besidePasses(executable, steps, folder)),
       !parts.includes("handover") || (await handoverPasses(launch)),
+      !crds || (await gatewaysPass(executable, crds, folder)),
       cases.length === 0 || (await casesPass(cases, launch, folder)),
     ];
     return passed.every(Boolean) ? 0 : 1;

@@ -1,4 +1,5 @@
-import type { Comparison, Handover } from "./compare.ts";
+import type { Comparison } from "./compare.ts";
+import type { Handover } from "./relay.ts";
 import type { Difference } from "./snapshot.ts";
 
 /** A rollback's writes are LBC's to choose, so only a stray request counts, and only in the documented one. */
@@ -52,7 +53,7 @@ export function tally(names: readonly string[]): string[] {
     .map((name) => `${String(names.filter((it) => it === name).length).padStart(3)} ${name}`);
 }
 
-function described(differences: readonly Difference[], leftName: string, rightName: string): string[] {
+export function described(differences: readonly Difference[], leftName: string, rightName: string): string[] {
   return differences.flatMap(({ resource, field, left = "absent", right = "absent" }) => [
     field ? `${resource}, ${field}` : resource,
     ...indented([

@@ -100,7 +100,22 @@ const SURROUNDINGS: readonly KubeObject[] = [
 ];
 
 /** Prepares the account and the cluster, and gives the manifests for a controller to deploy. */
-export async function prepare({ aws, cluster }: Sandbox): Promise<string> {
+export async function prepare(sandbox: Sandbox): Promise<string> {
+  const values = await prepareAccount(sandbox);
+  await sandbox.cluster.apply([...(await readManifests(inProject("charts/albedo/crds"))), ...SURROUNDINGS]);
+  return filledIn(new URL("ingresses.yaml", import.meta.url), values);
+}
+
+type Values = Readonly<Record<string, string | undefined>>;
+
+/** The file's text, with a value in the place of each ${NAME}. */
+export async function filledIn(file: URL, values: Values): Promise<string> {
+  const text = await readFile(file, "utf8");
+  return text.replace(/\$\{(\w+)\}/g, (whole, name: string) => values[name] ?? whole);
+}
+
+/** Makes the AWS resources that the manifests name. */
+export async function prepareAccount({ aws }: Sandbox): Promise<Values> {
   const { network } = aws;
   network.addCertificate({ names: ["example.org"] });
   network.addTrustStore("clients");
@@ -113,7 +128,7 @@ export async function prepare({ aws, cluster }: Sandbox): Promise<string> {
     Protocol: "HTTP",
     Port: 80,
   });
-  const values: Readonly<Record<string, string | undefined>> = {
+  return {
     OUTSIDE_TARGET_GROUP: TargetGroups?.[0]?.TargetGroupArn,
     WILDCARD_CERTIFICATE: network.addCertificate({ names: ["*.example.com"] }),
     LISTED_CERTIFICATE: network.addCertificate({ names: ["account.example.net"] }),
@@ -121,9 +136,6 @@ export async function prepare({ aws, cluster }: Sandbox): Promise<string> {
     PREFIX_LIST: network.addPrefixList(["192.0.2.0/24"]),
     SECURITY_GROUP: network.addSecurityGroup({ name: "own", ingress: [{ port: 80, from: "0.0.0.0/0" }] }),
   };
-  await cluster.apply([...(await readManifests(inProject("charts/albedo/crds"))), ...SURROUNDINGS]);
-  const text = await readFile(new URL("ingresses.yaml", import.meta.url), "utf8");
-  return text.replace(/\$\{(\w+)\}/g, (whole, name: string) => values[name] ?? whole);
 }
 
 export function probesOf({ aws }: Sandbox): Probe[] {

@@ -13,9 +13,9 @@ export interface Difference {
   readonly right: string | undefined;
 }
 
-type Entry = readonly [resource: string, fields: object];
+export type Entry = readonly [resource: string, fields: object];
 
-const RESOURCE_TAG = "ingress.k8s.aws/resource";
+const RESOURCE_TAGS = ["ingress.k8s.aws/resource", "gateway.k8s.aws.alb/resource"];
 /** AWS picks these anew for each resource. */
 const GENERATED = new Set(["CreatedTime", "ListenerArn", "RuleArn", "id"]);
 /** Every other list is a set. The order of values routes nothing, but LBC rewrites a rule in which it differs. */
@@ -82,13 +82,18 @@ function listenerEntries(name: string, { rules, ...listener }: ListenerState): E
   const ranked = rules
     .filter(({ IsDefault }) => !IsDefault)
     .map(({ Priority: _, tags, ...rule }, index): Entry => {
-      const resource = tags[RESOURCE_TAG]?.replace(/:\d+$/, ":PRIORITY");
-      return [`rule ${name} #${index + 1}`, { ...rule, tags: { ...tags, [RESOURCE_TAG]: resource } }];
+      const ids = RESOURCE_TAGS.map((key) => [key, tags[key]?.replace(/:\d+$/, ":PRIORITY")] as const);
+      return [`rule ${name} #${index + 1}`, { ...rule, tags: { ...tags, ...Object.fromEntries(ids) } }];
     });
   return [[`listener ${name}`, listener], ...ranked];
 }
 
-function objectEntry(object: KubeObject, fields: object): Entry {
+/** A snapshot of Kubernetes objects alone, with names in the place of AWS's ids. */
+export function ofObjects({ aws }: Sandbox, entries: readonly Entry[]): Snapshot {
+  return snapshotOf(entries, namesOf(aws.state()));
+}
+
+export function objectEntry(object: KubeObject, fields: object): Entry {
   const { labels, finalizers } = object.metadata;
   return [`${object.kind} ${keyOf(object)}`, { labels, finalizers, ...fields }];
 }

@@ -31,14 +31,24 @@ async function go(...args: string[]): Promise<string> {
     return (await promisify(execFile)("go", args, { cwd: SOURCE })).stdout.trim();
   } catch (cause) {
     if ((cause as NodeJS.ErrnoException).code !== "ENOENT") throw cause;
-    throw new Error("The conformance suite is written in Go. Put Go 1.26 or later on PATH.", { cause });
+    throw new Error(
+      "The Gateway API's CRDs and conformance suite come as Go modules. Put Go 1.26 or later on PATH.",
+      { cause },
+    );
   }
+}
+
+/** The folder of the Gateway API's standard CRDs, in Go's module cache. */
+export async function gatewayApiCrds(): Promise<string> {
+  const module = JSON.parse(await go("mod", "download", "-json", "sigs.k8s.io/gateway-api")) as {
+    Dir: string;
+  };
+  return join(module.Dir, "config/crd/standard");
 }
 
 async function build({ program, crds }: BuiltSuite): Promise<void> {
   await go("test", "-c", "-ldflags=-s -w", "-o", program);
-  const module = await go("list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api");
-  await writeFile(crds, (await textsIn(join(module, "config/crd/standard"))).join("\n---\n"));
+  await writeFile(crds, (await textsIn(await gatewayApiCrds())).join("\n---\n"));
 }
 
 export async function ensureSuite(): Promise<BuiltSuite> {

@@ -16,6 +16,8 @@ export interface LbcOptions {
   readonly flags?: Readonly<Record<string, string>>;
   /** Whether it makes NLBs for Services. */
   readonly servesServices?: boolean;
+  /** Whether it makes ALBs for Gateways. The cluster then needs the Gateway API's CRDs. */
+  readonly servesGateways?: boolean;
   /** From `registerLbcWebhooks`. Without these, nothing calls its webhooks. */
   readonly webhooks?: LbcWebhooks;
   /** Gets its whole log. */
@@ -24,7 +26,7 @@ export interface LbcOptions {
   readonly signal?: AbortSignal;
 }
 
-const GATEWAY_GATES = ["ALBGatewayAPI", "NLBGatewayAPI", "GatewayListenerSet"];
+const GATEWAY_GATES = ["ALBGatewayAPI", "GatewayListenerSet"];
 
 /**
  * Resolves once it serves metrics. LBC's calls use the access key "lbc". The cluster needs the chart's CRDs.
@@ -32,7 +34,15 @@ const GATEWAY_GATES = ["ALBGatewayAPI", "NLBGatewayAPI", "GatewayListenerSet"];
  */
 export async function launchLbc(
   { aws, cluster, clusterName }: Sandbox,
-  { executable, flags, servesServices = false, webhooks, logFile, signal }: LbcOptions,
+  {
+    executable,
+    flags,
+    servesServices = false,
+    servesGateways = false,
+    webhooks,
+    logFile,
+    signal,
+  }: LbcOptions,
 ): Promise<MeteredDaemon> {
   const outward = outwardInterfaces();
   if (outward.length > 0)
@@ -58,7 +68,8 @@ export async function launchLbc(
         "enable-waf": "false",
         "feature-gates": [
           `EnableServiceController=${servesServices}`,
-          ...GATEWAY_GATES.map((gate) => `${gate}=false`),
+          "NLBGatewayAPI=false",
+          ...GATEWAY_GATES.map((gate) => `${gate}=${servesGateways}`),
         ].join(),
         "webhook-cert-dir": certificates.path,
         "webhook-bind-port": webhooks?.port ?? webhookPort,

@@ -1,7 +1,7 @@
 // Tests the behaviour of LBC that the lock rests on. Albedo is not running yet, so this script makes each lock itself.
 import { EC2 } from "@aws-sdk/client-ec2";
 import type { Sandbox } from "@albedo/sandbox";
-import type { Findings } from "./findings.ts";
+import type { Findings } from "../findings.ts";
 import { STACK_TAG } from "./ownership.ts";
 import type { Rig } from "./rig.ts";
 import { ingress, served, untilDeleted } from "./shop.ts";

@@ -4,7 +4,7 @@ import { untilNone, WORK_IN_HAND } from "../controllers.ts";
 import { prepare, probesOf } from "../scenario.ts";
 import { differences, normalised } from "../snapshot.ts";
 import { misses } from "../traffic.ts";
-import type { Findings } from "./findings.ts";
+import type { Findings } from "../findings.ts";
 import { STACK_TAG } from "./ownership.ts";
 import type { Rig } from "./rig.ts";
 import { waitFor } from "./wait.ts";

@@ -2,7 +2,7 @@
 import type { ApiWrite, KubeObject, Sandbox } from "@albedo/sandbox";
 import { difference } from "es-toolkit";
 import { untilNone } from "../controllers.ts";
-import type { Findings } from "./findings.ts";
+import type { Findings } from "../findings.ts";
 import { recordsOf } from "./new-ingress.ts";
 import { Requests, type Route } from "./requests.ts";
 import { untilAdmitted, type Rig } from "./rig.ts";

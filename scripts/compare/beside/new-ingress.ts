@@ -2,7 +2,7 @@
 import { landingOf, type Sandbox } from "@albedo/sandbox";
 import { untilNone } from "../controllers.ts";
 import { differences, normalised } from "../snapshot.ts";
-import type { Findings } from "./findings.ts";
+import type { Findings } from "../findings.ts";
 import type { Rig } from "./rig.ts";
 import { ingress, ready, roll, rolled, served, workload } from "./shop.ts";
 

@@ -1,6 +1,6 @@
 // The scenario in which Albedo runs beside LBC. One LBC installation serves all of its steps.
 import { heading } from "../../support/terminal.ts";
-import { Findings } from "./findings.ts";
+import { Findings } from "../findings.ts";
 import { testLock } from "./lock.ts";
 import { testManyGroups } from "./many-groups.ts";
 import { testMove } from "./move.ts";

@@ -82,7 +82,7 @@ function risksOf(
     ...unsafe(
       "has an OIDC rule among priorities that are not 1, 2, 3. LBC would recreate the rule, and could serve its path with no login meanwhile",
       gateway
-        ? "albedo move does not renumber a Gateway's rules. Until LBC has deployed the Gateway, admit only trusted clients with sourceRanges."
+        ? `Before a rollback, renumber the rules with: ${MOVE_BACK}. That needs at least one Ingress, and a Gateway follows within one --drift-interval.`
         : `Before a rollback, renumber the rules with: ${MOVE_BACK}. To keep both controllers, set besideLbc, as docs/migration.md shows.`,
       // Beside LBC, a group can go back only by a move, which renumbers its rules.
       besideLbc ? [] : toRenumber,
