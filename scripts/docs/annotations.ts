@@ -10,7 +10,7 @@ import { code, fenced, page, table } from "../support/markdown.ts";
 const PREFIX = "alb.ingress.kubernetes.io/";
 
 const sections: Readonly<Record<AnnotationReference["scope"], readonly [title: string, reach: string]>> = {
-  ingress: ["The Ingress", "These affect only the Ingress that has them."],
+  ingress: ["The Ingress", "Each Ingress sets these for itself, so the members of a group need not agree."],
   group: ["The ALB", "These affect the whole ALB, and so every Ingress of the group."],
   port: ["Listeners", "These affect the ports that the Ingress listens on."],
   tls: ["HTTPS", "These affect the HTTPS ports that the Ingress listens on."],

@@ -87,7 +87,7 @@ export class Metrics {
     });
     total(
       "albedo_orphans",
-      "Groups that have resources in AWS which no Ingress uses.",
+      "Groups and Gateways that have resources in AWS which nothing in the cluster uses.",
       ({ results }) => results.orphans.size,
     );
     total(

@@ -34,7 +34,7 @@ export const annotationReference = NAMES.map((name) => {
 
 function sharingOf({ scope, strictest }: { readonly scope: string; readonly strictest?: unknown }): string {
   if (scope === "group") return "One member that asks for it is enough.";
-  if (scope !== "class") return "Affects only its own Ingress.";
+  if (scope !== "class") return "Each member sets its own.";
   return strictest ? "Of several classes, the strictest counts." : "Classes that set it should agree.";
 }
 
