@@ -123,9 +123,7 @@ describe("killed before and after each write", PATIENCE, () => {
   );
 
   // A route that changes its parent leaves the old Gateway at once, as the API demands.
-  const onGateway = (IS_LONG ? [...quick, ...long] : quick.slice(0, 1)).filter(
-    ({ name }) => !name.includes("move"),
-  );
+  const onGateway = (IS_LONG ? [...quick, ...long] : []).filter(({ name }) => !name.includes("move"));
 
   test.for(onGateway)(
     "$name on a Gateway loses no route, and leaves no duplicate and no leak",
