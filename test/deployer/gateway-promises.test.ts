@@ -357,3 +357,24 @@ test("a new path with a login, whose conditions AWS refuses, holds up no sibling
   expect(await gateways.message("HTTPRoute", "web", "Programmed")).toContain("AWS refused");
   await gateways.deploy(httpRoute("sibling", { "/b": "web" }));
 });
+
+test("an old backend that has just recovered keeps its requests while a new one starts", async ({ site }) => {
+  const down = new Set();
+  const { cluster } = site;
+  const locate = cluster.locateTarget.bind(cluster);
+  cluster.locateTarget = (target, port) => (down.has(target) ? undefined : locate(target, port));
+  const gateways = await withGateways(site, { "drift-interval": "24h" });
+  await gateways.deploy(app("old"), app("new", BROKEN), gateway(), httpRoute("web", { "/": "old" }));
+  const [{ id }] = site.aws.state().targetGroups[0].targets;
+  const health = () => site.aws.state().targetGroups[0].targets[0].state;
+  down.add(id);
+  await expect.poll(health).toBe("unhealthy");
+  await site.restart({ ...GATEWAYS_ON, "drift-interval": "24h" });
+  await site.clock.sleep(5 * MINUTE);
+  down.clear();
+  await expect.poll(health).toBe("healthy");
+
+  await site.apply(httpRoute("web", { "/": "new" }));
+  await settle(site);
+  expect(await gateways.lands("/")).toBe("old");
+});

@@ -18,6 +18,7 @@ import {
   type ListenerSpec,
   type MemberId,
   type TargetGroupSpec,
+  type TargetHealth,
 } from "@albedo/model";
 import { uniq } from "es-toolkit";
 import { targetHealth } from "../../cache/health.ts";
@@ -337,14 +338,18 @@ function timerOf({ name }: TargetGroupSpec): string {
 }
 
 /**
- * A target group counts as working unless Albedo can see that it has no healthy target. It cannot for another tool's,
- * and a target that was last read as `initial` may have become healthy since.
+ * A target group counts as working unless Albedo can see that it has no healthy target, and none that is about to be.
+ * It cannot for another tool's. Health is polled ever more rarely while it is bad, so bad health is read again.
  */
 function anyWorks(aws: AwsReader, arns: readonly string[]): boolean {
   const isOwned = (arn: string): boolean => aws.owned.targetGroups.some(({ handle }) => handle === arn);
-  const mayWork = (arn: string): boolean =>
-    aws.read(targetHealth, arn)?.some(({ state }) => state === "healthy" || state === "initial") ?? true;
-  return arns.some((arn) => !isOwned(arn) || mayWork(arn));
+  const mayWork = (targets: readonly TargetHealth[] | undefined): boolean =>
+    targets?.some(({ state }) => state === "healthy" || state === "initial") ?? true;
+  const hasRecovered = (arn: string): boolean => {
+    const fresh = aws.attempt(targetHealth, arn, aws.startedAt);
+    return !fresh || ("value" in fresh && mayWork(fresh.value));
+  };
+  return arns.some((arn) => !isOwned(arn) || mayWork(aws.read(targetHealth, arn))) || arns.some(hasRecovered);
 }
 
 function toStagedRule({ listener, position, parts: old }: Cutover): StagedRule {
