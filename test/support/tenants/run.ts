@@ -243,6 +243,10 @@ export class Run {
         return "the new controller has not taken over";
       if (approver) await this.#objects.approve(approver);
       if (now < rolledBackAt + RETRIES) return "the retries are being watched";
+      // The next edit keeps an old backend only if AWS finds it healthy, which a route's status does not tell.
+      const isSick = ({ targets }) => targets.some(({ state }) => state === "unhealthy");
+      if (unhealthy && this.#objects.oracle.readyIgnoresHealth && aws.state().targetGroups.some(isSick))
+        return "AWS has not seen the backend recover";
       if (step.endsRetirement && !monitor.hasRetired()) return "an old ALB or route is still there";
       return (
         this.#whatLacks(
