@@ -86,8 +86,9 @@ try {
     plugins: [requiredBuiltins],
     // The first pass has warned of all that is not in a dependency.
     logLevel: "error",
-    // Names stay, for stack traces.
+    // The text of the bundle costs memory in every replica. Names stay, for stack traces.
     minifyWhitespace: true,
+    minifySyntax: true,
     lineLimit: 200,
     banner: {
       js: 'import { createRequire as __createRequire } from "node:module";\nconst require = __createRequire(import.meta.url);',
