@@ -94,7 +94,13 @@ export class Relay {
 }
 
 /** Has Albedo number every listener's rules as LBC does, and keep them so. */
-export async function moveAllToLbc(sandbox: Sandbox): Promise<void> {
-  const { exitCode, stdout, stderr } = await runCommand(sandbox, ["move", "--all", "--to=lbc", "--yes"]);
+export async function moveAllToLbc(sandbox: Sandbox, flags: readonly string[] = []): Promise<void> {
+  const { exitCode, stdout, stderr } = await runCommand(sandbox, [
+    "move",
+    "--all",
+    "--to=lbc",
+    "--yes",
+    ...flags,
+  ]);
   if (exitCode !== 0) throw new Error(`albedo move --all --to lbc failed:\n${stdout}${stderr}`);
 }

@@ -61,7 +61,7 @@ export {
 export { hostsOf } from "./stack/attached/hosts.ts";
 export { sourceProblem } from "./stack/attached/members.ts";
 export { NO_WEB_ACL } from "./spec/shared-settings.ts";
-export { rememberWeakly } from "./spec/collections.ts";
+export { fairOrder, rememberWeakly } from "./spec/collections.ts";
 export {
   withPlaceholders,
   idOfTarget,
@@ -274,7 +274,7 @@ export {
   wasAlbedos,
   type LockFacts,
 } from "./sources/ingress/handover/manager.ts";
-export { obstaclesTo } from "./sources/ingress/handover/obstacles.ts";
+export { obstaclesTo, obstaclesToGateway } from "./sources/ingress/handover/obstacles.ts";
 export {
   decodeMoveRequest,
   moveOptionsOf,

@@ -1,22 +1,13 @@
 // Albedo changes what LBC built, and then hands it back.
-import type { Call, KubeObject, Sandbox } from "@albedo/sandbox";
+import type { Call, Sandbox } from "@albedo/sandbox";
 import { heading } from "../../support/terminal.ts";
 import { moveAllToLbc, type Handover } from "../relay.ts";
-import { CLASS_AND_NAMESPACES } from "../scenario.ts";
 import { keyOf, type Probe } from "../traffic.ts";
 import { built } from "./objects.ts";
 import { DEPARTING, editRoutes, probesOf } from "./scenario.ts";
 import { expectHitless, expectServed, keepState, operationsOf, type Stage } from "./stage.ts";
 
 const STACK_TAG = "gateway.k8s.aws.alb/stack";
-
-/** `albedo move` needs an Ingress group. Its request then counts for the Gateways too. */
-const INGRESS: KubeObject = {
-  apiVersion: "networking.k8s.io/v1",
-  kind: "Ingress",
-  metadata: { name: "admin", namespace: "back-office" },
-  spec: { ingressClassName: "alb", defaultBackend: { service: { name: "admin", port: { number: 80 } } } },
-};
 
 export async function undoLbcsWork({ sandbox, relay, findings }: Stage): Promise<void> {
   heading("Albedo undoes add-ons that LBC set, and deletes the Gateways that were held");
@@ -59,14 +50,11 @@ export async function rollBack(stage: Stage): Promise<void> {
 
   heading("The same again, after `albedo move` has renumbered the rules");
   await relay.start(stage.albedo);
-  await sandbox.cluster.apply([...CLASS_AND_NAMESPACES, INGRESS]);
-  relay.probes.push({ ingress: keyOf(INGRESS), lands: "admin" }, ...(await editRoutes(sandbox, "reviews")));
+  relay.probes.push(...(await editRoutes(sandbox, "reviews")));
   await expectServed(stage, "second-edit");
-  await moveAllToLbc(sandbox);
-  // The command does not wait for Gateways. Each is renumbered in its next pass, which the drift sweep starts.
-  await findings.expectNoneSoon("listeners with gaps between their priorities", async () =>
-    withGaps(sandbox),
-  );
+  // Some of the scenario's routes have errors on purpose.
+  await moveAllToLbc(sandbox, ["--accept-changes"]);
+  findings.expectNone("listeners with gaps between their priorities", withGaps(sandbox));
   await relay.idle();
   expectHitless(findings, await handBack(stage, "rollback"));
 }

@@ -1,7 +1,7 @@
 import { realClock } from "@albedo/clock";
 import { MoveStore } from "@albedo/controller";
 import { KubeClient } from "@albedo/kube";
-import { keyOf, MANAGERS, type Group, type Manager } from "@albedo/model";
+import { GATEWAY_FINALIZER, isGatewayStack, keyOf, MANAGERS, type Manager } from "@albedo/model";
 import { Command, Option } from "commander";
 import { locateCluster, withCluster } from "../connect/cluster.ts";
 import { gatewaysOf } from "../connect/gateways.ts";
@@ -9,7 +9,7 @@ import { setupFromCluster } from "../connect/setup.ts";
 import { addControllerFlags, CLUSTER_FLAGS } from "../flags/commands.ts";
 import { follow, submit } from "../move/follow.ts";
 import { chooseGroups } from "../move/groups.ts";
-import { adviceAfter, endLines, gatewayLines, introLines, NAMES } from "../move/report.ts";
+import { adviceAfter, endLines, gatewayLines, introLines, NAMES, type Served } from "../move/report.ts";
 import { confirm } from "../output/confirm.ts";
 import { addExamples } from "../output/help.ts";
 import { print } from "../output/print.ts";
@@ -26,7 +26,7 @@ export function moveCommand(clock = realClock): Command {
   const command = new Command("move")
     .summary("Move Ingress groups between the AWS Load Balancer Controller (LBC) and Albedo.")
     .description(
-      "Move Ingress groups between the AWS Load Balancer Controller (LBC) and Albedo. A group keeps its ALB, DNS name and target groups. Gateways do not move: beside LBC they stay LBC's.\n" +
+      "Move Ingress groups between the AWS Load Balancer Controller (LBC) and Albedo. A group keeps its ALB, DNS name and target groups. Beside LBC, Gateways stay LBC's. Without it, --all --to lbc prepares them too.\n" +
         "The running controller does the work, so you can interrupt this command and run it again. Exits with 1 if a move is refused.",
     )
     .argument(
@@ -40,7 +40,7 @@ export function moveCommand(clock = realClock): Command {
     .option("--yes", "Do not ask before moving.")
     .option(
       "--accept-changes",
-      "Move a group to Albedo although Albedo would then change its ALB, or to LBC although LBC would ignore its class's limits.",
+      "Move a group to Albedo although Albedo would then change its ALB, or to LBC although LBC would ignore its class's limits, or a Gateway has errors or imported certificates.",
     )
     .option(
       "--unproven",
@@ -68,26 +68,38 @@ export function moveCommand(clock = realClock): Command {
       );
 
     const options = await locateCluster(setup);
-    const readGroups = (): Promise<ReadonlyMap<string, Group>> =>
-      withCluster(options, {}, async ({ ingresses }) => ingresses.groups());
+    const read = (): Promise<Served> =>
+      withCluster(options, {}, async ({ ingresses, gateways }) => ({
+        groups: ingresses.groups(),
+        gateways: [...gateways.groups().values()].flatMap(({ id, gateway }) =>
+          gateway.finalizers.includes(GATEWAY_FINALIZER) ? id : [],
+        ),
+      }));
     const client = new KubeClient({ ...options, clock, userAgent: "albedo" });
     try {
       const store = new MoveStore(client, options.recordNamespace);
-      const underWay = (await store.list()).flatMap(({ request }) => request?.group ?? []);
+      const requests = await store.list();
+      const underWay = requests.flatMap(({ request }) => request?.group ?? []);
+      const served = await read();
       const gateways = (await gatewaysOf(client).catch(() => [])).map(keyOf);
-      const groups = chooseGroups(await readGroups(), { names, to, besideLbc, underWay, gateways });
-      if (all) print(gatewayLines(gateways, besideLbc));
-      if (groups.length === 0) return print([`There is no group to move to ${NAMES[to]}.`]);
-      print(introLines(groups, to));
+      const groups = chooseGroups(served.groups, { names, to, besideLbc, underWay, gateways });
+      const prepared = to === "lbc" ? served.gateways : [];
+      // A Gateway has no lock. So all that a move to Albedo does for it is to end the numbering for LBC.
+      const ended =
+        to === "lbc" ? [] : requests.filter(({ request }) => isGatewayStack(request?.group ?? ""));
+      if (all && prepared.length === 0) print(gatewayLines(gateways, besideLbc));
+      const ids = [...groups.map(({ id }) => id), ...prepared];
+      if (ids.length + ended.length === 0) return print([`There is no group to move to ${NAMES[to]}.`]);
+      print(introLines(groups, prepared, to));
       if (setup.flags["dry-run"]) return;
       if (!yes) await confirm(`Move to ${NAMES[to]}?`, "nothing is moved");
 
-      const ids = groups.map(({ id }) => id);
+      for (const stored of ended) await store.delete(stored);
       for (const group of ids)
         await submit(store, { group, to, acceptsChanges: acceptChanges, isUnproven: unproven });
       print(["If you interrupt this command, the move goes on. Run it again to follow the move."]);
       const endings = await follow(store, ids, to, clock);
-      const { lines, errors } = endLines(ids, endings, { to, besideLbc, groups: await readGroups() });
+      const { lines, errors } = endLines(ids, endings, { to, besideLbc, ...(await read()) });
       print([...lines, ...(errors.length === 0 ? [adviceAfter(to, besideLbc)] : [])]);
       print(errors, process.stderr);
       process.exitCode = errors.length > 0 ? 1 : 0;

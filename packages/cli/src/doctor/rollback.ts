@@ -15,7 +15,7 @@ export const rollback: Check = async ({ plans, involvesLbc, plansRollback, setti
     return [ok("There is no sign of LBC to roll back to. To check anyway, pass --rollback.")];
   const findings = all.flatMap((it) => risksOf(it, besideLbc));
   const ofGateways = all.some(({ gateway }) => gateway)
-    ? " Gateways need no move, but LBC's feature gate ALBGatewayAPI must be on."
+    ? " For Gateways, LBC's feature gate ALBGatewayAPI must be on."
     : "";
   return orOk(
     findings,
@@ -82,7 +82,7 @@ function risksOf(
     ...unsafe(
       "has an OIDC rule among priorities that are not 1, 2, 3. LBC would recreate the rule, and could serve its path with no login meanwhile",
       gateway
-        ? `Before a rollback, renumber the rules with: ${MOVE_BACK}. That needs at least one Ingress, and a Gateway follows within one --drift-interval.`
+        ? `Before a rollback, renumber the rules with: ${MOVE_BACK}`
         : `Before a rollback, renumber the rules with: ${MOVE_BACK}. To keep both controllers, set besideLbc, as docs/migration.md shows.`,
       // Beside LBC, a group can go back only by a move, which renumbers its rules.
       besideLbc ? [] : toRenumber,

@@ -3,6 +3,7 @@ import type { Clock } from "@albedo/clock";
 import type { MoveStore } from "@albedo/controller";
 import { hasStatus } from "@albedo/kube";
 import type { Manager, MoveRequest } from "@albedo/model";
+import { labelOf } from "../output/names.ts";
 import { print } from "../output/print.ts";
 
 const POLL_MS = 1000;
@@ -62,7 +63,7 @@ export async function follow(
         // A request that stayed could start a move when nobody expects one.
         await store.delete(stored);
         refusals.set(id, isUnanswered ? [NO_ANSWER] : messages);
-      } else print(news.map((message) => `${id}: ${message}`));
+      } else print(news.map((message) => `${labelOf(id)}: ${message}`));
 
       if (stage === "standing") standing.add(id);
       if (!stored || news.length > 0) changedAt = clock.monotonic();

@@ -1,4 +1,6 @@
-import { keyOf, type Group, type Manager } from "@albedo/model";
+import { describeStack, keyOf, kindOfStack, type Group, type Manager } from "@albedo/model";
+import { upperFirst } from "es-toolkit";
+import { labelOf } from "../output/names.ts";
 import { errorLine } from "../output/notes.ts";
 import { abridged, bold, counted, dim, indented, type Text } from "../output/text.ts";
 import type { Endings } from "./follow.ts";
@@ -6,15 +8,23 @@ import { GATEWAYS_STAY, managerByFinalizers } from "./groups.ts";
 
 export const NAMES = { albedo: "Albedo", lbc: "LBC" };
 
-export function introLines(groups: readonly Group[], to: Manager): Text[] {
+export interface Served {
+  readonly groups: ReadonlyMap<string, Group>;
+  /** The ids of the Gateways that have an ALB of Albedo's. */
+  readonly gateways: readonly string[];
+}
+
+export function introLines(groups: readonly Group[], gateways: readonly string[], to: Manager): Text[] {
+  const andGateways = gateways.length > 0 ? ` and ${counted(gateways.length, "Gateway")}` : "";
   return [
-    `${counted(groups.length, "group")} to move to ${NAMES[to]}. Each keeps its ALB, DNS name and target groups.`,
-    ...indented(
-      groups.map(({ id, members }) => [
+    `${counted(groups.length, "group")}${andGateways} to move to ${NAMES[to]}. Each keeps its ALB, DNS name and target groups.`,
+    ...indented([
+      ...groups.map(({ id, members }) => [
         bold(id),
         dim(`  ${members.map((it) => keyOf(it.ingress)).join(", ")}`),
       ]),
-    ),
+      ...gateways.map((id) => bold(labelOf(id))),
+    ]),
   ];
 }
 
@@ -26,22 +36,22 @@ export function gatewayLines(gateways: readonly string[], besideLbc: boolean): T
   return [`This does not move ${counted(gateways.length, "Gateway")} (${abridged(gateways)}). ${next}`];
 }
 
-interface Situation {
+/** The groups and Gateways are as they are after the moves. */
+interface Situation extends Served {
   readonly to: Manager;
   readonly besideLbc: boolean;
-  /** As they are after the moves. */
-  readonly groups: ReadonlyMap<string, Group>;
 }
 
 export function endLines(
   ids: readonly string[],
   { refusals, standing }: Endings,
-  { to, besideLbc, groups }: Situation,
+  { to, besideLbc, groups, gateways }: Situation,
 ): { readonly lines: Text[]; readonly errors: Text[] } {
+  const exists = (id: string): boolean => groups.has(id) || gateways.includes(id);
   const reasonsOf = (id: string): readonly string[] | undefined => {
     const group = groups.get(id);
-    if (!group) return undefined;
-    const hasArrived = besideLbc ? managerByFinalizers(group) === to : standing.has(id);
+    if (!exists(id)) return undefined;
+    const hasArrived = besideLbc && group ? managerByFinalizers(group) === to : standing.has(id);
     return (
       refusals.get(id) ??
       (hasArrived ? undefined : ["Its request was deleted before the move had ended. Run this again."])
@@ -49,12 +59,14 @@ export function endLines(
   };
   return {
     lines: ids.flatMap((id) => {
-      if (!groups.has(id)) return [`${id}: The group no longer exists.`];
+      if (!exists(id)) return [`${labelOf(id)}: The ${kindOfStack(id)} no longer exists.`];
       return besideLbc && !reasonsOf(id) ? [`${id}: The group is now ${NAMES[to]}'s.`] : [];
     }),
     errors: ids.flatMap((id) => {
       const reasons = reasonsOf(id);
-      return reasons ? [errorLine(`Group ${id} was not moved to ${NAMES[to]}.`), ...indented(reasons)] : [];
+      return reasons
+        ? [errorLine(`${upperFirst(describeStack(id))} was not moved to ${NAMES[to]}.`), ...indented(reasons)]
+        : [];
     }),
   };
 }

@@ -1,4 +1,4 @@
-// Carries out the steps of `albedo move` for one group. It runs at the start of the group's pass.
+// Carries out the steps of `albedo move` for one group or Gateway. It runs at the start of the group's pass.
 import { equal, type StackPlan } from "@albedo/deployer";
 import { types, type Wire } from "@albedo/kube";
 import * as model from "@albedo/model";
@@ -50,6 +50,7 @@ async function nextStep(
   const facts = {
     ...lockFacts,
     group,
+    isGateway: context.gateways.groups().has(group.id),
     besideLbc: settings.besideLbc,
     now: clock.now(),
     settleMs: deployer.settleMs,
@@ -127,11 +128,13 @@ async function obstaclesTo(
   group: model.Group,
   request: model.MoveRequest,
 ): Promise<string[]> {
-  const { deployer, bindings, moves, settings } = context;
+  const { deployer, bindings, moves, stacks, settings } = context;
   deployer.refresh(group.id);
   const options = model.moveOptionsOf(request, moves.all(), settings.besideLbc);
   const move = request.to === "albedo" ? { ...options, lock: "keep" as const } : options;
-  const planned: StackPlan = await planFor(context, context.stacks.ofGroup(group), { move });
+  const isGateway = model.isGatewayStack(group.id);
+  const stack = isGateway ? stacks.get(group.id) : stacks.ofGroup(group);
+  const planned: StackPlan = await planFor(context, stack, { move });
   const isBound = ({ arn }: { arn: string }): boolean =>
     bindings.on(arn).some((it) => !it.deleting && model.labelledGroupOf(it) === group.id);
   const facts = {
@@ -141,6 +144,7 @@ async function obstaclesTo(
     errors: planned.reads.errors.map(({ message }) => message),
     unbound: planned.targetSources.filter((it) => !isBound(it)).map(({ name }) => name),
   };
+  if (isGateway) return model.obstaclesToGateway(request, facts);
   return model.obstaclesTo(request, group, facts, settings.besideLbc);
 }
 

@@ -3,6 +3,7 @@ import { uniq } from "es-toolkit";
 import { split } from "../../../routing/split.ts";
 import { COMPACT } from "../../../spec/compaction.ts";
 import { formatDiagnostic, type Hold } from "../../../spec/diagnostic.ts";
+import { describeMember } from "../../../spec/member.ts";
 import { keyOf } from "../../../spec/objects.ts";
 import type { Build } from "../../../stack/build.ts";
 import { stackLabels } from "../../binding/binding-output.ts";
@@ -44,7 +45,7 @@ export function obstaclesTo(
   }
   const holds = build.holds.filter((hold) => !inheritedHolds.includes(hold));
   const lostLimits = request.to === "lbc" && !request.acceptsChanges ? limitsOnGroup(group) : [];
-  const found = uniq([
+  return abridged([
     ...errors,
     ...(lostLimits.length > 0
       ? [`LBC would not enforce ${listed(lostLimits)}. To accept that, pass --accept-changes.`]
@@ -53,6 +54,39 @@ export function obstaclesTo(
     ...holds.map(({ ingress, message }) => `Ingress ${ingress} is held. ${message}`),
     ...(request.to === "albedo" ? toAlbedo(request, group, plan) : toLbc(group, plan, besideLbc)),
   ]);
+}
+
+/** A Gateway moves only to LBC, and only when Albedo is to be stopped. */
+export function obstaclesToGateway(
+  { acceptsChanges }: MoveRequest,
+  { build, inheritedHolds, errors, steps }: Omit<PlanFacts, "unbound">,
+): string[] {
+  const changes = [
+    ...build.diagnostics.filter(({ severity }) => severity === "error").map(formatDiagnostic),
+    ...Object.values(build.accepted).flatMap(({ member, tls }) =>
+      tls
+        ? `${describeMember(member)} serves an imported TLS Secret, and LBC imports none. Name a certificate of ACM in a LoadBalancerConfiguration, and remove certificateRefs.`
+        : [],
+    ),
+  ];
+  return abridged([
+    ...errors,
+    ...build.holds
+      .filter((hold) => !inheritedHolds.includes(hold))
+      .map(({ ingress, message }) => `${describeMember(ingress)} is held. ${message}`),
+    ...workLeft(steps),
+    ...(acceptsChanges ? [] : changes.map((it) => `${it} To leave that to LBC, pass --accept-changes.`)),
+  ]);
+}
+
+function workLeft(steps: readonly string[]): string[] {
+  return steps.length > 0
+    ? [`Albedo has work left: ${listed(steps)}. Run this again once that is done.`]
+    : [];
+}
+
+function abridged(reasons: readonly string[]): string[] {
+  const found = uniq(reasons);
   const more = found.splice(MOST_LISTED).length;
   return more > 0 ? [...found, `There are ${more} more reasons.`] : found;
 }
@@ -117,8 +151,6 @@ function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, bes
     : [
         `The name of Ingress ${id} is too long for a label, so LBC cannot serve it. Give it a group.name first.`,
       ];
-  const ofSteps =
-    steps.length > 0 ? [`Albedo has work left: ${listed(steps)}. Run this again once that is done.`] : [];
   const ofChallenges = (build.spec?.listeners ?? [])
     .flatMap(({ rules }) => rules.filter(({ isChallenge }) => isChallenge))
     .map(
@@ -137,7 +169,7 @@ function toLbc({ id, members }: Group, { build, steps, unbound }: PlanFacts, bes
     ...ofChallenges,
     ...hostsLostUnderLbc(build),
     ...ofBindings,
-    ...ofSteps,
+    ...workLeft(steps),
   ];
 }
 

@@ -15,6 +15,8 @@ export interface LbcEvent {
 
 export interface MoveFacts extends LockFacts {
   readonly group: Group;
+  /** The request is for a Gateway that exists. `group` is then empty, and there is never a lock. */
+  readonly isGateway?: boolean;
   readonly besideLbc: boolean;
   readonly now: number;
   /** How long AWS's reads may trail its writes. */
@@ -59,7 +61,7 @@ const PROOF_DEADLINE_MS = 10 * 60_000;
 
 export function nextMoveStep(request: MoveRequest | undefined, facts: MoveFacts): MoveStep {
   const { group, besideLbc } = facts;
-  if (group.members.length === 0)
+  if (group.members.length === 0 && !facts.isGateway)
     return request && hasOutlivedGroup(request, facts) ? { deletesRequest: true } : {};
   if (!request || request.progress?.stage === "refused") return isAbandoned(facts) ? { lock: "deleted" } : {};
   if (request.progress?.stage === "standing") return besideLbc ? endOfStanding(request, facts) : {};
@@ -168,7 +170,7 @@ function toLbc({ progress }: MoveRequest, facts: MoveFacts): MoveStep {
   }
   // The last pass failed although nothing is left to do, so a write may have only just taken effect.
   if (!isReleasing && convergedAt === undefined) return { nextAt: now + settleMs };
-  if (!besideLbc) return stand(facts, "The group is ready for LBC.");
+  if (!besideLbc) return stand(facts, `The ${facts.isGateway ? "Gateway" : "group"} is ready for LBC.`);
   return {
     progress: { stage: "releasing", since: now, messages: [RELEASING] },
     removesFinalizers: "ifUnchanged",
