@@ -1,5 +1,6 @@
 // plan, status, explain, doctor, gc and move, on the Gateways of a cluster.
 import { CertificateFactory } from "@albedo/sandbox";
+import { move } from "../support/deployer/beside.ts";
 import { onlyWith } from "../support/deployer/commands.ts";
 import { expect, test } from "../support/deployer/fixture.ts";
 import {
@@ -207,9 +208,45 @@ test("doctor checks the gate against the CRDs, and what a takeover and a rollbac
     /would hold the takeover[^]*kubectl annotate gateway/,
   );
   await site.start({ ...GATEWAYS_ON, "auto-approve": "true" });
-  expect((await site.run(["move", "--all", "--to", "lbc"])).stdout).toContain(
+});
+
+test("move to LBC checks each Gateway and renumbers its rules, with no Ingress in the cluster", async ({
+  site,
+}) => {
+  const gateways = await withGateways(site);
+  const priorities = () =>
+    site.aws.state().loadBalancers[0].listeners[0].rules.map(({ Priority }) => Priority);
+  const paths = { "/a": "web", "/": "web" };
+  await gateways.deploy(app("web"), gateway("main", [HTTP]), httpRoute("web", paths));
+  await site.apply(gateway("main", [HTTP], { annotations: { "albedo.ingress/paused": "true" } }));
+  await gateways.reaches("Gateway", "main", { Programmed: "False Held" });
+  const refused = await move(site, "--all", "--to", "lbc");
+  expect(refused.exitCode).toBe(1);
+  expect(refused.stderr).toMatch(/Gateway test\/main was not moved to LBC.\n.* is held/);
+
+  await gateways.deploy(gateway(), httpRoute("web", paths));
+  expect(priorities()).not.toContain("1");
+  const { exitCode, stdout } = await move(site, "--all", "--to", "lbc");
+  expect([exitCode, priorities()]).toEqual([0, ["1", "2", "default"]]);
+  expect(stdout).toContain("Gateway test/main: The Gateway is ready for LBC.");
+  expect(stdout).not.toMatch(RAW_ID);
+
+  expect((await move(site, "--all", "--to", "albedo")).stdout).toContain(
     "does not move 1 Gateway (test/main)",
   );
+  const requests = (await site.cluster.list("ConfigMap")).filter(({ metadata }) =>
+    metadata.name.endsWith("-move"),
+  );
+  expect(requests).toEqual([]);
+});
+
+test("plan fails on a Gateway API object that cannot be read only while Gateways are on", async ({
+  site,
+}) => {
+  await withGateways(site);
+  const objects = [{ ...web, apiVersion: "gateway.networking.k8s.io/v1alpha2" }];
+  expect((await site.run(["plan"], { objects })).exitCode).toBe(1);
+  expect((await site.run(["plan"], { objects, ...OFF })).exitCode).toBe(0);
 });
 
 test("gc deletes a Gateway's ALB and import only once it is sure that the Gateway is gone", async ({

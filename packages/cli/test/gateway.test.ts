@@ -323,6 +323,21 @@ test("another controller's Gateways and routes do not fail the files of Albedo's
   ).toEqual(["NothingChecked"]);
 });
 
+test("an object that cannot be read is an error only if it may be Albedo's", async () => {
+  const old = { ...grpcRoute("rpc", []), apiVersion: "gateway.networking.k8s.io/v1alpha2" };
+  const mesh = gateway("mesh", [HTTP], { gatewayClassName: "istio" });
+  const shop = ingress("shop", { "/": "web" });
+  expect(await render([shop, mesh, old], "--strict")).toMatchObject({
+    code: 0,
+    ignoredObjects: [{ object: "Gateway default/mesh" }, { object: "GRPCRoute default/rpc" }],
+  });
+  expect(await explain("http://shop.test/", [shop, old])).toMatchObject({ code: 0 });
+  expect(codesOf(await render([mesh, old]))).toEqual(["NothingChecked"]);
+  for (const files of [[old], [shop, gateway(), old]])
+    expect(codesOf(await render(files))).toEqual(["UnknownApiVersion"]);
+  expect(await explain("http://shop.test/", [gateway(), web, old])).toMatchObject({ code: 1 });
+});
+
 test("the dry-run annotation hides nothing, and two Gateways cannot share a name", async () => {
   const annotations = { "gateway.k8s.aws/dry-run": "true" };
   const report = await render([gatewayClass(), gateway("main", [HTTP], { annotations }), web]);

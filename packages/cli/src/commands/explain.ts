@@ -69,7 +69,8 @@ export function explainCommand(clock = realClock): Command {
     const notes = [...desired.notes, ...problems].filter(
       (note) => note.severity === "error" || note.ingress === undefined || explainsAnswer(note, explanation),
     );
-    if (explanation.group === null || hasErrors(manifests?.problems ?? [])) process.exitCode = 1;
+    const ofFiles = new Set([...(manifests?.problems ?? []), ...(manifests?.gatewayProblems ?? [])]);
+    if (explanation.group === null || hasErrors(notes.filter((it) => ofFiles.has(it)))) process.exitCode = 1;
 
     const { assumed, assumedObjects } = desired;
     if (readFormat() === "json")

@@ -1,6 +1,6 @@
 // Decides which Gateways in the files are Albedo's, and fills in what they need. The feature gate need not be on.
 import * as model from "@albedo/model";
-import { omit, partition, uniqBy } from "es-toolkit";
+import { omit, partition, uniq, uniqBy } from "es-toolkit";
 import type { Manifests } from "../input/manifests.ts";
 import { unservedWarnings } from "../input/unserved-kinds.ts";
 import type { Note } from "../output/notes.ts";
@@ -121,6 +121,10 @@ export function gatewaysInFiles(
     ...grants.assumed,
     ...namespaces.assumed,
   ];
+  // Files with no Gateway of Albedo's must not fail because of what another controller's objects hold.
+  const mayBeOwn =
+    groups.length > 0 || settings.featureGates.ALBGatewayAPI || (isExpected && others.length === 0);
+  const [problems, ofOthers] = mayBeOwn ? [manifests.gatewayProblems, []] : [[], manifests.gatewayProblems];
   return {
     groups,
     assumed: uniqBy(assumed, ({ object, reason }) => object + reason),
@@ -136,9 +140,16 @@ export function gatewaysInFiles(
               : `It names no Gateway that is known to be Albedo's. ${HOW_TO_CHECK}`,
           ),
         ),
+      ...uniq(ofOthers.flatMap(({ severity, object }) => (severity === "error" && object) || [])).map(
+        (object) => ({
+          object,
+          reason: `It has errors, but is not known to be Albedo's. ${HOW_TO_CHECK}`,
+        }),
+      ),
       ...manifests.unserved.map(({ id, reason }) => ({ object: id, reason })),
     ],
     notes: [
+      ...problems,
       ...[...parents.warnings, ...empty.warnings].map((it) => manifests.place(it)),
       ...unservedWarnings(manifests.unserved, groups),
     ],

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { describeMember, type Diagnostic } from "@albedo/model";
 import { placeOf, type Note, type Position } from "../output/notes.ts";
 import { Files, STDIN } from "./files.ts";
+import { isGatewayKind } from "./gateway-kinds.ts";
 import type { KindName, ObjectOf } from "./kinds.ts";
 import { InputError, inputLimits, LimitError } from "./limits.ts";
 import { objectsIn, type Manifest, type Reading } from "./objects.ts";
@@ -12,6 +13,8 @@ import { documentsIn, Parser, type Document } from "./yaml.ts";
 /** The objects that shape an ALB, as the model takes them. An object that has an error is left out. */
 export class Manifests {
   readonly problems: Note[] = [];
+  /** Those of the Gateway API's objects. They are kept apart, because such an object may be another controller's. */
+  readonly gatewayProblems: Note[] = [];
   readonly unserved: Unserved[] = [];
   readonly #byId = new Map<string, Manifest>();
 
@@ -48,7 +51,7 @@ export class Manifests {
     const earlier = this.#byId.get(manifest.id);
     this.#byId.set(manifest.id, manifest);
     if (earlier === undefined || isDeepStrictEqual(earlier.object, manifest.object)) return;
-    this.problems.push({
+    (isGatewayKind(manifest.raw.kind) ? this.gatewayProblems : this.problems).push({
       severity: "warning",
       code: "DuplicateObject",
       object: manifest.id,
@@ -92,7 +95,9 @@ export async function readManifests(
       }
       isOurs = true;
       if (found.manifest) manifests.add(found.manifest);
-      found.problems.forEach(report);
+      if (!isGatewayKind(found.kind)) found.problems.forEach(report);
+      else if (manifests.gatewayProblems.length < inputLimits.errors)
+        manifests.gatewayProblems.push(...found.problems);
     }
     if ((isOurs || document.hidesObject) && document.warning) manifests.problems.push(document.warning);
   };

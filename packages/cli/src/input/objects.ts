@@ -22,7 +22,12 @@ export interface Manifest {
 
 /** What one value in a document turned out to be. */
 export type Found =
-  | { readonly sort: "ours"; readonly manifest?: Manifest; readonly problems: readonly Note[] }
+  | {
+      readonly sort: "ours";
+      readonly kind?: KindName;
+      readonly manifest?: Manifest;
+      readonly problems: readonly Note[];
+    }
   | { readonly sort: "unrelated"; readonly unserved?: Unserved }
   /** Not a Kubernetes object at all, such as a chart's values. Whether that is a problem depends on the file. */
   | { readonly sort: "stray"; readonly problems: () => readonly Note[] };
@@ -98,7 +103,7 @@ function readObject(raw: Mapping, { namespace, validate }: Reading, locate: Mani
   const scope = isNamespaced ? textOf(metadata.namespace) : undefined;
   const id = `${name} ${keyOf({ namespace: scope, name: textOf(written["name"]) })}`;
   if (kind !== name || ![current, ALSO_SERVED[name]].includes(apiVersion))
-    return { sort: "ours", problems: notes([unserved(name, kind, apiVersion)], id) };
+    return { sort: "ours", kind: name, problems: notes([unserved(name, kind, apiVersion)], id) };
 
   const pruned = isGatewayKind(name) && { spec: withoutNulls(raw["spec"] ?? undefined) };
   const whole = { ...raw, ...pruned, apiVersion: current, metadata };
@@ -111,9 +116,9 @@ function readObject(raw: Mapping, { namespace, validate }: Reading, locate: Mani
   const issues = parsed.error?.issues.slice(0, inputLimits.errors) ?? [];
   const invalid = unexplained(fieldErrorsOf(issues, whole, name === "Secret"), refused);
   const problems = [...notes(unknown, id, validate === "warn"), ...notes(invalid, id)];
-  if (!parsed.success || refused.length > 0) return { sort: "ours", problems };
+  if (!parsed.success || refused.length > 0) return { sort: "ours", kind: name, problems };
   const manifest = { id, object: parsed.data, raw: whole as Manifest["raw"], locate };
-  return { sort: "ours", manifest, problems };
+  return { sort: "ours", kind: name, manifest, problems };
 }
 
 /** The API server removes each field of a custom resource whose value is null. */

@@ -1,6 +1,7 @@
 // Warns of the Gateway API objects in the files that a plan leaves out. Without this, it would show no change and look fine.
 import * as model from "@albedo/model";
 import type { Snapshot } from "@albedo/preview";
+import { uniq } from "es-toolkit";
 import { SWITCH_ON, whyNotServed } from "../connect/gateways.ts";
 import { isGatewayKind } from "../input/gateway-kinds.ts";
 import type { Manifests } from "../input/manifests.ts";
@@ -21,9 +22,13 @@ export function unplannedObjects(
       .map(({ kind, metadata: { namespace, name = "" } = {} }) =>
         model.describeObject({ kind, namespace, name }),
       );
+  const problems = [applied, deleted].flatMap((files) => files?.gatewayProblems ?? []);
   const reason = whyNotServed(snapshot);
   if (reason !== undefined) {
-    const ids = [applied, deleted].flatMap(idsIn);
+    const ids = uniq([
+      ...[applied, deleted].flatMap(idsIn),
+      ...problems.flatMap(({ object }) => object ?? []),
+    ]);
     const message = `The plan leaves out ${abridged(ids)}, because ${reason}.`;
     const fix = settings.besideLbc
       ? "To check those objects, use albedo render."
@@ -32,7 +37,7 @@ export function unplannedObjects(
         : `${SWITCH_ON}. To see what that would do, give this command the same flag.`;
     return ids.length > 0 ? [{ severity: "warning", code: "GatewaysOff", message, fix }] : [];
   }
-  if (!applied) return [];
+  if (!applied) return problems;
 
   const warning = (
     object: Parameters<typeof model.describeObject>[0],
@@ -90,6 +95,7 @@ export function unplannedObjects(
     }),
   );
   return [
+    ...problems,
     ...withoutCrd,
     ...withoutClass,
     ...withoutParent,

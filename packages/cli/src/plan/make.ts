@@ -46,7 +46,7 @@ export async function makePlan(setup: Setup, { applied, deleted }: Files): Promi
     ];
     const caused = untouched ? side("caused") : whole;
     // Someone else's broken Ingress or route is shown, but must not fail every pull request.
-    const isError = errors.length > 0 || hasErrors(caused.diagnostics);
+    const isError = errors.length > 0 || hasErrors([...unplanned, ...caused.diagnostics]);
     const hasChanges = sections.some(({ stages }) => stages.length > 0) || whole.summary.holds > 0;
     const newGateways = sections.flatMap(({ gateway = "", stages }) =>
       stages.length > 0 && snapshot.cluster.newGateways.has(gateway) ? gateway : [],
