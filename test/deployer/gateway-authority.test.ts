@@ -1,6 +1,8 @@
-// Only a Gateway decides about its ALB, and the deployer's messages speak of Gateways.
+// Only a Gateway decides about its ALB, a route cannot harm another, and the deployer's messages speak of Gateways.
+import { range } from "es-toolkit";
 import { expect, test } from "../support/deployer/fixture.ts";
 import {
+  backendRef,
   FROM_ALL,
   gateway,
   Gateways,
@@ -8,6 +10,7 @@ import {
   HTTP,
   httpRoute,
   loadBalancerConfiguration,
+  targetGroupConfiguration,
   withGateways,
 } from "../support/gateways.ts";
 import { app } from "../support/manifests.ts";
@@ -74,4 +77,33 @@ test("a Shield subscription that is missing and a name that is taken are blamed 
     "second",
     /taken by the ALB of Gateway test\/main\. Set another loadBalancerName in the LoadBalancerConfiguration/,
   );
+});
+
+test("a route cannot get another stack's target group by naming it", async ({ site }) => {
+  site.aws.unconfirmed.tagsOfRepeatedCreate = "applied";
+  const gateways = await withGateways(site);
+  await gateways.deploy(app("web"), app("thief"), gateway(), httpRoute("web", { "/": "web" }));
+  const [victim] = site.aws.state().targetGroups;
+  await site.apply(
+    targetGroupConfiguration("thief", {
+      targetReference: { name: "thief" },
+      defaultConfiguration: { targetGroupName: victim.TargetGroupName },
+    }),
+    gateway("second"),
+    httpRoute("thief", { "/": "thief" }, { parentRefs: [{ name: "second" }] }),
+  );
+  await site.poll(() => gateways.message("HTTPRoute", "thief", "Programmed")).toContain("Its name is taken");
+  expect(site.aws.state().targetGroups.map(({ tags }) => tags)).toEqual([victim.tags]);
+});
+
+test("a route that names many namespaces costs its Gateway's pass few requests", async ({ site }) => {
+  const { team } = await withTenant(site);
+  const start = site.cluster.requests.length;
+  const rules = range(16).map((at) => ({
+    backendRefs: range(5).map((each) => backendRef("web", { namespace: `n${at}x${each}` })),
+  }));
+  await team.site.apply(httpRoute("many", rules, { parentRefs: [{ name: "main", namespace: "test" }] }));
+  await team.reaches("HTTPRoute", "many", { ResolvedRefs: "False RefNotPermitted" });
+  const lists = site.cluster.requests.slice(start).filter(({ kind }) => kind === "ReferenceGrant");
+  expect(lists).toHaveLength(20);
 });

@@ -41,8 +41,18 @@ async function withOtherCreates(cloud: Cloud, create: () => Promise<string>): Pr
 function confirmCreated(cloud: Cloud, arn: string, tags: Tags, found: Tags): void {
   // A resource that AWS does not show yet can only be new.
   const actual = found === GONE ? tags : found;
-  const identity = pick(tags, cloud.ownerships.flatMap(trackingKeys));
-  if (hasTags(actual, identity)) return noteCreated(cloud, arn, actual);
+  confirmIdentity(cloud, arn, tags, actual);
+  noteCreated(cloud, arn, actual);
+}
+
+/** `arn` has the name of a resource that is about to be created with `tags`. */
+export async function refuseIfOthers(cloud: Cloud, arn: string, tags: Tags): Promise<void> {
+  const actual = await cloud.read(elbTags, arn, cloud.clock.monotonic());
+  if (actual !== GONE) confirmIdentity(cloud, arn, tags, actual);
+}
+
+function confirmIdentity(cloud: Cloud, arn: string, tags: Tags, actual: Tags): void {
+  if (hasTags(actual, pick(tags, cloud.ownerships.flatMap(trackingKeys)))) return;
   throw new InputError(
     `Its name is taken by ${arn}, which this ${kindOfStack(stackIdIn(cloud, tags) ?? "")} does not own. Albedo leaves that alone, and tries again.`,
   );

@@ -11,7 +11,7 @@ import { toWireTags } from "../cache/tags.ts";
 import { rulesOn, usedListeners } from "./attached.ts";
 import { attributesKind, attributesTable } from "./attributes.ts";
 import { theLoadBalancer } from "./load-balancer.ts";
-import { confirmElbOwned, createOwned } from "./ownership.ts";
+import { confirmElbOwned, createOwned, refuseIfOthers } from "./ownership.ts";
 import { defineAwsKind, type Family } from "./kind.ts";
 import { tagsKind } from "./tags.ts";
 
@@ -134,6 +134,11 @@ const targetGroup = defineAwsKind<Spec>({
   async create(cloud, spec) {
     const created = (reply: { TargetGroups?: object[] }): TargetGroup =>
       toTargetGroup(required(reply.TargetGroups?.[0], "the new target group"));
+    // AWS answers a create that repeats a name with the existing target group, and may put the new tags on it.
+    const holder = (await cloud.read(targetGroups, cloud.vpcId)).find(
+      (it) => it.TargetGroupName === spec.Name,
+    );
+    if (holder) await refuseIfOthers(cloud, holder.handle, spec.tags);
     const handle = await createOwned(cloud, spec.tags, async () => {
       const reply = await cloud.write(
         "CreateTargetGroup",

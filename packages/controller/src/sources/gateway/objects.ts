@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { nextTurn } from "@albedo/clock";
 import { SecondaryIndex, type Reflector, type ResourceType } from "@albedo/kube";
 import * as model from "@albedo/model";
-import { mapValues, uniq, xor } from "es-toolkit";
+import { mapValues, uniq, uniqBy, xor } from "es-toolkit";
 import { gatewayTypes, type GatewayKind } from "../../gateway-types.ts";
 import type { ClusterView } from "../../state/cluster.ts";
 import type { Watches } from "../../state/watches.ts";
@@ -46,6 +46,8 @@ const CONFIGURATIONS = [
 ] as const;
 /** Older releases of their CRDs have only v1beta1. */
 const WITH_BETA: readonly GatewayKind[] = ["ReferenceGrant", ...CONFIGURATIONS];
+/** A route can name hundreds of namespaces, and the Gateway's pass waits for the answers. The watches bring the rest. */
+const MOST_NAMESPACES_ASKED = 20;
 
 interface Inputs {
   readonly watches: Watches;
@@ -157,17 +159,22 @@ export class GatewayObjects {
     const doubted = routes.filter(
       (it) => !this.#confirmed.has(it) && model.unresolvedIn(it, { group, service: view.service }).length > 0,
     );
-    const namespaces = doubted.flatMap((route) =>
-      [route, ...model.servicesOfRoute(route)].map(({ namespace }) => namespace),
+    const watched = this.#inputs.ingresses.namespace;
+    const named = doubted.flatMap((route) =>
+      [route, ...model.servicesOfRoute(route)]
+        .filter(
+          ({ namespace }) => namespace === (watched ?? namespace) && /^[a-z0-9-]{1,63}$/.test(namespace),
+        )
+        .map(({ namespace }) => ({ tenant: route.namespace, namespace })),
+    );
+    const inTurn = model.fairOrder(
+      uniqBy(named, (it) => `${it.tenant} ${it.namespace}`),
+      ({ tenant }) => tenant,
+      () => 1,
     );
     const { ReferenceGrant: grants, ListenerRuleConfiguration: rules } = this.#watches;
-    for (const namespace of new Set(namespaces).values()) {
-      if (
-        namespace !== (this.#inputs.ingresses.namespace ?? namespace) ||
-        !/^[a-z0-9-]{1,63}$/.test(namespace)
-      )
-        continue;
-      const served = [grants, rules].flatMap((watch) => (watch?.served ? [watch] : []));
+    const served = [grants, rules].flatMap((watch) => (watch?.served ? [watch] : []));
+    for (const namespace of uniq(inTurn.map((it) => it.namespace)).slice(0, MOST_NAMESPACES_ASKED)) {
       await Promise.all([
         view.confirmMissingServices(namespace),
         ...served.map((it) => it.confirmAbsences({ namespace })),
