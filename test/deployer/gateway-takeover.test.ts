@@ -46,6 +46,10 @@ test("a takeover that would change the ALB is held, until one approval of that c
   expect(await gateways.message("Gateway", "main", "Programmed")).toMatch(
     /would change it: create the listener on port 8080; .*idle_timeout.timeout_seconds from "90" to "60".* run albedo plan\./,
   );
+  // The differences can name other namespaces' hosts.
+  await expect
+    .poll(() => gateways.message("HTTPRoute", "web", "Programmed"))
+    .toBe("Gateway test/main is held, and its status says why.");
 
   await site.apply(app("web", { replicas: 2 }));
   await expect.poll(() => site.aws.state().targetGroups[0].targets).toHaveLength(2);

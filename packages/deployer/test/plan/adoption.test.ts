@@ -19,5 +19,6 @@ test.for([
     former: { build, ...former },
     recordOf: () => record ?? undefined,
   });
-  expect(obstaclesIn(input, "shop")).toEqual(says ? [expect.stringMatching(says)] : []);
+  const reason = expect.stringMatching(says ?? "");
+  expect(obstaclesIn(input, "shop")).toEqual(says ? [reason] : []);
 });

@@ -25,6 +25,11 @@ const on = (hostname, listener = HTTP) => ({ ...listener, hostname });
 const sets = (from, selector) => ({ allowedListeners: { namespaces: { from, selector } } });
 const TCP = { ...HTTP, protocol: "TCP" };
 const MAIN = { name: "main", namespace: "ns" };
+const EMPTY_KEY = {
+  allowedRoutes: {
+    namespaces: { from: "Selector", selector: { matchExpressions: [{ key: "", operator: "Exists" }] } },
+  },
+};
 const BLUE = { matchLabels: { team: "blue" } };
 
 describe("a Gateway's listeners", () => {
@@ -33,6 +38,12 @@ describe("a Gateway's listeners", () => {
     ["TCP", [TCP], ["UnsupportedProtocol"]],
     ["a vendor's protocol", [{ ...HTTP, protocol: "example.com/x" }], ["UnsupportedProtocol"]],
     ["port 0", [{ ...HTTP, port: 0 }], ["UnsupportedValue"]],
+    ["a field of the wrong type", [HTTP, { ...HTTP, port: "http" }], ["valid", "UnsupportedValue"]],
+    [
+      "a selector with an empty key",
+      [HTTP, { ...HTTP, port: 81, ...EMPTY_KEY }],
+      ["valid", "UnsupportedValue"],
+    ],
     ["a hostname with a space", [on("a b.test")], ["UnsupportedValue"]],
     ["passthrough", [{ ...HTTPS, tls: { mode: "Passthrough" } }], ["UnsupportedValue"]],
     ["nested hostnames", [HTTP, on("*.a.test"), on("x.a.test")], ["valid", "valid", "valid"]],

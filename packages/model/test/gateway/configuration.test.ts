@@ -353,6 +353,13 @@ describe("LoadBalancerConfiguration", () => {
     const { spec } = checked(configured(verify()), { after: result, ...FACTS });
     expect(spec.listeners[1].mutualAuthentication.mode).toBe("verify");
   });
+
+  test("a new HTTPS port does not open while the configuration that may verify its clients is missing", () => {
+    const after = checked(configured({}, [HTTP]));
+    const listeners = [HTTP, HTTPS, { ...HTTP, name: "alt", port: 81 }];
+    const result = checked([gateway("main", listeners, { configuration: "typo" })], { after });
+    expect(result.spec.listeners.map(({ port }) => port)).toEqual([80, 81]);
+  });
 });
 
 describe("TargetGroupConfiguration", () => {

@@ -1,6 +1,7 @@
 // What is served while a route's or a listener's new version is kept out.
-import { mapValues } from "es-toolkit";
+import { mapValues, range } from "es-toolkit";
 import { expect, test } from "vitest";
+import { behind, LOGINS, to } from "./checked.ts";
 import {
   backendRef,
   built,
@@ -12,6 +13,7 @@ import {
   lands,
   loadBalancerConfiguration,
   results,
+  rule,
   ruleConfiguration,
   service,
 } from "./fixtures.ts";
@@ -48,11 +50,47 @@ test.for([
     to: { "/a": login, "/a/b": "web", "/": "web" },
     answers: { "/a/b": "web", "/a/x": 503, "/x": "web" },
   },
-])("a login that cannot be built closes just its own requests when $name", ({ from, to, answers }) => {
-  const after = built([...SECURE, httpRoute("web", from)]);
-  const result = built([...SECURE, httpRoute("web", to)], { after });
+])("a login that cannot be built closes just its own requests when $name", ({ answers, ...edit }) => {
+  const after = built([...SECURE, httpRoute("web", edit.from)]);
+  const result = built([...SECURE, httpRoute("web", edit.to)], { after });
   const all = { ...answers, "/a/sibling": "other" };
   expect(mapValues(all, (_, path) => lands(result, path, { port: 443 }))).toEqual(all);
+});
+
+test("a login is not left open because its source condition does not fit the rule", () => {
+  const conditions = [{ field: "source-ip", sourceIPConfig: { values: ["10.0.0.0/8"] } }];
+  const base = [...SECURE, ruleConfiguration("office", { ...LOGINS[0].spec, conditions })];
+  const headers = { a: "1", b: "1" };
+  const match = {
+    path: { value: "/admin" },
+    method: "POST",
+    headers: Object.entries(headers).map(([name, value]) => ({ name, value })),
+  };
+  const admin = (rest) => httpRoute("web", [{ matches: [match], ...rest }], { hostnames: ["shop.test"] });
+  const answer = (result) => lands(result, "/admin", { port: 443, method: "POST", headers });
+  const after = built([...base, admin(to("web"))]);
+  const guarded = [...base, admin(behind("office")), httpRoute("rest", { "/": "other" })];
+  expect([after, built(guarded, { after }), built(guarded)].map(answer)).toEqual(["web", 503, 500]);
+});
+
+test.for([
+  { name: "adds a login is closed", before: to("web"), after: behind("works"), answer: 503 },
+  { name: "keeps its login is served", before: behind("works"), after: behind("works"), answer: "web" },
+  { name: "has no login is served", before: to("web"), after: to("web"), answer: "web" },
+])("a route that becomes too large and $name", ({ before, after, answer }) => {
+  const base = [...SECURE, ruleConfiguration("works", LOGINS[0].spec)];
+  const hostnames = ["shop.test", ...range(15).map((at) => `h${at}.test`)];
+  const many = { matches: range(64).map((at) => ({ path: { value: `/p${at}` } })), ...to("web") };
+  const route = (admin, ...more) =>
+    httpRoute("web", [rule("/admin", admin), rule("/x", "web"), ...more], { hostnames });
+  const first = built([...base, route(before)]);
+  const result = built([...base, route(after, many)], { after: first });
+  expect(result.diagnostics.map(({ code }) => code)).toContain("TooLarge");
+  expect(lands(result, "/x", { port: 443 })).toBe(answer);
+  expect(lands(result, "/admin", { port: 443 })).toEqual(
+    answer === 503 ? 503 : lands(first, "/admin", { port: 443 }),
+  );
+  expect(lands(result, "/a/sibling", { port: 443 })).toBe("other");
 });
 
 test("a login that cannot be built closes nothing of a sibling's on a listener that its route is not on", () => {

@@ -429,6 +429,15 @@ describe("a route", () => {
   });
 });
 
+test("a route is not programmed if other listeners get all of its hosts", () => {
+  const parentRefs = [{ name: "main", sectionName: "http" }];
+  const { route } = statusOf([
+    main([HTTP, { ...HTTP, name: "shop", hostname: "shop.test" }]),
+    httpRoute("web", { "/": "web" }, { hostnames: ["shop.test"], parentRefs }),
+  ]);
+  expect(summary(route)).toMatchObject({ Accepted: "True", Programmed: "False Invalid" });
+});
+
 describe("a route's entries", () => {
   const entry = (parentRef, controllerName = model.GATEWAY_CONTROLLER) => ({
     parentRef,

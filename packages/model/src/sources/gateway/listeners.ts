@@ -148,7 +148,7 @@ function listenerOf(
     supportedKinds: asked.length > 0 ? uniq(asked.filter((it) => it !== undefined)) : possible,
     hasCertificateRefs: references.length > 0,
     secrets,
-    refusal: refusalOf(declared, field, gateway),
+    refusal: declared.flaw ?? refusalOf(declared, field, gateway),
     unresolved,
   };
 }

@@ -45,6 +45,8 @@ export interface DeclaredListener {
     readonly namespaces?: AllowedNamespaces;
     readonly kinds?: readonly { readonly group?: string; readonly kind: string }[];
   };
+  /** Present if the listener could not be read. Only its name then counts. */
+  readonly flaw?: Problem;
 }
 
 export interface Versioned<Kind extends string> extends Annotated {

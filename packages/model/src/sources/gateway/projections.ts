@@ -23,6 +23,7 @@ import {
   CONFIGURATION_API,
   type Configuration,
   type ConfigurationKind,
+  type DeclaredListener,
   type Finalized,
   type Gateway,
   type GatewayClass,
@@ -63,7 +64,15 @@ const listener = fields({
   ),
 });
 
-const listeners = convert(listOf(listener), (all, place) =>
+/** Each listener is read alone, so that a bad field harms only its listener. */
+const anyListener: Shape<DeclaredListener> = (written, { path }) => {
+  const { value, error } = read(listener, written, { code: UNSUPPORTED, path });
+  if (value) return value;
+  const { name } = (written ?? {}) as { name?: unknown };
+  return { name: typeof name === "string" ? name : path, port: 0, protocol: "", flaw: error };
+};
+
+const listeners = convert(listOf(anyListener), (all, place) =>
   uniqBy(all, ({ name }) => name).length === all.length
     ? all
     : refuse(place, "has two listeners with one name", "Rename one."),

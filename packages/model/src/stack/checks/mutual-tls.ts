@@ -15,7 +15,7 @@ export const opensWithoutMutualTls: Check = ({ listeners }, { stack, accepted, w
     const problem = {
       code: "MutualTlsUnavailable",
       field: words.fieldOf("ports"),
-      message: `Port ${port} is to verify client certificates, and that setting is not in force yet.`,
+      message: `Port ${port} may have to verify client certificates, and its configuration is not in force yet.`,
       fix: `Fix what the status of ${describeStack(stack.id)} reports.`,
     };
     return [{ partOf: (version) => (opens(version) ? "opens" : ""), problem }];

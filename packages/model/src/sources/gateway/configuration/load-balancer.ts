@@ -1,6 +1,6 @@
 // The fields of a LoadBalancerConfiguration, and which of those objects a Gateway has.
 
-import { compact, uniqBy } from "es-toolkit";
+import { compact, uniq, uniqBy } from "es-toolkit";
 import { listenerAttributes, loadBalancerAttributes } from "../../../spec/attributes/rows.ts";
 import { attributeMap } from "../../../spec/attributes/table.ts";
 import { rememberWeakly } from "../../../spec/collections.ts";
@@ -168,7 +168,10 @@ export function configurationsOf(group: GatewayGroup): (Configuration | Problem)
 
 /** The ports on which the configurations ask for verified client certificates, even if they are invalid. */
 export function mutualTlsPortsOf(group: GatewayGroup): number[] {
-  const entries = configurationsOf(group)
+  const configurations = configurationsOf(group);
+  // A configuration that is not found may ask for them on any port.
+  if (configurations.some((it) => "code" in it)) return uniq(group.listeners.map(({ port }) => port));
+  const entries = configurations
     .flatMap((it) => [asWritten(it).listenerConfigurations ?? []].flat().toReversed())
     .filter((entry) => typeof entry?.protocolPort === "string");
   return uniqBy(entries, (entry) => entry.protocolPort).flatMap((entry) => {

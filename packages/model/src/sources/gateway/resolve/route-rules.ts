@@ -109,25 +109,24 @@ function conditionsOf(
   { sources }: RuleAnswer,
   report: Reporter,
 ): Route["conditions"] | undefined {
-  const refuse = (message: string, fix: string): undefined => {
+  const refuse = (message: string, fix: string): void =>
     report.error({ code: UNSUPPORTED, field: match.field, message, fix });
-    return undefined;
-  };
   const limits = sources.filter(({ matchIndexes }) => matchIndexes?.includes(match.index) ?? true);
   if (limits.length > 1)
     refuse(
       "Its ListenerRuleConfiguration gives this match two source-ip conditions, and an ALB rule takes one.",
       "Make them one.",
     );
+  const own = [...hostConditions(host === undefined ? [] : [host]), ...match.conditions];
   const conditions = [
-    ...hostConditions(host === undefined ? [] : [host]),
-    ...match.conditions,
+    ...own,
     ...limits.slice(0, 1).map(({ values }) => ({ field: "source-ip" as const, values })),
   ];
   const parts = split(conditions);
-  return "value" in parts
-    ? conditions
-    : refuse(`No ALB rule can have this match: ${parts.error}.`, parts.fix ?? "");
+  if ("value" in parts) return conditions;
+  refuse(`No ALB rule can have this match: ${parts.error}.`, parts.fix ?? "");
+  // The rule is now invalid. It keeps its match for every client, so that those requests are not served with no guard.
+  return limits.length > 0 && "value" in split(own) ? own : undefined;
 }
 
 /** Why AWS would refuse the redirect on this listener, if it would. */

@@ -1,6 +1,6 @@
 // The version of one route, and whether its recorded version stays instead.
 
-import { uniqBy } from "es-toolkit";
+import { sumBy, uniqBy } from "es-toolkit";
 import { keyOfMatch } from "../../../routing/matches.ts";
 import { groupBy } from "../../../spec/collections.ts";
 import type { DeclaredTargetGroup, Route } from "../../../spec/contribution.ts";
@@ -8,12 +8,13 @@ import type { Problem } from "../../../spec/diagnostic.ts";
 import { quote } from "../../../spec/text.ts";
 import type { Expects } from "../../../stack/expectations.ts";
 import type { Resolved } from "../../../stack/source.ts";
-import { isServerError } from "../../../stack/blockers.ts";
+import { isOpen, isServerError } from "../../../stack/blockers.ts";
 import { kubernetesHost } from "../../common/conditions.ts";
 import { Report } from "../../common/report.ts";
 import { declared } from "../../ingress/annotations/read.ts";
 import { SHARE_HOSTS } from "../../ingress/annotations/rows/hosts.ts";
 import { checkObject } from "../annotations.ts";
+import { asksForLogin } from "../configuration/rule.ts";
 import { UNSUPPORTED } from "../fields.ts";
 import { intersect } from "../hostnames.ts";
 import { describe, idOf, type GatewayRoute } from "../objects.ts";
@@ -25,6 +26,7 @@ import {
   type ChildRoute,
   type PortHosts,
 } from "../parents.ts";
+import { findRuleConfiguration } from "../routes/references.ts";
 import { rulesOf } from "../routes/rules.ts";
 import { ORDER, settingsFrom, type GatewayVersion } from "../version.ts";
 import { certificatesOfRoute } from "./certificates.ts";
@@ -57,8 +59,11 @@ export function resolveRoute(
     opensNoPort: true,
   } as const;
   const empty = { ...own, settings: {}, ports: [], ...NO_ROUTES };
-  if (tooLarge) report.error(tooLarge);
-  if (tooLarge) return { draft: empty, diagnostics: report.diagnostics };
+  if (tooLarge) {
+    report.error(tooLarge);
+    const draft = { ...empty, ...(recorded && closedForNewLogin(route, recorded, context)) };
+    return { draft, diagnostics: report.diagnostics };
+  }
 
   checkObject(route, report);
   for (const problem of hostnameProblems(route)) report.error(problem);
@@ -99,6 +104,21 @@ export function resolveRoute(
     candidate: isValid && !clash && !fallsBack(recorded, candidate, invalid) ? candidate : undefined,
     diagnostics: report.diagnostics,
   };
+}
+
+/** The matches of a route that is too large are not read. So if more of them ask for a login than before, any may be meant. */
+function closedForNewLogin(
+  route: GatewayRoute,
+  { ports, rules }: GatewayVersion,
+  { group }: ChildContext,
+): Pick<GatewayVersion, "ports" | "rules"> | undefined {
+  const asked = sumBy(rulesOf(route), (rule) => {
+    const found = findRuleConfiguration(rule, route, group);
+    return found && "spec" in found && asksForLogin(found) ? rule.matchCount : 0;
+  });
+  const guarded = rules.filter((it) => !isOpen(it));
+  if (asked <= uniqBy(guarded, ({ field }) => field.join()).length) return undefined;
+  return { ports, rules: rules.map((it) => (isOpen(it) ? { ...it, authentication: "unavailable" } : it)) };
 }
 
 /** The recorded version stays if the new one has more invalid rules, or if one of those would end a match that works. */

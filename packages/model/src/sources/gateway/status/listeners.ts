@@ -11,6 +11,7 @@ import { condition, messageOf, resolvedRefs, updated, type Condition } from "./c
 import { lookupsOf } from "./lookups.ts";
 import { ownErrorsOf, type GatewayProgress } from "./outcome.ts";
 import {
+  forChild,
   isProgrammedAt,
   mostTelling,
   notProgrammed,
@@ -87,7 +88,8 @@ function conditionsOf(
       : condition("Accepted", false, refusal?.code ?? UNSUPPORTED, faults),
     invalid
       ? notProgrammed(conflict ?? "Invalid", invalid)
-      : (mostTelling([own, whyNoAddress(report)]) ?? programmed("The ALB has this listener.")),
+      : (mostTelling([own, forChild(whyNoAddress(report), report)]) ??
+        programmed("The ALB has this listener.")),
     references,
     conflict
       ? condition("Conflicted", true, conflict, faults)

@@ -4,6 +4,7 @@ import type { MemberId } from "../../../spec/alb.ts";
 import { formatDiagnostic, type Diagnostic } from "../../../spec/diagnostic.ts";
 import { statusOf, type GroupProgress } from "../../common/status.ts";
 import { DRY_RUN } from "../members.ts";
+import { describe } from "../objects.ts";
 import {
   condition,
   findCondition,
@@ -51,6 +52,15 @@ export function whyNotProgrammed(
   if (state === "Ready" || (state === "Progressing" && wasProgrammed)) return undefined;
   const messages = (state === "Held" ? holds : problems).map(({ message }) => message);
   return notProgrammed(state === "Progressing" ? PENDING : state, messages);
+}
+
+/** The Gateway's condition as a route or a ListenerSet may show it. A hold can name other namespaces' hosts and backends. */
+export function forChild(
+  ofGateway: Condition | undefined,
+  { gateway }: GatewayProgress,
+): Condition | undefined {
+  if (ofGateway?.reason !== "Held") return ofGateway;
+  return notProgrammed("Held", `${describe(gateway.group.gateway)} is held, and its status says why.`);
 }
 
 /** A fault tells a reader more than a wait, which it may well be causing. */

@@ -20,6 +20,7 @@ import { condition, messageOf, resolvedRefs, updated, type Condition } from "./c
 import { lookupsOf } from "./lookups.ts";
 import { errorsOf, hasJudged, ownErrorsOf, type GatewayProgress } from "./outcome.ts";
 import {
+  forChild,
   isProgrammedAt,
   notProgrammed,
   PENDING,
@@ -28,6 +29,11 @@ import {
   whyNoAddress,
   whyNotProgrammed,
 } from "./programmed.ts";
+
+const HAS_NO_HOST = notProgrammed(
+  "Invalid",
+  "The ALB has no rule for this route, because listeners that it is not attached to get all of its hosts. Attach it to those listeners, or change its hostnames.",
+);
 
 export interface ParentStatus {
   readonly parentRef: ParentReference;
@@ -131,6 +137,7 @@ function conditionsOf(
   const outcome =
     whyNotServed(member, parent, report) ??
     whyNotProgrammed(member, report, progress) ??
+    (route.rules.length > 0 && accepted[member]?.rules.length === 0 ? HAS_NO_HOST : undefined) ??
     programmed("The ALB serves this version of the route.");
   if (!isRouteAccepted(member, report)) {
     const reason = errors.some(({ code }) => code === "IncompatibleFilters")
@@ -161,14 +168,14 @@ function whyNotServed(
   const isServed = (id: MemberId): boolean => accepted[id] !== undefined && !accepted[id].opensNoPort;
   const hasListener = isServed(group.id) && listeners.some(isServed);
   const isInForce = hasListener && results.get(member) === "accepted" && !report.pending.has(member);
-  const ofGateway = whyNotProgrammed(group.id, report);
+  const ofGateway = forChild(whyNotProgrammed(group.id, report), report);
   if (ofGateway?.reason === "Held" && !isInForce) return ofGateway;
   if (!hasListener) {
     const message = `The ALB has none of the route's listeners. The status of ${describe(group.gateway)} or of the ListenerSet says why.`;
     return notProgrammed(PENDING, message);
   }
   if (errorsOf(member, report).length > ownErrorsOf(member, report).length) return ofGateway;
-  return loadBalancer?.isActive ? undefined : whyNoAddress(report);
+  return loadBalancer?.isActive ? undefined : forChild(whyNoAddress(report), report);
 }
 
 function withDefaults({ group = GATEWAY_API, kind = "Gateway", ...rest }: ParentReference): ParentReference {
