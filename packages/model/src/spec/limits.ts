@@ -15,9 +15,9 @@ export const limits = {
   /** ALB rules of one Ingress on one listener, after splitting. */
   rulesPerIngress: 1000,
   /** The size of one Gateway's routes, as `gateway/resolve/input-size.ts` counts it. A route with one rule counts about 5. */
-  inputSizeOfGateway: 4000,
+  inputSizeOfGateway: 2500,
   /** The listeners of one Gateway's ListenerSets. */
-  listenersOfSets: 500,
+  listenersOfSets: 250,
   /** Errors that are reported for one member. Warnings have the same limit. */
   diagnosticsPerMember: 100,
   /** The size of what must be read, as `resolve/input-size.ts` counts it. */

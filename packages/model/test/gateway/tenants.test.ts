@@ -163,14 +163,14 @@ test("one namespace's ListenerSets leave room for another's", () => {
     times(64, (at) => ({ ...HTTP, name: `l${at}`, hostname: `l${at}.${name}.test` }));
   const many = inNamespace(
     "team",
-    times(8, (at) => listenerSet(`s${at}`, listeners(`s${at}`), MAIN)),
+    times(4, (at) => listenerSet(`s${at}`, listeners(`s${at}`), MAIN)),
   );
   const base = [gateway("main", [HTTP], ANY_SET), ...many];
   const late = inNamespace("z", listenerSet("late", [{ ...HTTP, hostname: "z.test" }], MAIN));
   const result = built([...base, ...late], { after: built(base) });
   expect(results(result)["ListenerSet/late/http"]).toBe("accepted");
   expect(errors(result)).toEqual(
-    times(13, () => expect.stringMatching(/^ListenerSet team\/s7, spec\.listeners\[\d+\]: .* over 500/)),
+    times(7, () => expect.stringMatching(/^ListenerSet team\/s3, spec\.listeners\[\d+\]: .* over 250/)),
   );
 });
 
