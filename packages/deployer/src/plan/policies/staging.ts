@@ -242,7 +242,10 @@ function cutoversIn(
         continue;
       }
       if (targetGroups.length === 0) continue;
-      const displaced = answers.parts.flatMap((part) => part.old.targetGroups);
+      // A rule that forwards to the awaited target group already has no other backend to stay on.
+      const displaced = answers.parts
+        .flatMap((part) => part.old.targetGroups)
+        .filter((arn) => !targetGroups.some(({ id }) => id === ids.get(arn)));
       const isRedirected = answers.parts.some((part) => redirectsWithin(spec, part.old));
       if (!answers.isExact || isRedirected || answers.parts.some(isOwners) || anyWorks(aws, displaced))
         cutovers.push({ ...answers, listener, position, targetGroups });
