@@ -57,7 +57,7 @@ groups:
         for: 1h
         labels: { severity: info }
         annotations:
-          summary: Resources in AWS belong to a group with no Ingress, or to a Gateway that is gone.
+          summary: Albedo's resources in AWS have outlived the objects that asked for them.
           description: "{{ $value }} groups are orphaned, and may still be billed. The leader's log names them."
   # The chart leaves this group out while Gateways are off.
   - name: albedo-gateways

@@ -72,7 +72,7 @@ metadata:
   namespace: shop
 spec:
   parentRefs: [{ name: main, sectionName: https }]
-  hostnames: [shop.example.com]
+  hostnames: [market.example.com]
   rules:
     - backendRefs: [{ name: web, port: 80 }]
 ---
@@ -94,7 +94,7 @@ metadata:
   namespace: shop
 spec:
   parentRefs: [{ name: main, sectionName: https }]
-  hostnames: [api.example.com]
+  hostnames: [orders.example.com]
   rules:
     - matches: [{ path: { type: PathPrefix, value: /v1 } }]
       backendRefs: [{ name: api, port: 80 }]

@@ -16,7 +16,7 @@ spec:
   defaultBackend:
     service: { name: web, port: { number: 80 } }
   rules:
-    - host: shop.example.com
+    - host: market.example.com
       http:
         paths:
           - path: /
@@ -37,7 +37,7 @@ metadata:
 spec:
   ingressClassName: alb
   rules:
-    - host: api.example.com
+    - host: orders.example.com
       http:
         paths:
           - path: /v1

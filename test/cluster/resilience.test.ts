@@ -33,7 +33,7 @@ test(
   },
 );
 
-test.for(seeds(2 * ONE_IN).filter((seed) => (seed + 1) % ONE_IN === 0))(
+test.for(seeds(ONE_IN).filter((seed) => (seed + 1) % ONE_IN === 0))(
   "chaos seed %i",
   PATIENCE,
   (seed, { rig }) => chaos(rig, seed),

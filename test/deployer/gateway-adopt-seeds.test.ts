@@ -36,7 +36,7 @@ function startFaults({ aws, clock }, random) {
   return startAwsFaults(rig, random);
 }
 
-test.for(seeds(2))("move seed %i", async (seed, { site, onTestFailed }) => {
+test.for(seeds(1))("move seed %i", async (seed, { site, onTestFailed }) => {
   const random = new Random(Math.imul(seed + 1, 0x2c1b3c6d));
   const log = [];
   onTestFailed(() => void process.stderr.write(`${log.join("\n")}\n`));

@@ -46,18 +46,18 @@ test("the examples move to a Gateway on the same ALB, with no request astray", a
   const site = await root.inNamespace("shop");
   const example = (name) =>
     site.clock.standingStill(readManifests(inProject(`examples/gateway-move/${name}`)));
-  site.aws.network.addCertificate({ names: ["shop.example.com"] });
-  site.aws.network.addCertificate({ names: ["api.example.com"] });
+  site.aws.network.addCertificate({ names: ["market.example.com"] });
+  site.aws.network.addCertificate({ names: ["orders.example.com"] });
   await withGateways(root);
   const gateways = new Gateways(site);
   await site.deploy(app("web"), app("api"), await example("ingresses.yaml"));
   const hostname = await site.hostname("web");
   const { targetGroups } = site.aws.state();
   const requests = [
-    { host: "shop.example.com" },
-    { host: "shop.example.com", tls: true },
-    { host: "api.example.com", tls: true, path: "/v1/a" },
-    { host: "api.example.com", tls: true, path: "/v2" },
+    { host: "market.example.com" },
+    { host: "market.example.com", tls: true },
+    { host: "orders.example.com", tls: true, path: "/v1/a" },
+    { host: "orders.example.com", tls: true, path: "/v2" },
   ];
   const answers = () => Promise.all(requests.map((it) => answer(site, hostname, it)));
   const { outcomes, stop } = await afterEachWrite(site, answers);

@@ -148,7 +148,7 @@ describe("killed before and after each write", PATIENCE, () => {
     { name: "a delete", from: { b: secure }, to: {}, makes: {} },
   ];
 
-  test.for(onAttachedAlb)(
+  test.for(IS_LONG ? onAttachedAlb : onAttachedAlb.slice(0, 1))(
     "$name on an attached ALB loses no route, leaks nothing and spares the owner's things",
     async ({ from, to, makes }, { rig }) => {
       const settle = await attach(rig, "front");

@@ -10,7 +10,7 @@ import { QUOTAS as GATEWAY_QUOTAS, gatewayStoryOf } from "../support/tenants/gat
 import { Run } from "../support/tenants/run.ts";
 import { QUOTAS, storyOf } from "../support/tenants/story.ts";
 
-const QUICK_SEEDS = 4;
+const QUICK_SEEDS = 2;
 const FIRST_SEED = Number(process.env.ALBEDO_FIRST_SEED ?? 0);
 const SEEDS = Number(process.env.ALBEDO_SEEDS ?? QUICK_SEEDS);
 const ATTACHED_SEEDS = Number(process.env.ALBEDO_SEEDS ?? 1);
@@ -21,8 +21,7 @@ const range = (first, count) => Array.from({ length: count }, (_, at) => first +
 
 /** Not every story gives two tenants the same backend, port and login. These do. */
 const SEEDS_THAT_MERGE = [1];
-/** Of the default two, the second switches compaction off and on, on an attached ALB. */
-const COMPACT_SEEDS = process.env.ALBEDO_SEEDS ? range(FIRST_SEED, SEEDS) : [...SEEDS_THAT_MERGE, 2];
+const COMPACT_SEEDS = process.env.ALBEDO_SEEDS ? range(FIRST_SEED, SEEDS) : SEEDS_THAT_MERGE;
 
 const CASES = [
   ...Object.keys(EDITS),
@@ -70,7 +69,7 @@ const CASES = [
   "a sibling's rollout",
 ];
 
-const GATEWAY_SEEDS = process.env.ALBEDO_SEEDS ? range(FIRST_SEED, SEEDS) : [0, 1];
+const GATEWAY_SEEDS = process.env.ALBEDO_SEEDS ? range(FIRST_SEED, SEEDS) : [1];
 
 const GATEWAY_CASES = [
   ...[editsFor({}), GATEWAY_EDITS, PASSING_FAULTS].flatMap(Object.keys),

@@ -71,9 +71,13 @@ async function fromDockerfile() {
 }
 
 test.for([
-  // npm packs a git URL too, and workflows.test.ts looks into the tarball of `npm pack`.
-  ...(IS_LONG ? [{ source: "npm pack", install: fromTarball }] : []),
-  { source: "a git URL", install: fromGit },
+  // Each of these builds the project again. In `npm test`, workflows.test.ts looks into the tarball of `npm pack`.
+  ...(IS_LONG
+    ? [
+        { source: "npm pack", install: fromTarball },
+        { source: "a git URL", install: fromGit },
+      ]
+    : []),
   { source: "the Dockerfile's steps", install: fromDockerfile },
 ])(
   "installed from $source, the controller reconciles an Ingress",

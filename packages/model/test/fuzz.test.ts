@@ -83,11 +83,13 @@ function expectSpecOrError(ingress, web = service("web")) {
   expect(reread(result.accepted)).toEqual(result.accepted);
 }
 
-test.each(annotationReference)("$name gives a spec or an error", (row) => {
+const bearersOf = ({ where }) => where.filter((kind) => /^(Ingress|Service)/.test(kind));
+const ofIngresses = annotationReference.filter((row) => bearersOf(row).length > 0);
+
+test.each(ofIngresses)("$name gives a spec or an error", (row) => {
   const paths = [path("/", row.exampleBackend.name, "Prefix", row.exampleBackend.port)];
-  const bearers = row.where.filter((kind) => /^(Ingress|Service)/.test(kind));
   fc.assert(
-    fc.property(valuesFor(row), fc.constantFrom(...bearers), (text, bearer) => {
+    fc.property(valuesFor(row), fc.constantFrom(...bearersOf(row)), (text, bearer) => {
       const on = (kind) => (kind === bearer ? { [row.exampleName]: text } : {});
       expectSpecOrError(
         member("a", { ...row.exampleNeeds, ...on("Ingress") }, { paths }),
