@@ -19,6 +19,7 @@ import {
 import { app, ingress } from "../../../test/support/manifests.ts";
 import { explainCommand } from "../src/commands/explain.ts";
 import { renderCommand } from "../src/commands/render.ts";
+import { inputLimits } from "../src/input/limits.ts";
 import { runOn, yamlOf } from "./support.ts";
 
 const RAW_ID = /\/(Gateway|ListenerSet|\w+Route)\//;
@@ -336,6 +337,13 @@ test("an object that cannot be read is an error only if it may be Albedo's", asy
   for (const files of [[old], [shop, gateway(), old]])
     expect(codesOf(await render(files))).toEqual(["UnknownApiVersion"]);
   expect(await explain("http://shop.test/", [gateway(), web, old])).toMatchObject({ code: 1 });
+});
+
+test("many warnings hide no later error", async () => {
+  const unknown = Object.fromEntries(Array.from({ length: inputLimits.errors }, (_, at) => [`x${at}`, 1]));
+  const old = { ...grpcRoute("rpc", []), apiVersion: "gateway.networking.k8s.io/v1alpha2" };
+  const result = await render([gateway("main", [HTTP], unknown), old], "--validate=warn");
+  expect([result.code, codesOf(result).includes("UnknownApiVersion")]).toEqual([1, true]);
 });
 
 test("the dry-run annotation hides nothing, and two Gateways cannot share a name", async () => {

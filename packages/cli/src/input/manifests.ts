@@ -73,12 +73,18 @@ export async function readManifests(
   const [files, parser] = [new Files(), new Parser()];
   let objects = 0;
   let errors = 0;
+  let gatewayErrors = 0;
 
   const report = (error: Note): void => {
     manifests.problems.push(error);
     if (error.severity === "warning" || ++errors < inputLimits.errors) return;
     const message = `Reading stopped after ${errors} errors.`;
     throw new LimitError({ file: error.file ?? "" }, message, "Fix those first.");
+  };
+  // These errors do not stop the reading, because their objects may be another controller's.
+  const reportOfGateways = (note: Note): void => {
+    if (note.severity === "warning" || ++gatewayErrors <= inputLimits.errors)
+      manifests.gatewayProblems.push(note);
   };
   const take = (document: Document, isNamed: boolean): void => {
     let isOurs = false;
@@ -96,8 +102,7 @@ export async function readManifests(
       isOurs = true;
       if (found.manifest) manifests.add(found.manifest);
       if (!isGatewayKind(found.kind)) found.problems.forEach(report);
-      else if (manifests.gatewayProblems.length < inputLimits.errors)
-        manifests.gatewayProblems.push(...found.problems);
+      else found.problems.forEach(reportOfGateways);
     }
     if ((isOurs || document.hidesObject) && document.warning) manifests.problems.push(document.warning);
   };
