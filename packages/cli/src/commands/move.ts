@@ -84,7 +84,7 @@ export function moveCommand(clock = realClock): Command {
       const gateways = (await gatewaysOf(client).catch(() => [])).map(keyOf);
       const groups = chooseGroups(served.groups, { names, to, besideLbc, underWay, gateways });
       const prepared = to === "lbc" ? served.gateways : [];
-      // A Gateway has no lock. So all that a move to Albedo does for it is to end the numbering for LBC.
+      // A Gateway has no lock, so a move to Albedo only deletes its earlier request to move to LBC.
       const ended =
         to === "lbc" ? [] : requests.filter(({ request }) => isGatewayStack(request?.group ?? ""));
       if (all && prepared.length === 0) print(gatewayLines(gateways, besideLbc));

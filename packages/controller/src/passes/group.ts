@@ -39,7 +39,7 @@ export async function groupPass(context: Context, id: string, isMet: IsMet): Pro
 
 async function runPass(context: Context, stack: WatchedStack, isMet: IsMet): Promise<Outcome> {
   const { id } = stack;
-  // Only a group of Ingresses can be LBC's while Albedo serves others. For a Gateway's id this group is empty.
+  // For a Gateway's id this group is empty, because Albedo serves no Gateway beside LBC.
   const group = context.ingresses.group(id);
   if (isOthers(context, id)) return leaveToOthers(context, group);
   // A failure must not put a status on LBC's Ingresses, even before the lock could be read.

@@ -73,7 +73,7 @@ function holds(condition: RuleCondition, request: RoutedRequest, reading: Readin
   };
   switch (condition.Field) {
     case "host-header": {
-      // The listener's own port never counts: LBC's conformance report from AWS has a test pass that depends on it.
+      // The listener's own port is ignored. AWS does not document that, but LBC reports passing a conformance test that needs it.
       const ignoresPort = reading.hostMatchIgnoresPort || host.endsWith(`:${request.listenerPort}`);
       const name = ignoresPort ? withoutPort(host) : host;
       return fits(condition.HostHeaderConfig ?? condition, true, name, host);

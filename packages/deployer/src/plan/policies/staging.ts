@@ -341,8 +341,8 @@ function timerOf({ name }: TargetGroupSpec): string {
 }
 
 /**
- * A target group counts as working unless Albedo can see that it has no healthy target, and none that is about to be.
- * It cannot for another tool's. Health is polled ever more rarely while it is bad, so bad health is read again.
+ * A target group counts as working if a target is `healthy` or `initial`. So does another tool's, whose health Albedo
+ * does not read. Unhealthy targets are polled rarely, so their health is read again before they count as not working.
  */
 function anyWorks(aws: AwsReader, arns: readonly string[]): boolean {
   const isOwned = (arn: string): boolean => aws.owned.targetGroups.some(({ handle }) => handle === arn);
